@@ -1,0 +1,47 @@
+# Builds the sidecar. The extension is built by PGXS, from extension/Makefile.
+cmake_minimum_required(VERSION 3.22)
+project(tupletrail VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TUPLETRAIL_WERROR "Treat compiler warnings as errors" OFF)
+option(TUPLETRAIL_TESTS "Build the unit tests, which need GoogleTest" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+if(PREFIX)
+  set(CMAKE_INSTALL_PREFIX "${PREFIX}" CACHE PATH "Where to install" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra $<$<BOOL:${TUPLETRAIL_WERROR}>:-Werror>)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+include_directories(sidecar)
+
+# Adds each folder under `parent` that has a CMakeLists.txt.
+function(tupletrail_add_folders parent)
+  file(GLOB lists CONFIGURE_DEPENDS "${parent}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}")
+  endforeach()
+endfunction()
+
+tupletrail_add_folders("${PROJECT_SOURCE_DIR}/sidecar")
+
+if(TUPLETRAIL_TESTS)
+  enable_testing()
+  add_subdirectory(test/unit)
+endif()

@@ -1,0 +1,2 @@
+add_library(tupletrail_config INTERFACE)
+target_link_libraries(tupletrail_config INTERFACE tupletrail_process)

@@ -1,0 +1,54 @@
+// The configuration file's contents, checked and with every default filled in.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "process/log_settings.hpp"
+
+namespace tupletrail {
+
+struct SourceConfig {
+  std::string name;      // 1 to 52 of [A-Za-z0-9_.-]
+  std::string postgres;  // a libpq string or URI, which may be empty or hold a password
+};
+
+struct ForwarderConfig {
+  std::string name;  // 1 to 52 of [a-z0-9_], so that tupletrail_<name> is a legal slot name
+  std::chrono::milliseconds maintain_every = std::chrono::minutes(1);
+};
+
+enum class Delivery : std::uint8_t { kTransactional, kAtLeastOnce };
+
+struct KafkaConfig {
+  std::vector<std::string> brokers;
+  std::string topic = "audit.{source}";  // may use {source}, {schema} and {table}
+  bool create_topics = true;
+  int partitions = 6;
+  int replication_factor = -1;  // -1 asks for the broker's default
+  Delivery delivery = Delivery::kTransactional;
+  std::map<std::string, std::string> properties;  // for librdkafka; values may be secret
+};
+
+struct ListenAddress {
+  std::string host;
+  std::uint16_t port = 0;
+};
+
+struct HttpConfig {
+  std::optional<ListenAddress> listen;
+};
+
+struct Config {
+  SourceConfig source;
+  ForwarderConfig forwarder;
+  KafkaConfig kafka;
+  HttpConfig http;
+  log::Settings log;
+};
+
+}  // namespace tupletrail

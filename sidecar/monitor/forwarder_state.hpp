@@ -1,0 +1,33 @@
+// What the forwarder tells about itself. It writes the fields, and other threads read them.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace tupletrail {
+
+struct ForwarderState {
+  // True while this instance publishes, false while it stands by or reconnects.
+  std::atomic<bool> leader{false};
+  // True while it refills, streams or stands by; false while a server is away or refuses.
+  std::atomic<bool> ready{false};
+  std::atomic<bool> refilling{false};
+
+  // Totals since the process started. Events and bytes count once Kafka holds them.
+  std::atomic<std::uint64_t> events{0};
+  std::atomic<std::uint64_t> bytes{0};
+  std::atomic<std::uint64_t> refills{0};
+  std::atomic<std::uint64_t> postgres_errors{0};
+  std::atomic<std::uint64_t> kafka_errors{0};
+};
+
+// How far behind a forwarder is, as the source database sees it.
+struct Backlog {
+  std::chrono::duration<double> oldest_unpublished_age{0};
+  std::optional<std::int64_t> retained_wal_bytes;  // absent without a usable slot
+  std::int64_t outbox_bytes = 0;
+};
+
+}  // namespace tupletrail

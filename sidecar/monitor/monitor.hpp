@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "config/config.hpp"
+#include "monitor/forwarder_state.hpp"
+
+namespace tupletrail {
+
+// Shows a forwarder's state to the outside for as long as it lives: to systemd, and at /metrics,
+// /healthz and /readyz if http.listen is set. It asks the database for the backlog itself, so the
+// figures keep moving while the forwarder is stuck.
+class Monitor {
+ public:
+  // Throws if the address cannot be listened on.
+  Monitor(const Config& config, const ForwarderState& state);
+  ~Monitor();
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tupletrail
