@@ -1,0 +1,82 @@
+"""One database of a private server: queries and the client programs."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from harness.process import run
+from harness.workspace import LOOPBACK, scratch_folder
+
+SUPERUSER = "postgres"
+Row = tuple[Any, ...]
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Database:
+    """Each query has a connection of its own, so this outlives a restart of the server."""
+
+    bin: Path
+    port: int
+    name: str
+
+    def dsn(self, **options: Any) -> str:
+        """A libpq string, as the superuser unless `user` is given."""
+        own = {"host": LOOPBACK, "port": str(self.port), "dbname": self.name, "user": SUPERUSER}
+        return make_conninfo(**(own | options))
+
+    def connect(self, *, autocommit: bool = True, **options: Any) -> psycopg.Connection[Row]:
+        dsn = self.dsn(**{"client_encoding": "UTF8", **options})
+        return psycopg.connect(dsn, autocommit=autocommit)
+
+    def execute(self, sql: str, parameters: Parameters = None, **options: Any) -> None:
+        """Without parameters, `sql` may be several statements; they make one transaction."""
+        with self.connect(**options) as connection:
+            connection.execute(sql, parameters)
+
+    def rows(self, sql: str, parameters: Parameters = None, **options: Any) -> list[Row]:
+        with self.connect(**options) as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def column(self, sql: str, parameters: Parameters = None, **options: Any) -> list[Any]:
+        return [row[0] for row in self.rows(sql, parameters, **options)]
+
+    def value(self, sql: str, parameters: Parameters = None, **options: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(self.column(sql, parameters, **options)), None)
+
+    def environment(self) -> dict[str, str]:
+        """The variables that point a client program at this database."""
+        return {
+            "PGHOST": LOOPBACK,
+            "PGPORT": str(self.port),
+            "PGUSER": SUPERUSER,
+            "PGDATABASE": self.name,
+        }
+
+    def run(
+        self, program: str, *arguments: str | Path, check: bool = True, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs one of the server's client programs, such as pgbench, on this database."""
+        command = [self.bin / program, *arguments]
+        return run(command, check=check, stdin=stdin, env=self.environment())
+
+    def psql(self, script: str) -> str:
+        """Runs a script, stopping at its first error, and returns the unaligned output."""
+        return self.run("psql", "-XAtq", "-v", "ON_ERROR_STOP=1", stdin=script).stdout
+
+    def dump(self, *options: str, format: str = "custom") -> Path:
+        path = scratch_folder("dump") / ("dump.sql" if format == "plain" else "dump")
+        self.run("pg_dump", f"--format={format}", "--no-sync", "--file", path, *options)
+        return path
+
+    def restore(self, dump: Path, *options: str) -> None:
+        if dump.suffix == ".sql":
+            self.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "--file", dump, *options)
+        else:
+            self.run("pg_restore", "--exit-on-error", "--dbname", self.name, *options, dump)

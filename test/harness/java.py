@@ -1,0 +1,38 @@
+"""Jars from Maven, and the command that runs them."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.process import run
+from harness.workspace import CACHE, locked
+
+_COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+_POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tupletrail</groupId><artifactId>harness</artifactId><version>0</version>
+  <dependencies>{}</dependencies>
+</project>"""
+_DEPENDENCY = (
+    "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+)
+
+# Starts in half the time, and runs slower once warm: benchmarks leave these out.
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+
+
+def resolve_jars(artifacts: Sequence[str]) -> Path:
+    """A cached folder with the jars of each group:artifact:version and of all that they need."""
+    pom = _POM.format("".join(_DEPENDENCY.format(*name.split(":")) for name in artifacts))
+    folder = CACHE / f"jars-{hashlib.sha256(pom.encode()).hexdigest()[:12]}"
+    jars = folder / "lib"
+    with locked(folder):
+        if not jars.exists():
+            (folder / "pom.xml").write_text(pom)
+            run(["mvn", "-B", "-q", _COPY_DEPENDENCIES, "-DoutputDirectory=partial"], cwd=folder)
+            (folder / "partial").rename(jars)
+    return jars
+
+
+def java_command(jars: Path, main_class: str, options: Sequence[str] = QUICK_START) -> list[str]:
+    return ["java", "-Djava.net.preferIPv4Stack=true", *options, "-cp", f"{jars}/*", main_class]

@@ -1,0 +1,196 @@
+"""A private Apache Kafka cluster on loopback, and the clients that tests need."""
+
+import json
+import shutil
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from harness.broker import PASSWORDS, Broker, Properties, kafka_jars
+from harness.java import QUICK_START, java_command
+from harness.process import run
+from harness.proxy import Proxy
+from harness.service import Service
+from harness.tls import certificates
+from harness.wait import wait_until
+from harness.workspace import LOOPBACK
+
+_TIMEOUT = 90
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+    headers: Sequence[tuple[str, bytes]]
+
+    def json(self) -> Any:
+        return json.loads(self.value)
+
+
+class Kafka(Service):
+    """`secure` adds the listeners SSL, SASL_PLAINTEXT and SASL_SSL, and turns ACLs on."""
+
+    def __init__(
+        self,
+        brokers: int = 1,
+        *,
+        secure: bool = False,
+        properties: Properties | None = None,
+        jvm_options: Sequence[str] = ("-Xmx512m", *QUICK_START),
+    ) -> None:
+        self.brokers = [
+            Broker(node_id, secure=secure, jvm_options=jvm_options) for node_id in range(brokers)
+        ]
+        voters = [f"{b.node_id}@{LOOPBACK}:{b.ports['CONTROLLER']}" for b in self.brokers]
+        self._properties = {
+            "controller.quorum.voters": ",".join(voters),
+            "default.replication.factor": brokers,
+            "offsets.topic.replication.factor": brokers,
+            "transaction.state.log.replication.factor": brokers,
+            "transaction.state.log.min.isr": min(brokers, 2),
+            "min.insync.replicas": min(brokers, 2),
+            **(properties or {}),
+        }
+        self._formatted = False
+
+    def start(self) -> None:
+        """Starts or thaws every broker that does not run, and waits until all of them serve."""
+        if not self._formatted:
+            cluster_id = uuid.uuid4().hex[:21] + "A"  # 16 bytes in base 64
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda b: b.format(cluster_id, self._properties), self.brokers))
+            self._formatted = True
+        for broker in self.brokers:
+            (broker.process.thaw if broker.process.running else broker.process.start)()
+        for broker in self.brokers:
+            broker.process.wait_until(broker.listens, "Kafka to listen", 180)
+        wait_until(self._all_serve, "every broker to join the cluster")
+
+    def kill(self) -> None:
+        for broker in self.brokers:
+            broker.process.kill()
+
+    def freeze(self) -> None:
+        for broker in self.brokers:
+            broker.process.freeze()
+
+    def close(self) -> None:
+        self.kill()
+        for broker in self.brokers:
+            shutil.rmtree(broker.folder, ignore_errors=True)
+
+    def addresses(self, listener: str = "PLAINTEXT") -> list[str]:
+        """Those of "PROXIED" answer only while `proxy()` runs."""
+        return [
+            f"{LOOPBACK}:{broker.proxy_port if listener == 'PROXIED' else broker.ports[listener]}"
+            for broker in self.brokers
+        ]
+
+    def proxy(self, broker: int = 0) -> Proxy:
+        """The proxy that all clients of the "PROXIED" listener go through, not yet started."""
+        return Proxy(self.brokers[broker].ports["PROXIED"], self.brokers[broker].proxy_port)
+
+    @staticmethod
+    def client_properties(
+        listener: str, user: str = "admin", mechanism: str = "PLAIN"
+    ) -> dict[str, str]:
+        """What librdkafka needs to use a listener."""
+        properties = {}
+        if listener not in ("PLAINTEXT", "PROXIED"):
+            properties["security.protocol"] = listener
+        if listener.endswith("SSL"):
+            properties["ssl.ca.location"] = str(certificates().authority)
+        if listener.startswith("SASL"):
+            properties["sasl.mechanism"] = mechanism
+            properties["sasl.username"] = user
+            properties["sasl.password"] = PASSWORDS[user]
+        return properties
+
+    def tool(self, name: str, *arguments: str) -> str:
+        """Runs one of Kafka's own tools, such as AclCommand."""
+        command = java_command(kafka_jars(), f"org.apache.kafka.tools.{name}")
+        return run([*command, "--bootstrap-server", self.addresses()[0], *arguments]).stdout
+
+    def allow(self, user: str, *resources: str) -> None:
+        """Lets a SASL user do anything to resources such as "--topic=t"; by default to all."""
+        everything = ("--cluster", "--topic=*", "--group=*", "--transactional-id=*")
+        rule = (f"--allow-principal=User:{user}", "--operation=All")
+        self.tool("AclCommand", "--add", *rule, *(resources or everything))
+
+    def admin(self) -> Any:
+        return AdminClient(self._client_settings())
+
+    def consumer(self, properties: Mapping[str, Any] | None = None) -> Any:
+        """A read_committed consumer with no partitions assigned."""
+        own = {
+            "group.id": "harness",
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "isolation.level": "read_committed",
+            "fetch.wait.max.ms": 20,
+            "queued.min.messages": 1_000_000,  # a full queue stops fetching for a whole second
+            "queued.max.messages.kbytes": 512 << 10,
+        }
+        return Consumer({**self._client_settings(), **own, **(properties or {})})
+
+    def topics(self) -> dict[str, Any]:
+        """Each topic's metadata, by name."""
+        return dict(self.admin().list_topics(timeout=_TIMEOUT).topics)
+
+    def create_topic(
+        self, name: str, partitions: int = 3, config: Properties | None = None
+    ) -> None:
+        admin = self.admin()
+        settings = {key: str(value) for key, value in (config or {}).items()}
+        topic = NewTopic(name, partitions, len(self.brokers), config=settings)
+        admin.create_topics([topic], operation_timeout=_TIMEOUT)[name].result()
+        wait_until(lambda: name in self.topics(), f"topic {name} to appear")
+
+    def delete_topic(self, name: str) -> None:
+        admin = self.admin()
+        admin.delete_topics([name], operation_timeout=_TIMEOUT)[name].result()
+
+    def records(self, topic: str, isolation: str = "read_committed") -> Iterator[Record]:
+        """A topic from its start to its present end. A missing topic has no records."""
+        metadata = self.topics().get(topic)
+        unfinished = set(metadata.partitions if metadata else ())
+        with closing(self.consumer({"isolation.level": isolation})) as consumer:
+            consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
+            deadline = time.monotonic() + _TIMEOUT
+            while unfinished:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"partitions {unfinished} of {topic} do not answer")
+                for message in consumer.consume(10_000, 0.02):
+                    error = message.error()
+                    if error is None:
+                        deadline = time.monotonic() + _TIMEOUT
+                        place = (message.partition(), message.offset())
+                        yield Record(
+                            *place, message.key(), message.value(), message.headers() or ()
+                        )
+                    elif error.code() == KafkaError._PARTITION_EOF:
+                        unfinished.discard(message.partition())
+                    else:
+                        raise KafkaException(error)
+
+    def events(self, topic: str) -> list[Any]:
+        """The committed records' JSON, in order within each partition."""
+        return [record.json() for record in self.records(topic)]
+
+    def _client_settings(self) -> dict[str, Any]:
+        return {"bootstrap.servers": ",".join(self.addresses()), "log_level": 0}
+
+    def _all_serve(self) -> bool:
+        with suppress(KafkaException):
+            return len(self.admin().list_topics(timeout=2).brokers) == len(self.brokers)
+        return False

@@ -1,0 +1,72 @@
+"""Programs that Debian lacks, or would install as a service. Each is fetched once, on first use.
+
+`python3 -m harness.tools 18` prints the pg_config of that PostgreSQL.
+"""
+
+import functools
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from harness.installation import Installation
+from harness.process import run
+from harness.workspace import CACHE, locked
+
+# A server started by root runs as a user who cannot enter root's home.
+_ENVIRONMENTS = Path("/var/cache/tupletrail") if os.geteuid() == 0 else CACHE
+
+
+class MissingToolError(Exception):
+    """A test that meets this is skipped, except in CI."""
+
+
+def conda_environment(name: str, *packages: str) -> Path:
+    prefix = _ENVIRONMENTS / name
+    finished = prefix / ".finished"
+    with locked(_ENVIRONMENTS):
+        if not finished.exists():
+            if shutil.which("micromamba") is None:
+                raise MissingToolError(f"{name} comes from conda-forge, and needs micromamba")
+            shutil.rmtree(prefix, ignore_errors=True)
+            channel = ("--override-channels", "--channel", "conda-forge")
+            run(["micromamba", "create", "--yes", "--prefix", prefix, *channel, *packages])
+            finished.touch()
+    return prefix
+
+
+def conda_pg_config(major: int) -> Path:
+    platform = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
+    packages = (f"postgresql={major}", f"gxx_{platform}", f"sysroot_{platform}=2.17")
+    return conda_environment(f"postgresql-{major}", *packages) / "bin" / "pg_config"
+
+
+@functools.cache
+def conda_installation(major: int) -> Installation:
+    return Installation(conda_pg_config(major))
+
+
+def new_librdkafka() -> Path:
+    """A librdkafka.so.1 that can do SCRAM with Kafka 4."""
+    return conda_environment("librdkafka-2.14.1", "librdkafka=2.14.1") / "lib" / "librdkafka.so.1"
+
+
+def promtool() -> Path:
+    """Unpacked, because installing Debian 12's package would start a Prometheus server."""
+    if installed := shutil.which("promtool"):
+        return Path(installed)
+    folder = CACHE / "prometheus"
+    with locked(folder):
+        if not (folder / "root").exists():
+            separate = run(["apt-cache", "show", "promtool"], check=False).returncode == 0
+            run(["apt-get", "download", "promtool" if separate else "prometheus"], cwd=folder)
+            run(["dpkg", "--extract", next(folder.glob("*.deb")), "partial"], cwd=folder)
+            (folder / "partial").rename(folder / "root")
+    return folder / "root" / "usr" / "bin" / "promtool"
+
+
+if __name__ == "__main__":
+    try:
+        print(conda_pg_config(int(sys.argv[1])))
+    except MissingToolError as error:
+        sys.exit(str(error))

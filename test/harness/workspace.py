@@ -1,0 +1,70 @@
+"""Where things live: the checkout, the download cache, scratch folders and loopback ports."""
+
+import atexit
+import fcntl
+import itertools
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+LOOPBACK = "127.0.0.1"
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = REPOSITORY / os.environ.get("BUILD", "build")
+BINARY = Path(os.environ.get("TUPLETRAIL_BINARY", BUILD / "sidecar" / "tupletrail"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tupletrail"
+
+_serial = itertools.count(1)
+_reservations: list[socket.socket] = []
+
+# A server's own user must be able to pass through, whatever the caller's umask.
+os.umask(0o022)
+_scratch = Path(tempfile.mkdtemp(prefix="tupletrail-"))
+_scratch.chmod(0o711)
+atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
+
+# These would otherwise end Python without running any clean-up.
+for _signal in (signal.SIGTERM, signal.SIGHUP):
+    signal.signal(_signal, lambda number, _: sys.exit(128 + number))
+
+# libpq must reach only the servers that the harness names.
+for _name in [name for name in os.environ if name.startswith("PG") and name != "PG_CONFIG"]:
+    del os.environ[_name]
+
+
+def unique_name(prefix: str) -> str:
+    return f"{prefix}_{next(_serial)}"
+
+
+def scratch_folder(prefix: str) -> Path:
+    """A new folder that is removed when this process ends."""
+    folder = _scratch / unique_name(prefix)
+    folder.mkdir()
+    return folder
+
+
+def reserve_port() -> int:
+    """A loopback port that nobody else is given, even while its server is down.
+
+    The socket stays bound but never listens, which lets a server with either reuse flag bind too.
+    """
+    holder = socket.socket()
+    holder.bind((LOOPBACK, 0))
+    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+        holder.setsockopt(socket.SOL_SOCKET, option, 1)
+    _reservations.append(holder)
+    return int(holder.getsockname()[1])
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Creates a folder that several runs may share, and keeps the others out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

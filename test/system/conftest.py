@@ -1,0 +1,103 @@
+"""Servers are shared by the whole run and started on first use. Each test has its own database."""
+
+import os
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import pytest
+
+from harness import Database, Forwarder, Kafka, Postgres, process, unique_name
+from harness.memory import CheckedPostgres
+from harness.tools import MissingToolError
+
+_LOG_SIZES = pytest.StashKey[dict[process.Process, int]]()
+_LOG_TAIL_LINES = 60
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[Postgres]:
+    """The server of $PG_CONFIG, under $MEMORY_CHECK if that is set."""
+    tool = os.environ.get("MEMORY_CHECK")
+    with CheckedPostgres(tool) if tool else Postgres() as server:
+        yield server
+        if isinstance(server, CheckedPostgres):
+            server.stop()
+            assert not server.reports(), server.reports()
+
+
+@pytest.fixture(scope="session")
+def shared_kafka() -> Iterator[Kafka]:
+    with Kafka(secure=True) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def kafka(shared_kafka: Kafka) -> Kafka:
+    """One broker with every listener. A test may leave it killed or frozen."""
+    shared_kafka.start()
+    return shared_kafka
+
+
+@pytest.fixture
+def database(postgres: Postgres) -> Iterator[Database]:
+    """A new database that has the extension."""
+    created = postgres.create_database()
+    yield created
+    if not postgres.process.running:
+        postgres.start()
+    postgres.drop_database(created)
+
+
+@pytest.fixture
+def topic() -> str:
+    """The name of a topic that does not exist yet."""
+    return unique_name("audit.test")
+
+
+@pytest.fixture
+def cleanup() -> Iterator[ExitStack]:
+    """`cleanup.enter_context(Postgres())` starts a server that lasts for one test."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def make_forwarder(
+    database: Database, kafka: Kafka, topic: str
+) -> Iterator[Callable[..., Forwarder]]:
+    """Makes forwarders from `database` to `topic`, not yet started."""
+    with ExitStack() as stack:
+
+        def make(config: Mapping[str, Any] | None = None, **options: Any) -> Forwarder:
+            forwarder = Forwarder(database, kafka, topic, config, **options)
+            stack.callback(forwarder.close)
+            return forwarder
+
+        yield make
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    item.stash[_LOG_SIZES] = {child: child.log_file.stat().st_size for child in process.started}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if "CI" in os.environ:
+        if report.skipped:
+            report.outcome, report.longrepr = "failed", f"CI skips nothing: {report.longrepr}"
+    elif call.excinfo and call.excinfo.errisinstance(MissingToolError):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
+    if report.failed:
+        report.sections.extend(_logs_during(item))
+
+
+def _logs_during(item: pytest.Item) -> Iterator[tuple[str, str]]:
+    for child in process.started:
+        logged = child.log_file.read_bytes()[item.stash[_LOG_SIZES].get(child, 0) :]
+        if lines := logged.decode(errors="replace").splitlines()[-_LOG_TAIL_LINES:]:
+            yield f"log of {child.folder.name}", "\n".join(line[:400] for line in lines)
