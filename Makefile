@@ -1,0 +1,106 @@
+# `make` and `make install` need only compilers and libraries. The other targets first install what
+# they lack. docs/development.md describes them all.
+
+PG_CONFIG ?= pg_config
+PREFIX ?= /usr/local
+BUILD ?= build
+JOBS ?= $(shell nproc)
+MAJORS ?= 15 16 17 18
+MEMORY_CHECKER ?= asan
+FAULTS ?= 200
+# Debian's Python, which sees Debian's packages.
+PYTHON ?= /usr/bin/python3
+
+export PG_CONFIG BUILD WERROR
+ifneq ($(shell command -v ninja),)
+export CMAKE_GENERATOR ?= Ninja
+endif
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+
+EXTENSION = $(MAKE) -j$(JOBS) -C $(BUILD)/extension -f $(CURDIR)/extension/Makefile \
+	PG_CONFIG=$(PG_CONFIG)
+CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DPREFIX=$(PREFIX) \
+	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD)/sidecar --parallel $(JOBS)
+PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+MODULE = cd test && exec $(PYTHON) -m
+
+.PHONY: all extension sidecar install installcheck clean
+all: extension sidecar
+
+extension:
+	@mkdir -p $(BUILD)/extension
+	+$(EXTENSION) all
+
+sidecar:
+	$(CONFIGURE)
+	$(COMPILE) --target tupletrail
+
+install: all
+	+$(EXTENSION) install $(if $(DESTDIR),DESTDIR=$(abspath $(DESTDIR)))
+	cmake --install $(BUILD)/sidecar
+
+installcheck:
+	scripts/installcheck.sh
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: setup-build setup-servers setup-test setup-lint
+setup-build setup-servers setup-test setup-lint:
+	@scripts/install-packages.sh $(@:setup-%=%)
+
+.PHONY: demo bench soak lint format
+demo: setup-servers sidecar
+	@$(MODULE) demo
+
+bench: setup-test sidecar
+	@$(MODULE) bench $(BENCH_FLAGS)
+
+soak: setup-servers sidecar
+	@$(MODULE) soak $(if $(DURATION),--duration $(DURATION),--faults $(FAULTS)) \
+		$(if $(SEED),--seed $(SEED))
+
+lint: setup-lint
+	@$(CONFIGURE) -DTUPLETRAIL_TESTS=ON > /dev/null
+	scripts/lint.sh $(FILES)
+
+format: setup-lint
+	scripts/lint.sh --fix $(FILES)
+
+SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-project
+.PHONY: test $(SUITES) test-memory test-matrix
+test: $(SUITES)
+	@command -v micromamba > /dev/null || printf '%s\n' '' \
+		'*** NOT EVERYTHING WAS TESTED: micromamba is not installed. ***' \
+		'*** The tests marked SKIPPED above need conda-forge: failover slots (PostgreSQL 17+),' \
+		'*** pg_upgrade to a newer major version, and SCRAM (a newer librdkafka).'
+
+test-unit: setup-test
+	$(CONFIGURE) -DTUPLETRAIL_TESTS=ON
+	$(COMPILE)
+	ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
+
+test-fuzz: setup-test
+	test/fuzz/run.sh
+
+test-pgtap: setup-test
+	$(PYTEST) test/system/test_pgtap.py
+
+test-capture: setup-test
+	$(PYTEST) test/system/capture
+
+test-commands test-forward test-project: setup-test sidecar
+	$(PYTEST) test/system/$(@:test-%=%)
+
+test-memory: setup-test
+	MEMORY_CHECK=$(MEMORY_CHECKER) $(PYTEST) test/system/test_pgtap.py
+
+test-matrix: setup-test
+	@set -e; for major in $(MAJORS); do \
+		echo "PostgreSQL $$major, from conda-forge"; \
+		pg_config=$$($(MODULE) harness.tools $$major); \
+		PG_CONFIG=$$pg_config $(PYTEST) test/system/test_pgtap.py test/system/capture; \
+	done

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# usage: lint.sh [--fix] [FILE or FOLDER]...
+# Runs every linter, by default on the whole repository. --fix formats instead.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly PYTHON_TOOLS=(ruff==0.14.0 mypy==1.18.2)
+readonly VENV="${XDG_CACHE_HOME:-$HOME/.cache}/tupletrail/lint-${PYTHON_TOOLS[0]}-${PYTHON_TOOLS[1]}"
+readonly BUILD=${BUILD:-build}
+
+fix=false
+if [[ ${1-} == --fix ]]; then
+  fix=true
+  shift
+fi
+files=$(git ls-files --cached --others --exclude-standard -- "$@")
+status=0
+
+# each PATTERN COMMAND... runs the command on the files whose names match.
+each() {
+  local pattern=$1
+  shift
+  { grep -E "$pattern" <<< "$files" || true; } | xargs --no-run-if-empty "$@" || status=1
+}
+
+if [[ ! -x $VENV/bin/mypy ]]; then
+  /usr/bin/python3 -m venv --system-site-packages "$VENV"
+  "$VENV/bin/pip" install --quiet "${PYTHON_TOOLS[@]}"
+fi
+
+if $fix; then
+  each '\.[ch]pp$' clang-format -i
+  each '\.py$' "$VENV/bin/ruff" check --quiet --fix-only
+  each '\.py$' "$VENV/bin/ruff" format --quiet
+  exit "$status"
+fi
+
+each '\.[ch]pp$' clang-format --dry-run --Werror
+each '\.sh$|^\.ci/run$' shellcheck
+each '\.py$' "$VENV/bin/ruff" check --quiet
+each '\.py$' "$VENV/bin/ruff" format --quiet --check
+if grep -q '\.py$' <<< "$files"; then
+  (cd test && "$VENV/bin/mypy" --no-error-summary .) || status=1
+fi
+
+tidy=(--max-procs "$(nproc)" -I{} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {})
+each '^(sidecar|test)/.*\.cpp$' "${tidy[@]}" -p "$BUILD/sidecar"
+each '^extension/.*\.cpp$' "${tidy[@]}" -- -std=c++20 -D_GNU_SOURCE -Iextension \
+  -isystem "$("${PG_CONFIG:-pg_config}" --includedir-server)"
+exit "$status"
