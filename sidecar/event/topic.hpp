@@ -1,0 +1,30 @@
+// Topic names.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tupletrail::event {
+
+// kafka.topic, with {source} filled in.
+class TopicTemplate {
+ public:
+  TopicTemplate(std::string_view pattern, std::string_view source);
+
+  // False if every event goes to the same topic.
+  [[nodiscard]] bool varies() const;
+
+  // In a schema's or table's name, each character outside A-Z, a-z, 0-9 and - becomes _.
+  [[nodiscard]] std::string expand(std::string_view schema, std::string_view table) const;
+
+  // Whether some table's events would go to `topic`. Never true of a position topic.
+  [[nodiscard]] bool matches(std::string_view topic) const;
+
+ private:
+  std::string pattern_;
+};
+
+// Where a forwarder keeps its position.
+std::string position_topic(std::string_view source, std::string_view forwarder);
+
+}  // namespace tupletrail::event
