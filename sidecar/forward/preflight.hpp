@@ -1,0 +1,26 @@
+// What must be true of the source database before anything can be forwarded.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "postgres/connection.hpp"
+
+namespace tupletrail::forward {
+
+struct Finding {
+  std::string check;  // wal_level, extension, replication, privileges, slot, ...
+  std::string problem;
+  std::string fix;
+};
+
+// Changes nothing. Returns nothing if all is well.
+std::vector<Finding> preflight(postgres::Connection& connection, const std::string& forwarder);
+
+std::string slot_name(std::string_view forwarder);
+
+// Whether the setting synchronous_standby_names would accept a standby of this name.
+bool names_standby(std::string_view setting, std::string_view application_name);
+
+}  // namespace tupletrail::forward
