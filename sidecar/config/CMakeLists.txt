@@ -1,2 +1,11 @@
-add_library(tupletrail_config INTERFACE)
-target_link_libraries(tupletrail_config INTERFACE tupletrail_process)
+# The types and their units, which every stage may use.
+add_library(tupletrail_config STATIC quantity.cpp text.cpp)
+target_link_libraries(tupletrail_config PUBLIC tupletrail_process)
+
+# The reader, which has the adapters check connection strings and properties.
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+add_library(tupletrail_config_file STATIC
+  kafka_properties.cpp keys.cpp load.cpp value.cpp yaml.cpp)
+target_link_libraries(tupletrail_config_file
+  PUBLIC tupletrail_config
+  PRIVATE tupletrail_kafka tupletrail_postgres PkgConfig::yaml)

@@ -1,0 +1,50 @@
+# tupletrail's configuration. A key that is commented out shows its default or an example.
+# ${NAME} in a value is taken from the environment. `tupletrail doctor` checks this file and the
+# servers that it names.
+
+source:
+  # Every event carries this name as its "source".
+  name: shop
+  # A libpq connection string or URI. PG* variables and ~/.pgpass apply. The role needs
+  # REPLICATION and: SELECT audit.allow('tupletrail', 'forward');
+  postgres: "host=localhost dbname=shop user=tupletrail"
+
+forwarder:
+  # Instances of one name stand by for each other. Forwarders of different names each publish
+  # everything. The slot is tupletrail_<name>. The default is the source's name.
+  # name: shop
+
+  # How often to run audit.maintain(), which opens new outbox segments and drops expired ones.
+  maintain_every: 1m
+
+kafka:
+  brokers: ["localhost:9092"]
+  # May use {source}, {schema} and {table}.
+  topic: "audit.{source}"
+  # transactional: a read_committed consumer sees no repeat after a crash.
+  # at_least_once: needs no Kafka transactions, and may repeat events after a crash.
+  delivery: transactional
+
+  # Missing topics are created with these settings. The default replication is the broker's.
+  create_topics: true
+  partitions: 6
+  # replication_factor: 3
+
+  # Passed to librdkafka.
+  properties:
+    # security.protocol: sasl_ssl
+    # ssl.ca.location: /etc/tupletrail/kafka-ca.pem
+    # sasl.mechanism: PLAIN
+    # sasl.username: tupletrail
+    # sasl.password: "${KAFKA_PASSWORD}"
+    # compression.type: zstd
+
+http:
+  # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.
+  # listen: 127.0.0.1:9187
+
+log:
+  # debug, info, warning or error
+  level: info
+  # text or json
+  format: text

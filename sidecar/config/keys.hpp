@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "config/config.hpp"
+#include "config/value.hpp"
+
+namespace tupletrail {
+
+struct Key {
+  std::string_view path;
+  void (*read)(const Value& value, Config& config);
+};
+
+// Every key of the configuration file.
+std::span<const Key> config_keys();
+
+}  // namespace tupletrail

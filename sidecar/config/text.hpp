@@ -1,0 +1,21 @@
+// Small helpers for reading what people type.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tupletrail {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
+
+// Replaces ${NAME} and ${NAME:-default} from the environment, and $${ by ${.
+// Throws std::invalid_argument, with a message that holds no value.
+std::string expand_variables(std::string_view text);
+
+}  // namespace tupletrail

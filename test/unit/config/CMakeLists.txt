@@ -1,0 +1,1 @@
+tupletrail_unit_test(config SOURCES load_test.cpp quantity_test.cpp LIBRARIES tupletrail_config_file)
