@@ -1,0 +1,2 @@
+add_library(tupletrail_status STATIC report.cpp status.cpp)
+target_link_libraries(tupletrail_status PUBLIC tupletrail_config tupletrail_postgres)
