@@ -2,9 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
-#include <optional>
 
 namespace tupletrail {
 
@@ -21,13 +19,6 @@ struct ForwarderState {
   std::atomic<std::uint64_t> refills{0};
   std::atomic<std::uint64_t> postgres_errors{0};
   std::atomic<std::uint64_t> kafka_errors{0};
-};
-
-// How far behind a forwarder is, as the source database sees it.
-struct Backlog {
-  std::chrono::duration<double> oldest_unpublished_age{0};
-  std::optional<std::int64_t> retained_wal_bytes;  // absent without a usable slot
-  std::int64_t outbox_bytes = 0;
 };
 
 }  // namespace tupletrail

@@ -1,0 +1,90 @@
+#include "monitor/metrics.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+namespace tupletrail {
+namespace {
+
+class Page {
+ public:
+  explicit Page(const Config& config)
+      : labels_{{"source", config.source.name}, {"forwarder", config.forwarder.name}} {}
+
+  template <typename Number>
+  void gauge(const std::string& name, const char* help, Number value,
+             const prometheus::Labels& labels = {}) {
+    add(prometheus::BuildGauge(), name, help, labels).Set(static_cast<double>(value));
+  }
+
+  void counter(const std::string& name, const char* help, std::uint64_t value,
+               const prometheus::Labels& labels = {}) {
+    add(prometheus::BuildCounter(), name, help, labels).Increment(static_cast<double>(value));
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
+
+ private:
+  template <typename Metric>
+  Metric& add(prometheus::detail::Builder<Metric> builder, const std::string& name,
+              const char* help, const prometheus::Labels& labels) {
+    return builder.Name("tupletrail_" + name)
+        .Help(help)
+        .Labels(labels_)
+        .Register(registry_)
+        .Add(labels);
+  }
+
+  prometheus::Labels labels_;
+  prometheus::Registry registry_;
+};
+
+void add_state(Page& page, const ForwarderState& state) {
+  constexpr const char* kErrors = "Failures after which the forwarder started over.";
+  page.gauge("build_info", "Always 1; the label gives the version.", 1,
+             {{"version", TUPLETRAIL_VERSION}});
+  page.gauge("leader", "1 while this instance publishes, 0 otherwise.", state.leader.load());
+  page.gauge("ready", "1 while it publishes or stands by, 0 while a server is away or refuses.",
+             state.ready.load());
+  page.gauge("refilling", "1 while it publishes from the outbox instead of the slot.",
+             state.refilling.load());
+  page.counter("events_total", "Events that Kafka has accepted.", state.events);
+  page.counter("published_bytes_total", "Size of those events before compression.", state.bytes);
+  page.counter("refills_total", "Refills begun.", state.refills);
+  page.counter("errors_total", kErrors, state.postgres_errors, {{"server", "postgres"}});
+  page.counter("errors_total", kErrors, state.kafka_errors, {{"server", "kafka"}});
+}
+
+void add_report(Page& page, const StatusReport& report, const std::string& name) {
+  const auto add_bytes = [&](const char* metric, const char* help, const StatusRow* row) {
+    if (row != nullptr && row->bytes) {
+      page.gauge(metric, help, *row->bytes);
+    }
+  };
+  if (const StatusRow* forwarder = report.find("forwarder", name)) {
+    page.gauge("oldest_unpublished_age_seconds",
+               "Age of the first event past the watermark; 0 if none.", forwarder->age_seconds);
+  }
+  add_bytes("retained_wal_bytes", "WAL that the forwarder's slot retains.",
+            report.find("slot", name));
+  add_bytes("outbox_bytes", "Size of the outbox on disk.", report.find("outbox"));
+  add_bytes("expired_bytes", "Size of the segments that are past retention.",
+            report.find("retention"));
+}
+
+}  // namespace
+
+std::string forwarder_metrics(const Config& config, const ForwarderState& state,
+                              const std::optional<StatusReport>& report) {
+  Page page(config);
+  add_state(page, state);
+  page.gauge("source_up", "1 if the source database answered this scrape.", report.has_value());
+  if (report) {
+    add_report(page, *report, config.forwarder.name);
+  }
+  return page.text();
+}
+
+}  // namespace tupletrail
