@@ -1,0 +1,199 @@
+#include "cli/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+
+#include "config/load.hpp"
+#include "config/quantity.hpp"
+#include "config/text.hpp"
+#include "doctor/doctor.hpp"
+#include "forward/forward.hpp"
+#include "process/exit.hpp"
+#include "process/log.hpp"
+#include "process/signals.hpp"
+#include "replay/replay.hpp"
+#include "status/status.hpp"
+#include "tail/tail.hpp"
+
+namespace tupletrail {
+namespace {
+
+CLI::Validator expecting(std::string_view what, bool (*accepts)(std::string_view)) {
+  return {[=](const std::string& text) {
+            return accepts(text) ? "" : fmt::format(R"(expected {}, found "{}")", what, text);
+          },
+          ""};
+}
+
+// Left out, an option with a value has no effect; given, it is read by `read`.
+CLI::Option* add_value(CLI::App& command, const char* name, const char* type, const char* help,
+                       const std::function<void(const std::string&)>& read) {
+  return command.add_option_function<std::string>(name, read, help)->type_name(type);
+}
+
+CLI::Option* add_topic(CLI::App& command, std::string& topic, const char* help) {
+  return command.add_option("--topic", topic, help)
+      ->type_name("TOPIC")
+      ->check(expecting(kTopicTemplateRule, is_topic_template));
+}
+
+void add_tables(CLI::App& command, std::vector<std::string>& tables) {
+  command.add_option("--table", tables, "Only this table or schema.table; may be repeated")
+      ->type_name("NAME");
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tupletrail " TUPLETRAIL_VERSION,
+                          "Print the version and exit");
+    app_.require_subcommand(0, 1);
+    add_forward();
+    add_tail();
+    add_status();
+    add_doctor();
+    add_replay();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(fmt::format("{}; {}", error.what(), advice(argc > 1 ? argv[1] : "")));
+    }
+    if (!chosen_) {
+      std::cerr << app_.help();
+      return kExitBadUsage;
+    }
+    Config config = load_config(config_file_, needs_);
+    log::configure(config.log);
+    signals::catch_stop();
+    return chosen_(config);
+  }
+
+ private:
+  CLI::App& add_command(const char* name, const char* help, Needs needs,
+                        const std::function<int(Config&)>& run) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    command
+        .add_option("-c,--config", config_file_, "The configuration; by default " + config_file_)
+        ->type_name("FILE")
+        ->envname("TUPLETRAIL_CONFIG");
+    command.callback([this, needs, run] {
+      needs_ = needs;
+      chosen_ = run;
+    });
+    names_.emplace_back(name);
+    return command;
+  }
+
+  void add_forward() {
+    add_command("forward", "Publish the outbox's events to Kafka, until stopped",
+                {.source = true, .kafka = true}, [](Config& config) {
+                  signals::catch_reload();
+                  // A log collector that goes away must not end the forwarder.
+                  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+                  return run_forward(config);
+                });
+  }
+
+  void add_tail() {
+    CLI::App& tail = add_command(
+        "tail", "Print events from Kafka as diffs", {.kafka = true}, [this](Config& config) {
+          if (tail_.to_end && tail_from_ == "end") {
+            throw UsageError("--from end with --to-end would print nothing");
+          }
+          tail_.from_beginning = tail_from_ == "beginning";
+          if (!tail_topic_.empty()) {
+            config.kafka.topic = tail_topic_;
+          }
+          return run_tail(config, tail_);
+        });
+    tail.add_flag("--json", tail_.json, "Print each event as one line of JSON");
+    tail.add_option("--from", tail_from_, "Where to start; by default the end")
+        ->type_name("beginning|end")
+        ->transform(CLI::IsMember({"beginning", "end"}, CLI::ignore_case).description(""));
+    tail.add_flag("--to-end", tail_.to_end, "Print what the topic holds now, and exit");
+    add_value(tail, "-n,--count", "N", "Exit after N events", [this](const std::string& text) {
+      tail_.count = parse_integer(text);
+    })->check(expecting("a whole number above 0", [](auto text) {
+      return parse_integer(text) > 0;
+    }));
+    add_tables(tail, tail_.tables);
+    add_topic(tail, tail_topic_, "Read this instead of kafka.topic");
+    add_value(tail, "--color", "auto|always|never", "Colour; by default only on a terminal",
+              [this](const std::string& when) {
+                tail_.palette = when == "auto" ? Palette::detect() : Palette(when == "always");
+              })
+        ->transform(CLI::IsMember({"auto", "always", "never"}, CLI::ignore_case).description(""));
+  }
+
+  void add_status() {
+    CLI::App& status = add_command(
+        "status", "Show how far behind forwarding is, and what holds it up", {.source = true},
+        [this](Config& config) { return run_status(config, status_); });
+    status.add_flag("--json", status_.json, "Print JSON");
+    auto* wait = status.add_flag("--wait-drained", status_.wait_drained,
+                                 "First wait until Kafka holds every event committed so far");
+    add_value(status, "--timeout", "DURATION", "Give up waiting after this long, and exit 1",
+              [this](const std::string& text) { status_.timeout = parse_duration(text); })
+        ->check(expecting("a duration such as 30s",
+                          [](auto text) { return parse_duration(text).has_value(); }))
+        ->needs(wait);
+  }
+
+  void add_doctor() {
+    add_command("doctor", "Check PostgreSQL and Kafka, and print the fix for each finding",
+                {.source = true, .kafka = true},
+                [this](Config& config) { return run_doctor(config, doctor_); })
+        .add_flag("--json", doctor_.json, "Print JSON");
+  }
+
+  void add_replay() {
+    CLI::App& replay = add_command("replay", "Publish retained events again, with their ids",
+                                   {.source = true, .kafka = true},
+                                   [this](Config& config) { return run_replay(config, replay_); });
+    add_value(replay, "--since", "TIME",
+              R"(From this time on: "2026-12-25 10:00" (UTC unless given), or 2h)",
+              [this](const std::string& text) { replay_.since = text; });
+    add_value(replay, "--until", "TIME", "Up to but not including this time",
+              [this](const std::string& text) { replay_.until = text; });
+    add_tables(replay, replay_.tables);
+    add_topic(replay, replay_.topic, "Where to publish; may use {source}, {schema} and {table}")
+        ->required();
+  }
+
+  std::string advice(const std::string& first_argument) const {
+    const auto command = nearest(first_argument, names_);
+    if (command && *command != first_argument) {
+      return fmt::format(R"(did you mean "{}"?)", *command);
+    }
+    return fmt::format("see tupletrail {}--help", command ? *command + " " : "");
+  }
+
+  CLI::App app_{"Forwards PostgreSQL's audit trail to Kafka.", "tupletrail"};
+  std::vector<std::string> names_;
+  std::string config_file_ = "/etc/tupletrail/tupletrail.yaml";
+  Needs needs_;
+  std::function<int(Config&)> chosen_;
+
+  TailOptions tail_;
+  std::string tail_from_;
+  std::string tail_topic_;
+  StatusOptions status_;
+  DoctorOptions doctor_;
+  ReplayOptions replay_;
+};
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) {
+  return CommandLine().run(argc, argv);
+}
+
+}  // namespace tupletrail

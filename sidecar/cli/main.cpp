@@ -1,0 +1,18 @@
+#include <exception>
+
+#include "cli/command_line.hpp"
+#include "process/exit.hpp"
+#include "process/log.hpp"
+
+int main(int argc, char** argv) {
+  using namespace tupletrail;
+  try {
+    return run_command_line(argc, argv);
+  } catch (const UsageError& error) {
+    log::write(log::Level::kError, error.what());
+    return kExitBadUsage;
+  } catch (const std::exception& error) {
+    log::write(log::Level::kError, error.what());
+    return kExitFailed;
+  }
+}

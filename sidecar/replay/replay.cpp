@@ -1,0 +1,115 @@
+#include "replay/replay.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "event/encoder.hpp"
+#include "event/topic.hpp"
+#include "kafka/admin.hpp"
+#include "kafka/producer.hpp"
+#include "postgres/outbox_reader.hpp"
+#include "process/exit.hpp"
+#include "process/log.hpp"
+#include "process/signals.hpp"
+#include "replay/progress.hpp"
+#include "replay/selection.hpp"
+#include "status/report.hpp"
+
+namespace tupletrail {
+namespace {
+
+constexpr auto kKafkaTimeout = std::chrono::seconds(30);
+
+// For each topic, the size of the largest record that it takes.
+using RecordLimits = std::map<std::string, std::size_t>;
+
+kafka::Options kafka_options(const Config& config) {
+  return {.brokers = config.kafka.brokers,
+          .properties = config.kafka.properties,
+          .timeout = kKafkaTimeout};
+}
+
+std::set<std::string> topics_needed(postgres::Connection& connection, const std::string& condition,
+                                    const event::TopicTemplate& topics,
+                                    std::vector<std::string> asked) {
+  const postgres::Result tables = connection.query(
+      "SELECT DISTINCT schema_name, table_name, schema_name || '.' || table_name "
+      "FROM audit.outbox WHERE " +
+      condition);
+  std::set<std::string> needed;
+  for (int row = 0; row < tables.rows(); ++row) {
+    needed.insert(topics.expand(tables.text(row, 0), tables.text(row, 1)));
+    std::erase(asked, tables.text(row, 1));
+    std::erase(asked, tables.text(row, 2));
+  }
+  for (const std::string& name : asked) {
+    log::warn(R"(no retained event in that period is of a table named "{}")", name);
+  }
+  return needed;
+}
+
+RecordLimits prepare_topics(const Config& config, const std::set<std::string>& names) {
+  const event::TopicTemplate live(config.kafka.topic, config.source.name);
+  kafka::Producer client(kafka_options(config));
+  kafka::Admin admin(client);
+  RecordLimits limits;
+  for (const std::string& name : names) {
+    if (live.matches(name)) {
+      log::warn(
+          "the forwarder writes to {} too, so its consumers will see old events after new ones",
+          name);
+    }
+    admin.ensure_topic({name, config.kafka.partitions, config.kafka.replication_factor},
+                       config.kafka.create_topics);
+    limits[name] = admin.max_record_bytes(name);
+  }
+  return limits;
+}
+
+void publish(const Config& config, postgres::OutboxReader& outbox,
+             const event::TopicTemplate& topics, const RecordLimits& limits) {
+  kafka::ProducerSettings settings;
+  for (const auto& [name, limit] : limits) {
+    settings.batch_bytes = std::min(settings.batch_bytes, limit);
+  }
+  kafka::Producer producer(kafka_options(config), settings);
+  event::Encoder encoder(config.source.name);
+  Progress progress(outbox.total_rows());
+  while (const std::optional<event::Row> row = outbox.next()) {
+    if (signals::stop_requested()) {
+      throw std::runtime_error("interrupted; the topic holds only some of the events");
+    }
+    const std::string topic = topics.expand(row->schema, row->table);
+    encoder.encode(*row, std::nullopt, limits.at(topic),
+                   [&](std::string_view key, std::string_view value) {
+                     producer.send({topic, key, value});
+                   });
+    progress.advance();
+  }
+  producer.flush();
+}
+
+}  // namespace
+
+int run_replay(const Config& config, const ReplayOptions& options) {
+  const event::TopicTemplate topics(options.topic, config.source.name);
+  if (!topics.matches(topics.expand("a", "a"))) {
+    throw UsageError(fmt::format("--topic: {} is kept for a forwarder's position", options.topic));
+  }
+  postgres::Connection connection(
+      {.conninfo = config.source.postgres, .application_name = "tupletrail replay"});
+  read_status(connection);  // says what to run if the extension or a privilege is missing
+  const std::string condition = replay_condition(connection, options);
+  connection.query(
+      "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; "
+      "SET LOCAL idle_in_transaction_session_timeout = 0");
+  const RecordLimits limits =
+      prepare_topics(config, topics_needed(connection, condition, topics, options.tables));
+  postgres::OutboxReader outbox(connection, condition);
+  publish(config, outbox, topics, limits);
+  log::info("replayed {} events to {}", outbox.total_rows(), options.topic);
+  return kExitDone;
+}
+
+}  // namespace tupletrail

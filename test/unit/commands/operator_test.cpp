@@ -1,0 +1,53 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "doctor/checks.hpp"
+#include "monitor/metrics.hpp"
+#include "replay/progress.hpp"
+
+namespace tupletrail {
+namespace {
+
+using namespace std::chrono_literals;
+using doctor::Level;
+using testing::_;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(Progress, EstimatesWhatIsLeft) {
+  EXPECT_EQ(progress_line(1000, 4000, 10s),
+            "[#####---------------]  25%  1000/4000 events, 30s left");
+  EXPECT_EQ(progress_line(0, 0, 0s), "[####################] 100%  0/0 events");
+}
+
+TEST(Doctor, JudgesAReplicatedTopicByItsSettings) {
+  const kafka::TopicInfo topic{"audit", 6, 3};
+  EXPECT_THAT(
+      doctor::judge_topic(topic, {{"min.insync.replicas", "2"}}),
+      ElementsAre(FieldsAre(Level::kOk, "topic", "audit has 6 partitions and 3 replicas", "")));
+  EXPECT_THAT(doctor::judge_topic(topic, {{"cleanup.policy", "delete,compact"},
+                                          {"min.insync.replicas", "1"},
+                                          {"unclean.leader.election.enable", "true"}}),
+              ElementsAre(FieldsAre(Level::kProblem, _, _, EndsWith("cleanup.policy=delete")),
+                          FieldsAre(Level::kWarning, _, _, EndsWith("min.insync.replicas=2")),
+                          FieldsAre(Level::kWarning, _, _, EndsWith("election.enable=false"))));
+}
+
+TEST(Metrics, LeaveOutWhatTheDatabaseCouldNotTell) {
+  Config config;
+  config.source.name = "s";
+  config.forwarder.name = "f";
+  ForwarderState state;
+  state.kafka_errors = 3;
+  const std::string page = forwarder_metrics(config, state, std::nullopt);
+  EXPECT_THAT(page,
+              HasSubstr(R"(tupletrail_errors_total{forwarder="f",source="s",server="kafka"} 3)"));
+  EXPECT_THAT(page, HasSubstr(R"(tupletrail_source_up{forwarder="f",source="s"} 0)"));
+  EXPECT_THAT(page, Not(HasSubstr("age_seconds")));
+}
+
+}  // namespace
+}  // namespace tupletrail
