@@ -24,6 +24,7 @@ EXTENSION = $(MAKE) -j$(JOBS) -C $(BUILD)/extension -f $(CURDIR)/extension/Makef
 CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DPREFIX=$(PREFIX) \
 	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD)/sidecar --parallel $(JOBS)
+CTEST = ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 MODULE = cd test && exec $(PYTHON) -m
 
@@ -61,7 +62,7 @@ bench: setup-test sidecar
 
 soak: setup-servers sidecar
 	@$(MODULE) soak $(if $(DURATION),--duration $(DURATION),--faults $(FAULTS)) \
-		$(if $(SEED),--seed $(SEED))
+		$(if $(SEED),--seed $(SEED)) $(if $(DELIVERY),--delivery $(DELIVERY))
 
 lint: setup-lint
 	@$(CONFIGURE) -DTUPLETRAIL_TESTS=ON > /dev/null
@@ -71,20 +72,22 @@ format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
 SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-project
-.PHONY: test $(SUITES) test-memory test-matrix
+.PHONY: test $(SUITES) test-memory test-matrix unit-tests
 test: $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
 		'*** NOT EVERYTHING WAS TESTED: micromamba is not installed. ***' \
 		'*** The tests marked SKIPPED above need conda-forge: failover slots (PostgreSQL 17+),' \
 		'*** pg_upgrade to a newer major version, and SCRAM (a newer librdkafka).'
 
-test-unit: setup-test
+unit-tests: setup-test
 	$(CONFIGURE) -DTUPLETRAIL_TESTS=ON
 	$(COMPILE)
-	ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
 
-test-fuzz: setup-test
-	test/fuzz/run.sh
+test-unit: unit-tests
+	$(CTEST) --exclude-regex fuzz
+
+test-fuzz: unit-tests
+	$(CTEST) --tests-regex fuzz
 
 test-pgtap: setup-test
 	$(PYTEST) test/system/test_pgtap.py

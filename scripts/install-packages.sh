@@ -46,7 +46,7 @@ packages_for() {
     test)
       packages_for servers
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
-        libgmock-dev python3-pytest python3-pytest-timeout clang libclang-rt-dev valgrind
+        libgmock-dev python3-pytest python3-pytest-timeout valgrind
       ;;
     lint)
       packages_for test

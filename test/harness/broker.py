@@ -1,14 +1,13 @@
 """One Apache Kafka node in KRaft mode, both broker and controller."""
 
 import functools
-import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.java import java_command, resolve_jars
 from harness.process import Process, run
 from harness.tls import certificates
-from harness.workspace import LOOPBACK, reserve_port, scratch_folder
+from harness.workspace import LOOPBACK, listens, reserve_port, scratch_folder
 
 KAFKA_VERSION = "4.1.1"
 ARTIFACTS = (
@@ -73,8 +72,7 @@ class Broker:
         run([*tool, "format", "--cluster-id", cluster_id, "--config", self._file, *scram_users])
 
     def listens(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, self.ports["PLAINTEXT"])) == 0
+        return listens(self.ports["PLAINTEXT"])
 
     def _network(self) -> Properties:
         def addresses(ports: Mapping[str, int]) -> str:

@@ -1,7 +1,10 @@
 """The tupletrail binary: a configuration file, `forward` in the background, other commands."""
 
+import re
 import subprocess
 from collections.abc import Mapping
+from contextlib import closing
+from http.client import HTTPConnection
 from typing import Any
 
 import yaml
@@ -10,7 +13,7 @@ from harness.database import Database
 from harness.kafka import Kafka
 from harness.process import Command, Process, run
 from harness.service import Service
-from harness.workspace import BINARY, LOOPBACK, reserve_port, scratch_folder
+from harness.workspace import BINARY, LOOPBACK, listens, reserve_port, scratch_folder
 
 
 class Forwarder(Process, Service):
@@ -59,6 +62,16 @@ class Forwarder(Process, Service):
         """Changes the file, for the next start or SIGHUP."""
         _merge(self.config, config)
         self.config_file.write_text(yaml.safe_dump(self.config))
+
+    def wait_for_start(self) -> None:
+        """Waits until it answers HTTP, by when it also handles signals."""
+        self.wait_until(lambda: listens(self.http_port), "the forwarder to listen")
+
+    def metric(self, name: str) -> float:
+        with closing(HTTPConnection(LOOPBACK, self.http_port, timeout=30)) as connection:
+            connection.request("GET", "/metrics")
+            page = connection.getresponse().read().decode()
+        return float(re.findall(rf"^{name}(?:{{.*}})? (\S+)", page, re.MULTILINE)[0])
 
     def close(self) -> None:
         self.kill()

@@ -147,6 +147,10 @@ class Kafka(Service):
         """Each topic's metadata, by name."""
         return dict(self.admin().list_topics(timeout=_TIMEOUT).topics)
 
+    def partitions(self, topic: str) -> list[int]:
+        metadata = self.topics().get(topic)
+        return sorted(metadata.partitions) if metadata else []
+
     def create_topic(
         self, name: str, partitions: int = 3, config: Properties | None = None
     ) -> None:
@@ -162,8 +166,7 @@ class Kafka(Service):
 
     def records(self, topic: str, isolation: str = "read_committed") -> Iterator[Record]:
         """A topic from its start to its present end. A missing topic has no records."""
-        metadata = self.topics().get(topic)
-        unfinished = set(metadata.partitions if metadata else ())
+        unfinished = set(self.partitions(topic))
         with closing(self.consumer({"isolation.level": isolation})) as consumer:
             consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
             deadline = time.monotonic() + _TIMEOUT
@@ -183,12 +186,27 @@ class Kafka(Service):
                     else:
                         raise KafkaException(error)
 
+    def end_offsets(self, topic: str, isolation: str = "read_uncommitted") -> list[int]:
+        """Under read_committed, a partition ends where its oldest open transaction begins."""
+        with closing(self.consumer({"isolation.level": isolation})) as consumer:
+            partitions = [TopicPartition(topic, p) for p in self.partitions(topic)]
+            return [consumer.get_watermark_offsets(p, _TIMEOUT)[1] for p in partitions]
+
+    def wait_settled(self, topic: str, timeout: float = _TIMEOUT) -> None:
+        """Kafka acknowledges a commit a moment before consumers can see its records."""
+        wait_until(
+            lambda: self.end_offsets(topic, "read_committed") == self.end_offsets(topic),
+            f"the transactions in {topic} to end",
+            timeout,
+        )
+
     def events(self, topic: str) -> list[Any]:
         """The committed records' JSON, in order within each partition."""
         return [record.json() for record in self.records(topic)]
 
     def _client_settings(self) -> dict[str, Any]:
-        return {"bootstrap.servers": ",".join(self.addresses()), "log_level": 0}
+        brokers = ",".join(self.addresses())
+        return {"bootstrap.servers": brokers, "log_level": 0, "reconnect.backoff.max.ms": 300}
 
     def _all_serve(self) -> bool:
         with suppress(KafkaException):

@@ -12,11 +12,11 @@ class Proxy(Service):
     def __init__(self, target_port: int, port: int | None = None) -> None:
         self.target_port = target_port  # may be changed; new connections follow it
         self.port = port or reserve_port()
-        self.cuts = 0  # how often `cut_after` has fired
+        self.tripped = threading.Event()  # set once `cut_after` or `pause_after` has acted
         self._sockets: set[socket.socket] = set()
         self._flowing = threading.Event()
         self._budget: int | None = None
-        self._whole_request = False
+        self._action = "cut"
         self._lock = threading.Lock()
 
     def start(self) -> None:
@@ -40,8 +40,10 @@ class Proxy(Service):
 
         With `whole_request` the server gets all that the client sent, and only the answer is lost.
         """
-        with self._lock:
-            self._budget, self._whole_request = size, whole_request
+        self._arm(size, "lose answer" if whole_request else "cut")
+
+    def pause_after(self, size: int) -> None:
+        self._arm(size, "pause")
 
     def pause(self) -> None:
         """Passes nothing on, not even a close, as a network that drops packets would."""
@@ -49,6 +51,11 @@ class Proxy(Service):
 
     def resume(self) -> None:
         self._flowing.set()
+
+    def _arm(self, size: int, action: str) -> None:
+        with self._lock:
+            self._budget, self._action = size, action
+            self.tripped.clear()
 
     def _accept(self, listener: socket.socket) -> None:
         with listener, suppress(OSError):
@@ -72,11 +79,11 @@ class Proxy(Service):
     def _pump(self, source: socket.socket, sink: socket.socket, is_request: bool) -> None:
         with suppress(OSError):
             while data := source.recv(1 << 20):
-                self._flowing.wait()
                 last = self._spend(len(data)) if is_request else None
+                self._flowing.wait()
                 if last is not None:
                     source.shutdown(socket.SHUT_WR)
-                    sink.sendall(data if self._whole_request else data[:last])
+                    sink.sendall(data[:last] if self._action == "cut" else data)
                     break
                 sink.sendall(data)
         self._flowing.wait()
@@ -92,8 +99,10 @@ class Proxy(Service):
                 self._budget -= size
                 return None
             last, self._budget = self._budget, None
-            self.cuts += 1
-            return last
+            if self._action == "pause":
+                self.pause()
+            self.tripped.set()
+            return None if self._action == "pause" else last
 
 
 def _shut(end: socket.socket) -> None:

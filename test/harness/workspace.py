@@ -61,6 +61,11 @@ def reserve_port() -> int:
     return int(holder.getsockname()[1])
 
 
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Creates a folder that several runs may share, and keeps the others out of it."""

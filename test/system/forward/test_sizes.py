@@ -1,0 +1,94 @@
+"""Huge transactions, long backlogs and large values."""
+
+import json
+import re
+
+from harness import Postgres, checker, faults
+from harness.pipeline import require_none
+
+MEMORY_LIMIT = 128 << 20
+BULK_KEY = re.compile(rb'"table":"bulk","key":{"id":(\d+)}')
+
+
+def verify_in_bounded_memory(pipeline, bulk_rows):
+    """As `Pipeline.verify`, but counts the bulk rows rather than keep their events."""
+    pipeline.drain(timeout=600)
+    assert pipeline.forwarder.peak_memory() < MEMORY_LIMIT
+    arrivals = bytearray(bulk_rows + 1)
+
+    def others():
+        for record in pipeline.kafka.records(pipeline.topic):
+            if bulk := BULK_KEY.search(record.key):
+                arrivals[int(bulk[1])] += 1
+            else:
+                yield record
+
+    pipeline.kafka.wait_settled(pipeline.topic)
+    outbox = checker.read_outbox(pipeline.database, "table_name <> 'bulk' OR op <> 'insert'")
+    require_none(checker.check(outbox, checker.whole_events(others())))
+    assert arrivals.count(1) == bulk_rows
+    pipeline.kafka.delete_topic(pipeline.topic)
+
+
+def roomy_server():
+    return Postgres(settings={"max_wal_size": "8GB", "autovacuum": "off"})
+
+
+def test_transaction_of_five_million_rows(pipeline_on):
+    rows = 5_000_000
+    pipeline = pipeline_on(roomy_server())
+    pipeline.stream()
+    pipeline.database.execute("INSERT INTO bulk SELECT generate_series(1, %s)", [rows])
+    verify_in_bounded_memory(pipeline, rows)
+
+
+def write_backlog(pipeline):
+    """A weekend at three events a second: 100,000 transactions, and 400 MB as records."""
+    pipeline.database.execute(
+        """DO $$ BEGIN
+            FOR n IN 1..100000 LOOP
+                INSERT INTO bulk (body) SELECT repeat(md5(random()::text), 10) FROM generate_series(1, 6);
+                COMMIT;
+            END LOOP;
+        END $$""",
+        options="-c synchronous_commit=off",
+    )
+    return 600_000
+
+
+def test_backlog_from_a_weekend_without_kafka(pipeline_on):
+    pipeline = pipeline_on(roomy_server())
+    with pipeline.kafka.proxy() as proxy:
+        pipeline.stream({"kafka": {"brokers": pipeline.kafka.addresses("PROXIED")}})
+        proxy.pause()
+        rows = write_backlog(pipeline)
+        proxy.resume()
+        verify_in_bounded_memory(pipeline, rows)
+
+
+def test_backlog_from_a_weekend_that_lost_the_slot(pipeline_on):
+    pipeline = pipeline_on(roomy_server())
+    pipeline.stream()
+    with faults.forwarders_away(pipeline, "killed"):
+        faults.drop_slot(pipeline)
+        rows = write_backlog(pipeline)
+    verify_in_bounded_memory(pipeline, rows)
+
+
+def test_20_mb_value_goes_out_in_parts_which_tail_joins(pipeline):
+    pipeline.stream()
+    pipeline.database.execute(
+        "INSERT INTO bulk (body)"
+        " SELECT string_agg(md5(n::text) || '\"é\\😀', '') FROM generate_series(1, 500000) n"
+    )
+    body = pipeline.database.value("SELECT body FROM bulk")
+    assert len(body.encode()) == 20_000_000
+    pipeline.verify()
+
+    head, *parts = (r for r in pipeline.kafka.records(pipeline.topic) if BULK_KEY.search(r.key))
+    assert (head.json()["omitted"], head.json()["parts"]) == (["body"], len(parts))
+    assert [part.json()["part"] for part in parts] == list(range(1, len(parts) + 1))
+
+    shown = pipeline.forwarder.command("tail", "--json", "--to-end", "--table", "public.bulk")
+    events = map(json.loads, shown.stdout.splitlines())
+    assert [event["new"]["body"] == body for event in events if event["op"] == "insert"] == [True]
