@@ -7,6 +7,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MAJORS ?= 15 16 17 18
 MEMORY_CHECKER ?= asan
+TESTS ?= $(wildcard test/pgtap/*.sql)
 FAULTS ?= 200
 # Debian's Python, which sees Debian's packages.
 PYTHON ?= /usr/bin/python3
@@ -44,7 +45,7 @@ install: all
 	cmake --install $(BUILD)/sidecar
 
 installcheck:
-	scripts/installcheck.sh
+	scripts/installcheck.sh $(TESTS)
 
 clean:
 	rm -rf $(BUILD)

@@ -29,8 +29,8 @@ class Installation:
         extension: bool = True,
         sanitize: str | None = None,
     ) -> None:
-        self._pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
-        lines = run([self._pg_config], env={"LC_ALL": "C"}).stdout.splitlines()
+        self.pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
+        lines = run([self.pg_config], env={"LC_ALL": "C"}).stdout.splitlines()
         self._facts = {name: value.strip() for name, _, value in (x.partition(" =") for x in lines)}
         self.major = int(self._facts["VERSION"].split()[1].split(".")[0])
         self._root = scratch_folder("installation")
@@ -56,7 +56,7 @@ class Installation:
         digest = hashlib.sha256(self._facts["BINDIR"].encode()).hexdigest()[:8]
         folder = BUILD / f"extension-{self.major}-{digest}-{sanitize or 'plain'}"
         make = ["make", f"-j{os.cpu_count()}", "-C", str(folder)]
-        make += ["-f", str(REPOSITORY / "extension" / "Makefile"), f"PG_CONFIG={self._pg_config}"]
+        make += ["-f", str(REPOSITORY / "extension" / "Makefile"), f"PG_CONFIG={self.pg_config}"]
         make += [f"SANITIZE={sanitize}"] if sanitize else []
         with locked(folder):
             run([*make, "all"], env=self._tools())

@@ -56,7 +56,7 @@ def test_first_start_publishes_what_was_written_before_it(pipeline):
 def test_forwarder_needs_no_superuser(pipeline):
     pipeline.stream()
     sessions = pipeline.database.rows(
-        "SELECT DISTINCT rolname, rolsuper FROM pg_stat_activity JOIN pg_roles r ON r.oid = usesysid"
+        "SELECT DISTINCT usename, rolsuper FROM pg_stat_activity JOIN pg_roles ON rolname = usename"
         " WHERE application_name = 'tupletrail' AND datname = current_database()"
     )
     assert sessions == [(ROLE, False)]

@@ -47,7 +47,8 @@ def write_backlog(pipeline):
     pipeline.database.execute(
         """DO $$ BEGIN
             FOR n IN 1..100000 LOOP
-                INSERT INTO bulk (body) SELECT repeat(md5(random()::text), 10) FROM generate_series(1, 6);
+                INSERT INTO bulk (body)
+                SELECT repeat(md5(random()::text), 10) FROM generate_series(1, 6);
                 COMMIT;
             END LOOP;
         END $$""",
