@@ -1,4 +1,12 @@
-add_library(tupletrail_forward STATIC preflight.cpp)
+find_package(nlohmann_json REQUIRED)
+
+add_library(tupletrail_forward STATIC
+  # The decisions, which reach the outside only through ports.hpp.
+  attempt.cpp pacer.cpp pgoutput.cpp position.cpp progress.cpp refill.cpp start.cpp stream.cpp
+  watermark.cpp
+  # What connects them to real servers, threads and clocks.
+  batch.cpp forward.cpp kafka_sink.cpp leadership.cpp maintenance.cpp postgres_source.cpp
+  preflight.cpp session.cpp worker.cpp)
 target_link_libraries(tupletrail_forward
   PUBLIC tupletrail_config tupletrail_kafka tupletrail_postgres
-  PRIVATE tupletrail_monitor)
+  PRIVATE tupletrail_monitor nlohmann_json::nlohmann_json)

@@ -53,19 +53,6 @@ void run(postgres::Connection& connection, const Check& check, std::vector<Findi
   }
 }
 
-void check_standby_names(postgres::Connection& connection, std::vector<Finding>& findings) {
-  const postgres::Result result = connection.query(
-      "SELECT current_setting('synchronous_standby_names'), current_setting('application_name')");
-  if (names_standby(result.text(0, 0), result.text(0, 1))) {
-    findings.push_back(
-        {"synchronous_standby_names",
-         fmt::format("synchronous_standby_names = '{}' would make the forwarder a synchronous "
-                     "standby, and commits would wait for Kafka",
-                     result.text(0, 0)),
-         "List the real standbys by name in that setting."});
-  }
-}
-
 }  // namespace
 
 std::vector<Finding> preflight(postgres::Connection& connection, const std::string& forwarder) {
@@ -74,8 +61,23 @@ std::vector<Finding> preflight(postgres::Connection& connection, const std::stri
     run(connection, check, findings);
   }
   run(connection, kSlot, findings, {slot_name(forwarder)});
-  check_standby_names(connection, findings);
+  if (const auto finding = check_standby_names(connection)) {
+    findings.push_back(*finding);
+  }
   return findings;
+}
+
+std::optional<Finding> check_standby_names(postgres::Connection& connection) {
+  const postgres::Result result = connection.query(
+      "SELECT current_setting('synchronous_standby_names'), current_setting('application_name')");
+  if (!names_standby(result.text(0, 0), result.text(0, 1))) {
+    return std::nullopt;
+  }
+  return Finding{"synchronous_standby_names",
+                 fmt::format("synchronous_standby_names = '{}' would make the forwarder a "
+                             "synchronous standby, and commits would wait for Kafka",
+                             result.text(0, 0)),
+                 "List the real standbys by name in that setting."};
 }
 
 std::string slot_name(std::string_view forwarder) {

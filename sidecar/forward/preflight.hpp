@@ -1,6 +1,7 @@
 // What must be true of the source database before anything can be forwarded.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ struct Finding {
 
 // Changes nothing. Returns nothing if all is well.
 std::vector<Finding> preflight(postgres::Connection& connection, const std::string& forwarder);
+
+// The one check that a reload of the server's settings can make fail.
+std::optional<Finding> check_standby_names(postgres::Connection& connection);
 
 std::string slot_name(std::string_view forwarder);
 

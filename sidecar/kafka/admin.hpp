@@ -1,4 +1,5 @@
-// Looks at topics and creates them, through a producer's or consumer's connections.
+// Looks at topics and creates them, through a producer's or consumer's connections. Another
+// thread may use that client meanwhile.
 #pragma once
 
 #include <cstddef>

@@ -112,6 +112,7 @@ void Client::close() {
 }
 
 rd_kafka_topic_t* Client::topic_handle(std::string_view topic) {
+  const std::scoped_lock lock(topics_mutex_);
   auto found = topics_.find(topic);
   if (found == topics_.end()) {
     std::string name(topic);

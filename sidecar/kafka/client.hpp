@@ -75,6 +75,7 @@ class Client {
   std::mutex trouble_mutex_;
   std::string trouble_;
   std::unique_ptr<rd_kafka_s, void (*)(rd_kafka_s*)> handle_;
+  std::mutex topics_mutex_;
   std::map<std::string, TopicHandle, std::less<>> topics_;
 };
 

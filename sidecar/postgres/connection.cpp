@@ -139,6 +139,7 @@ Result Connection::query(const std::string& sql, const std::vector<std::string>&
   if (sent == 0) {
     throw connection_error();
   }
+  quiet_since_ = {};
   flush();
   return finish_command();
 }
@@ -204,16 +205,17 @@ Error Connection::connection_error() const {
   return Error(one_line(PQerrorMessage(connection_.get())));
 }
 
+// Reads even if the socket is quiet, because the TLS library may hold bytes that it has taken.
 void Connection::wait(short events) {
-  const auto start = std::chrono::steady_clock::now();
   pollfd descriptor{socket(), events, 0};
-  while (descriptor.fd >= 0 && poll(&descriptor, 1, kCancelCheckMs) <= 0) {
-    if (cancelled_()) {
-      throw Error("interrupted while waiting for PostgreSQL");
-    }
-    if (timeout_ && std::chrono::steady_clock::now() - start > *timeout_) {
-      throw Error(fmt::format("PostgreSQL did not answer within {} ms", timeout_->count()));
-    }
+  if (descriptor.fd < 0 || poll(&descriptor, 1, kCancelCheckMs) > 0) {
+    quiet_since_ = {};
+  } else if (cancelled_()) {
+    throw Error("interrupted while waiting for PostgreSQL");
+  } else if (quiet_since_ == Clock::time_point()) {
+    quiet_since_ = Clock::now();
+  } else if (timeout_ && Clock::now() - quiet_since_ > *timeout_) {
+    throw Error(fmt::format("PostgreSQL did not answer within {} ms", timeout_->count()));
   }
   receive();
 }

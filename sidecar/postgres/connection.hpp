@@ -88,6 +88,8 @@ class Connection {
   [[nodiscard]] int server_version() const;  // 150004 for 15.4
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   [[nodiscard]] Error connection_error() const;
   void wait(short events);
   void flush();
@@ -99,6 +101,7 @@ class Connection {
   std::unique_ptr<char, void (*)(void*)> copy_data_;
   std::function<bool()> cancelled_;
   std::optional<std::chrono::milliseconds> timeout_;
+  Clock::time_point quiet_since_;
 };
 
 }  // namespace tupletrail::postgres

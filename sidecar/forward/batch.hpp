@@ -1,0 +1,34 @@
+// Records on their way to Kafka, in memory that does not move and is used again.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "kafka/producer.hpp"
+
+namespace tupletrail::forward {
+
+class Batch {
+ public:
+  // Copies the key and the value. The topic's name must outlive the batch.
+  void add(kafka::Record record);
+  void count_event() { ++events_; }
+  void clear();
+
+  [[nodiscard]] const std::vector<kafka::Record>& records() const { return records_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t events() const { return events_; }
+
+ private:
+  std::string_view keep(std::string_view text);
+
+  std::vector<std::vector<char>> blocks_;
+  std::size_t current_ = 0;
+  std::vector<kafka::Record> records_;
+  std::size_t bytes_ = 0;
+  std::uint64_t events_ = 0;
+};
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,78 @@
+// Encodes and routes rows on the caller's thread, and publishes batches on another.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/config.hpp"
+#include "event/encoder.hpp"
+#include "event/topic.hpp"
+#include "forward/batch.hpp"
+#include "forward/ports.hpp"
+#include "forward/session.hpp"
+#include "forward/worker.hpp"
+#include "kafka/producer.hpp"
+#include "monitor/forwarder_state.hpp"
+
+namespace tupletrail::forward {
+
+class KafkaSink final : public Sink {
+ public:
+  // `producer_batch_bytes` is lowered to fit the smallest topic met, for this sink and later ones.
+  KafkaSink(const Config& config, ForwarderState& state, const Cancelled& cancelled,
+            std::size_t& producer_batch_bytes);
+  KafkaSink(const KafkaSink&) = delete;
+  KafkaSink& operator=(const KafkaSink&) = delete;
+  ~KafkaSink() override;
+
+  std::optional<Position> take_over() override;
+  void announce(const event::RefillNotice& notice) override;
+  std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
+  void publish(const Position& position) override;
+  bool published() override;
+
+  // Readable when published() has something new to say.
+  [[nodiscard]] int descriptor() const { return worker_.descriptor(); }
+
+ private:
+  struct Topic {
+    std::string name;
+    int partitions = 0;
+    std::size_t max_record_bytes = 0;
+    bool knows_of_refill = false;
+  };
+
+  Topic& route(const event::Row& row);
+  Topic& open_topic(kafka::Client& client, const std::string& name);
+  void tell_of_refill(Topic& topic);
+  void send_batch(const std::string& position);
+  void check_not_cancelled() const;
+
+  const Config& config_;
+  ForwarderState& state_;
+  std::size_t& producer_batch_bytes_;
+  std::atomic<bool> closing_{false};
+  kafka::Options options_;
+  bool transactional_;
+
+  event::TopicTemplate topic_template_;
+  std::string position_topic_;
+  std::map<std::string, Topic> topics_;
+  std::map<std::string, Topic*> topic_of_table_;
+  std::string table_key_;
+  Topic* only_topic_ = nullptr;
+  event::Encoder encoder_;
+  std::string refill_record_;
+
+  // In this order: the producer borrows from the batch, and the worker uses both.
+  Batch filling_;
+  Batch in_flight_;
+  std::unique_ptr<kafka::Producer> producer_;
+  Worker worker_;
+};
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <thread>
+
+#include "config/config.hpp"
+#include "monitor/forwarder_state.hpp"
+
+namespace tupletrail::forward {
+
+// Calls audit.maintain() now and then on a timer, whatever Kafka's state, until it is destroyed.
+std::jthread start_maintenance(const Config& config, ForwarderState& state);
+
+}  // namespace tupletrail::forward

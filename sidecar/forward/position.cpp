@@ -1,0 +1,92 @@
+#include "forward/position.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+namespace tupletrail::forward {
+namespace {
+
+constexpr int kFormat = 1;
+
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text, int base) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+event::Timestamp time_from(std::int64_t unix_microseconds) {
+  return event::Timestamp(std::chrono::microseconds(unix_microseconds));
+}
+
+std::optional<Position> read_fields(const nlohmann::json& json) {
+  const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>(), 10);
+  const auto lsn = parse_lsn(json.at("lsn").get<std::string>());
+  const auto commit_lsn = parse_lsn(json.at("commit_lsn").get<std::string>());
+  if (!system_id || !lsn || !commit_lsn) {
+    return std::nullopt;
+  }
+  return Position{.system_id = *system_id,
+                  .timeline = json.at("timeline"),
+                  .generation = json.at("generation"),
+                  .publication = json.at("publication"),
+                  .refilling = json.at("refilling"),
+                  .lsn = *lsn,
+                  .commit = {*commit_lsn, time_from(json.at("commit_time_us"))},
+                  .events = json.at("events"),
+                  .watermark = json.at("watermark"),
+                  .last_event = {json.at("last_seq"), time_from(json.at("last_at_us"))}};
+}
+
+}  // namespace
+
+std::string lsn_text(Lsn lsn) {
+  return fmt::format("{:X}/{:X}", lsn >> 32U, lsn & 0xffffffffU);
+}
+
+std::optional<Lsn> parse_lsn(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const auto high = parse_number<std::uint32_t>(text.substr(0, slash), 16);
+  const auto low = parse_number<std::uint32_t>(text.substr(slash + 1), 16);
+  return high && low ? std::optional(Lsn{*high} << 32U | *low) : std::nullopt;
+}
+
+std::string position_text(const Position& position) {
+  return nlohmann::ordered_json{
+      {"v", kFormat},
+      {"system_id", std::to_string(position.system_id)},
+      {"timeline", position.timeline},
+      {"generation", position.generation},
+      {"publication", position.publication},
+      {"refilling", position.refilling},
+      {"lsn", lsn_text(position.lsn)},
+      {"commit_lsn", lsn_text(position.commit.lsn)},
+      {"commit_time_us", position.commit.time.time_since_epoch().count()},
+      {"events", position.events},
+      {"watermark", position.watermark},
+      {"last_seq", position.last_event.seq},
+      {"last_at_us", position.last_event.at.time_since_epoch().count()},
+  }
+      .dump();
+}
+
+std::optional<Position> parse_position(std::string_view text) {
+  try {
+    const auto json = nlohmann::json::parse(text);
+    if (json.at("v").get<int>() > kFormat) {
+      throw std::runtime_error(
+          "the position in Kafka was written by a later version of tupletrail; run that version");
+    }
+    return read_fields(json);
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,182 @@
+#include "forward/postgres_source.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "forward/preflight.hpp"
+#include "forward/session.hpp"
+
+namespace tupletrail::forward {
+namespace {
+
+using std::to_string;
+
+constexpr int kFirstVersionWithFailoverSlots = 170000;
+
+postgres::Options for_replication(postgres::Options options) {
+  options.replication = true;
+  return options;
+}
+
+Lsn lsn_at(const postgres::Result& result, int column) {
+  return parse_lsn(result.text(0, column)).value_or(0);
+}
+
+}  // namespace
+
+void register_forwarder(postgres::Connection& connection, const std::string& forwarder) {
+  connection.query(fmt::format(
+      "SET LOCAL synchronous_commit = local; SELECT audit_internal.register_forwarder({})",
+      connection.literal(forwarder)));
+}
+
+PostgresSource::PostgresSource(const postgres::Options& options, std::string forwarder)
+    : forwarder_(std::move(forwarder)),
+      slot_(slot_name(forwarder_)),
+      control_([&] {
+        // Of two instances that get here together, at least one ends the other.
+        postgres::Connection control = open_session(options);
+        control.query("SELECT audit_internal.enlist_session($1)", {forwarder_});
+        if (options.cancelled()) {
+          throw postgres::Error("interrupted while connecting to PostgreSQL");
+        }
+        control.query("SELECT audit_internal.end_enlisted_sessions($1)", {forwarder_});
+        return control;
+      }()),
+      replication_(open_session(for_replication(options))) {
+  replication_.query(
+      fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
+                  kSilenceLimit.count(), replication_.literal(forwarder_)));
+  control_.query("SET lock_timeout = '3s'");
+}
+
+SourceFacts PostgresSource::inspect() {
+  register_forwarder(control_, forwarder_);
+  control_.query("SELECT audit_internal.ensure_publication()");
+  const postgres::Result names = replication_.query(
+      "SELECT 'audit.outbox'::regclass::oid, 'audit_internal.heartbeats'::regclass::oid, "
+      "'tupletrail_refill_' || pg_backend_pid()");
+  tables_ = {.outbox = static_cast<std::uint32_t>(names.integer(0, 0)),
+             .heartbeats = static_cast<std::uint32_t>(names.integer(0, 1))};
+  temporary_slot_ = names.text(0, 2);
+
+  const postgres::Result system = replication_.query("IDENTIFY_SYSTEM");
+  SourceFacts facts{.system_id = std::stoull(system.text(0, 0)),
+                    .timeline = static_cast<std::uint32_t>(system.integer(0, 1)),
+                    .end_of_wal = lsn_at(system, 2),
+                    .pulse = pulse(),
+                    .slot = find_slot()};
+  if (facts.pulse.publication.empty()) {
+    throw postgres::Error("publication tupletrail is being changed by someone else");
+  }
+  return facts;
+}
+
+bool PostgresSource::holds(const EventId& event) {
+  return control_
+      .query("SELECT EXISTS (SELECT FROM audit.outbox WHERE seq = $1 AND at = $2)",
+             {to_string(event.seq), std::string(event::time_text(event.at).view())})
+      .boolean(0, 0);
+}
+
+void PostgresSource::drop_slot() {
+  if (find_slot()) {
+    control_.query("SELECT pg_drop_replication_slot($1)", {slot_});
+  }
+}
+
+void PostgresSource::begin_generation(std::int64_t generation, std::int64_t watermark) {
+  control_.query("SELECT audit_internal.begin_generation($1, $2, $3)",
+                 {forwarder_, to_string(generation), to_string(watermark)});
+}
+
+RefillSnapshot PostgresSource::open_refill(std::int64_t watermark) {
+  replication_.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+  const postgres::Result slot = replication_.query(fmt::format(
+      "CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'use')", temporary_slot_));
+  const postgres::Result xmin =
+      replication_.query("SELECT pg_snapshot_xmin(pg_current_snapshot())");
+  reader_.emplace(replication_, fmt::format("seq > {}", watermark));
+  return {.lsn = lsn_at(slot, 1), .oldest_xid = static_cast<std::uint64_t>(xmin.integer(0, 0))};
+}
+
+std::optional<event::Row> PostgresSource::next_refill_row() {
+  return reader_ ? reader_->next() : std::nullopt;
+}
+
+void PostgresSource::keep_slot() {
+  reader_.reset();
+  replication_.query("COMMIT");
+  replication_.query(fmt::format("SELECT pg_copy_logical_replication_slot('{}', '{}', false)",
+                                 temporary_slot_, slot_));
+  replication_.query("DROP_REPLICATION_SLOT " + temporary_slot_);
+}
+
+Lsn PostgresSource::start_streaming() {
+  if (replication_.server_version() >= kFirstVersionWithFailoverSlots) {
+    replication_.query(fmt::format("ALTER_REPLICATION_SLOT {} (FAILOVER true)", slot_));
+  }
+  replication_.start_copy(
+      fmt::format("START_REPLICATION SLOT {} LOGICAL 0/0 "
+                  "(proto_version '1', publication_names 'tupletrail', binary 'true')",
+                  slot_));
+  const std::optional<Slot> slot = find_slot();
+  if (!slot) {
+    throw postgres::Error(fmt::format("replication slot {} has just been dropped", slot_));
+  }
+  return slot->confirmed;
+}
+
+std::optional<StreamMessage> PostgresSource::next_message() {
+  const std::optional<std::string_view> data = replication_.try_read_copy();
+  return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
+}
+
+void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {
+  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  replication_.write_copy(status_message(lsn, now, ask_for_reply));
+}
+
+Pulse PostgresSource::pulse() {
+  const postgres::Result result = control_.query(
+      "SELECT watermark, generation, publication, last_seq, oldest_xid "
+      "FROM audit_internal.forwarder_pulse($1)",
+      {forwarder_});
+  return {.watermark = result.integer(0, 0),
+          .generation = result.integer(0, 1),
+          .publication = result.text(0, 2),
+          .last_seq = result.integer(0, 3),
+          .oldest_xid = static_cast<std::uint64_t>(result.integer(0, 4))};
+}
+
+Mark PostgresSource::mark() {
+  const postgres::Result result =
+      control_.query("SELECT last_seq, xid FROM audit_internal.mark_sequence(true)");
+  return {.seq = result.integer(0, 0), .xid = static_cast<std::uint64_t>(result.integer(0, 1))};
+}
+
+void PostgresSource::write_heartbeat(std::int64_t nonce) {
+  control_.query("SELECT audit_internal.write_heartbeat($1, $2)", {forwarder_, to_string(nonce)});
+}
+
+void PostgresSource::store_watermark(const Position& position) {
+  control_.query("SELECT audit_internal.store_watermark($1, $2, $3, $4)",
+                 {forwarder_, to_string(position.generation), position.publication,
+                  to_string(position.watermark)});
+}
+
+// A slot of this name in another database is not ours to use or drop. Making ours then fails.
+std::optional<Slot> PostgresSource::find_slot() {
+  const postgres::Result result = control_.query(
+      "SELECT confirmed_flush_lsn, wal_status = 'lost' OR confirmed_flush_lsn IS NULL "
+      "FROM pg_replication_slots "
+      "WHERE slot_name = $1 AND database = current_database() AND plugin = 'pgoutput'",
+      {slot_});
+  if (result.rows() == 0) {
+    return std::nullopt;
+  }
+  return Slot{.confirmed = lsn_at(result, 0), .invalidated = result.boolean(0, 1)};
+}
+
+}  // namespace tupletrail::forward

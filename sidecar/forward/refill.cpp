@@ -1,0 +1,56 @@
+#include "forward/refill.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tupletrail::forward {
+
+Refill::Refill(Source& source, Sink& sink, const Limits& limits, Position start)
+    : source_(source),
+      sink_(sink),
+      pacer_(limits),
+      position_(std::move(start)),
+      settled_seq_(position_.watermark) {
+  const Mark mark = source_.mark();
+  const RefillSnapshot snapshot = source_.open_refill(position_.watermark);
+  if (snapshot.oldest_xid > mark.xid) {
+    settled_seq_ = std::max(settled_seq_, mark.seq);
+  }
+  position_.lsn = snapshot.lsn;
+  position_.refilling = true;
+}
+
+Wait Refill::step(Time now) {
+  if (pacer_.in_flight() && sink_.published()) {
+    pacer_.batch_published();
+    // So an interrupted refill does not start over, and retention need not wait for its end.
+    source_.store_watermark(in_flight_);
+  }
+  read(now);
+  if (!pacer_.in_flight() && !pacer_.empty()) {
+    in_flight_ = position_;
+    pacer_.hand_over();
+    sink_.publish(in_flight_);
+    return {.until = now};
+  }
+  return {.until = done() ? now : now + std::chrono::seconds(1)};
+}
+
+bool Refill::done() const {
+  return !position_.refilling && pacer_.empty() && !pacer_.in_flight();
+}
+
+void Refill::read(Time now) {
+  while (position_.refilling && pacer_.has_room()) {
+    const std::optional<event::Row> row = source_.next_refill_row();
+    pacer_.add(row ? sink_.add(*row, std::nullopt) : 0, now);
+    position_.watermark = row ? std::min(row->seq, settled_seq_) : settled_seq_;
+    position_.refilling = row.has_value();
+    if (row) {
+      position_.last_event = {row->seq, row->at};
+      ++events_;
+    }
+  }
+}
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,146 @@
+#include "forward/stream.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace tupletrail::forward {
+namespace {
+
+using std::chrono_literals::operator""s;
+
+constexpr auto kStatusEvery = 1s;
+constexpr auto kAskForReplyAfter = 10s;
+constexpr auto kLongestSilence = 60s;
+// WAL without events is confirmed too, or it would be kept for ever, but that is in no hurry.
+constexpr auto kIdlePositionEvery = 5s;
+constexpr Lsn kIdleWalBytes = 16 << 20;
+constexpr int kMessagesPerStep = 2048;
+
+}  // namespace
+
+Stream::Stream(Source& source, Sink& sink, const Limits& limits, Random random,
+               const Position& stored, Lsn slot_confirmed)
+    : source_(source),
+      sink_(sink),
+      progress_(stored, slot_confirmed),
+      pacer_(limits),
+      rounds_(source, std::move(random)),
+      published_lsn_(slot_confirmed) {}
+
+Wait Stream::step(Time now) {
+  collect_published();
+  const bool input_waiting = read(now);
+  if (const auto due = batch_due(input_waiting); due && *due <= now) {
+    in_flight_ = progress_.position();
+    watermark_in_flight_ = std::exchange(watermark_in_batch_, false);
+    published_at_ = now;
+    pacer_.hand_over();
+    sink_.publish(in_flight_);
+  }
+  if (now >= status_due_) {
+    send_status(now);
+  }
+  if (now >= rounds_.due()) {
+    rounds_.advance(checked_pulse(), now);
+  }
+  if (input_waiting && pacer_.has_room()) {
+    return {.until = now};
+  }
+  return {.until = std::min({status_due_, rounds_.due(), batch_due(false).value_or(Time::max())}),
+          .for_stream = pacer_.has_room()};
+}
+
+bool Stream::wind_down() {
+  collect_published();
+  if (!pacer_.in_flight()) {
+    source_.confirm(published_lsn_, false);
+  }
+  return !pacer_.in_flight();
+}
+
+void Stream::collect_published() {
+  if (!pacer_.in_flight() || !sink_.published()) {
+    return;
+  }
+  pacer_.batch_published();
+  published_lsn_ = in_flight_.lsn;
+  if (watermark_in_flight_) {
+    source_.store_watermark(in_flight_);
+  }
+}
+
+// Returns false if it has read all that has arrived.
+bool Stream::read(Time now) {
+  for (int count = 0; count < kMessagesPerStep && pacer_.has_room(); ++count) {
+    const std::optional<StreamMessage> message = source_.next_message();
+    if (!message) {
+      quiet_since_ = count > 0 ? now : quiet_since_.value_or(now);
+      return false;
+    }
+    handle(*message, now);
+    if (pacer_.due(true).value_or(Time::max()) <= now) {
+      break;
+    }
+  }
+  quiet_since_.reset();
+  return true;
+}
+
+void Stream::handle(const StreamMessage& message, Time now) {
+  if (const auto* row = std::get_if<event::Row>(&message)) {
+    if (progress_.admit({row->seq, row->at})) {
+      pacer_.add(sink_.add(*row, progress_.position().commit.time), now);
+    }
+  } else if (const auto* begin = std::get_if<Begin>(&message)) {
+    progress_.begin(begin->commit);
+    pacer_.begin_transaction(begin->age);
+  } else if (const auto* commit = std::get_if<Commit>(&message)) {
+    progress_.commit(commit->end);
+    pacer_.end_transaction();
+  } else if (const auto* keepalive = std::get_if<Keepalive>(&message)) {
+    progress_.keepalive(keepalive->lsn);
+  } else if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+    if (const auto watermark = rounds_.finish(*heartbeat); watermark && !progress_.skipping()) {
+      progress_.reach_watermark(*watermark);
+      watermark_in_batch_ = true;
+      pacer_.add(0, now);
+    }
+  } else if (std::holds_alternative<TableDescribed>(message)) {
+    // If rows have been skipped, none that came after them may go out before the refill.
+    checked_pulse();
+  }
+}
+
+std::optional<Time> Stream::batch_due(bool input_waiting) const {
+  if (!pacer_.empty()) {
+    return pacer_.due(input_waiting);
+  }
+  const Lsn idle_wal = progress_.position().lsn - published_lsn_;
+  if (pacer_.in_flight() || progress_.skipping() || idle_wal == 0) {
+    return std::nullopt;
+  }
+  return idle_wal >= kIdleWalBytes ? published_at_ : published_at_ + kIdlePositionEvery;
+}
+
+Pulse Stream::checked_pulse() {
+  Pulse pulse = source_.pulse();
+  if (pulse.publication != progress_.position().publication) {
+    throw std::runtime_error("publication tupletrail has been changed or dropped");
+  }
+  if (pulse.generation != progress_.position().generation) {
+    throw std::runtime_error("the forwarder's row in audit_internal.forwarders has been changed");
+  }
+  return pulse;
+}
+
+void Stream::send_status(Time now) {
+  const Time::duration silence = now - quiet_since_.value_or(now);
+  if (silence > kLongestSilence) {
+    throw std::runtime_error("the replication connection has been silent for a minute");
+  }
+  source_.confirm(published_lsn_, silence > kAskForReplyAfter);
+  status_due_ = now + kStatusEvery;
+}
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,47 @@
+// Moves events from the slot to Kafka, and tells PostgreSQL what Kafka holds.
+#pragma once
+
+#include <optional>
+
+#include "forward/pacer.hpp"
+#include "forward/ports.hpp"
+#include "forward/progress.hpp"
+#include "forward/wait.hpp"
+#include "forward/watermark.hpp"
+
+namespace tupletrail::forward {
+
+class Stream {
+ public:
+  // Kafka holds `stored`, and the source streams from `slot_confirmed`.
+  Stream(Source& source, Sink& sink, const Limits& limits, Random random, const Position& stored,
+         Lsn slot_confirmed);
+
+  Wait step(Time now);
+  // Reads no more. Returns true once what was in flight is published and confirmed.
+  bool wind_down();
+
+ private:
+  void collect_published();
+  bool read(Time now);
+  void handle(const StreamMessage& message, Time now);
+  [[nodiscard]] std::optional<Time> batch_due(bool input_waiting) const;
+  Pulse checked_pulse();
+  void send_status(Time now);
+
+  Source& source_;
+  Sink& sink_;
+  Progress progress_;
+  Pacer pacer_;
+  WatermarkRounds rounds_;
+
+  Position in_flight_;
+  bool watermark_in_batch_ = false;
+  bool watermark_in_flight_ = false;
+  Lsn published_lsn_;
+  Time published_at_;
+  Time status_due_;
+  std::optional<Time> quiet_since_;
+};
+
+}  // namespace tupletrail::forward
