@@ -73,7 +73,7 @@ for package in $wanted; do
 done
 [[ ${#missing[@]} -gt 0 ]] || exit 0
 
-echo "Installing ${missing[*]}"
+echo "Installing Debian packages, which may take a few minutes: ${missing[*]}"
 if ! as_root true; then
   echo "That needs root. Run this as root, then try again: $0 $1" >&2
   exit 1
@@ -81,4 +81,4 @@ fi
 trap 'as_root rm -f "$NO_CLUSTER"' EXIT
 echo 'create_main_cluster = false' | as_root install -D --mode=644 /dev/stdin "$NO_CLUSTER"
 apt_get update
-apt_get install --no-install-recommends "${missing[@]}"
+apt_get install --no-install-recommends "${missing[@]}" > /dev/null
