@@ -22,7 +22,7 @@ MAKEFLAGS += --no-print-directory
 
 EXTENSION = $(MAKE) -j$(JOBS) -C $(BUILD)/extension -f $(CURDIR)/extension/Makefile \
 	PG_CONFIG=$(PG_CONFIG)
-CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DPREFIX=$(PREFIX) \
+CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) \
 	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD)/sidecar --parallel $(JOBS)
 CTEST = ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
