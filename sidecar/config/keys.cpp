@@ -25,7 +25,7 @@ bool is_made_of(std::string_view text, std::string_view letters, std::size_t lon
 
 std::string source_name(const Value& value) {
   constexpr std::string_view kWhat =
-      "a name of up to 52 letters, digits, dots, dashes and underscores";
+      "a name of up to 52 ASCII letters, digits, dots, dashes and underscores";
   std::string name = value.text(kWhat);
   if (!is_made_of(lower_case(name), kTopicLetters, kLongestName)) {
     value.expected(kWhat);

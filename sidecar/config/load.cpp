@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <system_error>
 
 #include "config/keys.hpp"
@@ -61,6 +62,19 @@ std::optional<std::string> home_of(const std::string& name) {
   value.fail(problem);
 }
 
+// What is wrong with a line that looks right in an editor.
+std::string_view invisible_cause(const std::string& text, int line_number) {
+  std::istringstream lines(text);
+  std::string line;
+  while (line_number-- > 0 && std::getline(lines, line)) {
+  }
+  if (line.find("\xc2\xa0") != std::string::npos) {
+    return "; this line has a no-break space, which YAML does not count as a space";
+  }
+  return line.find('\t') < line.find_first_not_of(" \t") ? "; this line is indented with a tab"
+                                                         : "";
+}
+
 class Reader {
  public:
   void read_section(const Value& section) {
@@ -114,7 +128,8 @@ Config parse_config(const std::string& text, const std::string& file, Needs need
     reader.read_section(Value(root, ""));
     return reader.finish(needs);
   } catch (const yaml::Error& error) {
-    throw UsageError(fmt::format("{}:{}: {}", file, error.line(), error.what()));
+    throw UsageError(fmt::format("{}:{}: {}{}", file, error.line(), error.what(),
+                                 invisible_cause(text, error.line())));
   }
 }
 

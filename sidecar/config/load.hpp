@@ -20,7 +20,8 @@ Config parse_config(const std::string& text, const std::string& file, Needs need
 // What kafka.topic and --topic accept, and the same in words.
 bool is_topic_template(std::string_view topic);
 inline constexpr std::string_view kTopicTemplateRule =
-    "up to 249 letters, digits, dots, dashes and underscores, where {source}, {schema} and {table} "
+    "up to 249 ASCII letters, digits, dots, dashes and underscores, where {source}, {schema} and "
+    "{table} "
     "may stand for some";
 
 }  // namespace tupletrail

@@ -5,6 +5,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <sstream>
@@ -152,11 +153,22 @@ std::string explain(const std::string& message) {
   return cause + " (indent with spaces, and put a value with special characters in single quotes)";
 }
 
+// yaml-cpp 0.7 does not take a lone CR as a line break, as YAML does, and overlooks an unclosed
+// quote if a line break ends the file. UTF-16, which has zero bytes, is left to it.
+std::string with_line_ends_mended(std::string text) {
+  if (text.find('\0') == std::string::npos) {
+    if (text.find('\n') == std::string::npos) {
+      std::ranges::replace(text, '\r', '\n');
+    }
+    text.resize(text.find_last_not_of(" \t\r\n") + 1);
+  }
+  return text;
+}
+
 }  // namespace
 
 Node parse(const std::string& text) {
-  // yaml-cpp 0.7 overlooks an unclosed quote if a line break ends the file.
-  std::istringstream input(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
+  std::istringstream input(with_line_ends_mended(text));
   TreeBuilder builder;
   try {
     YAML::Parser parser(input);

@@ -85,6 +85,13 @@ TEST(Config, SaysWhereAndWhatWasExpected) {
   }
 }
 
+TEST(Config, ReadsOrExplainsWhatAnEditorHides) {
+  EXPECT_EQ(parsed("# shop\rsource:\r  name: shop\r").source.name, "shop");
+  EXPECT_THAT(refusal("source:\n\tname: shop\n"), HasSubstr("indented with a tab"));
+  EXPECT_THAT(refusal("log:\n  level: info\n  format\xc2\xa0: text\n"),
+              HasSubstr("no-break space"));
+}
+
 TEST(Config, SuggestsTheKeyThatWasMeant) {
   EXPECT_EQ(refusal("kafka:\n  borkers: [a:1]\n"),
             R"(t.yaml:2: kafka.borkers: unknown key; did you mean "brokers"?)");
