@@ -1,0 +1,43 @@
+# Builds out of tree: make -C <empty folder> -f <this file> [PG_CONFIG=...] [install]
+
+SOURCE := $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
+EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(SOURCE)/tupletrail.control)
+
+# In the order in which they depend on each other.
+SQL_SUBJECTS := schemas outbox capture segments triggers schema_log table_facts table_settings \
+	reconcile enable enable_schema ddl_guard ddl_reach ddl_follow changes table_names row_trail \
+	history maintain forwarder status privileges uninstall lock_down
+SQL_FILES := $(SQL_SUBJECTS:%=$(SOURCE)/../sql/%.sql)
+
+MODULE_big = tupletrail
+EXTENSION = tupletrail
+DATA_built = tupletrail--$(EXTENSION_VERSION).sql
+OBJS = $(patsubst $(SOURCE)/%.cpp,%.o,$(wildcard $(SOURCE)/*.cpp $(SOURCE)/*/*.cpp))
+
+PG_CONFIG ?= pg_config
+PG_CPPFLAGS = -I$(SOURCE) -isystem $(shell $(PG_CONFIG) --includedir-server)
+PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fno-semantic-interposition \
+	-fvisibility-inlines-hidden -Wall -Wextra -MMD -MP
+ifdef WERROR
+PG_CXXFLAGS += -Werror
+endif
+ifdef SANITIZE
+PG_CXXFLAGS += -fsanitize=$(SANITIZE) -fno-omit-frame-pointer
+SHLIB_LINK += -fsanitize=$(SANITIZE)
+endif
+
+# PGXS's bitcode rule ignores PG_CXXFLAGS, and nothing here gains from being inlined by the JIT.
+override with_llvm = no
+VPATH = $(SOURCE)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): | folders
+.PHONY: folders
+folders:
+	@mkdir -p $(sort $(dir $(OBJS)))
+
+$(DATA_built): $(SQL_FILES)
+	cat $^ > $@
+
+-include $(OBJS:.o=.d)

@@ -1,0 +1,137 @@
+// audit.capture, which the server calls from a trigger's WHEN clause right after each row changes.
+
+#include "capture/origin.hpp"
+#include "capture/row_change.hpp"
+#include "capture/truncate.hpp"
+#include "outbox/batch.hpp"
+
+namespace tupletrail {
+namespace {
+
+// One for each trigger and statement.
+struct CallSite {
+  int64 events;
+};
+
+bool is_system_column(Node* argument, int row, int column) {
+  return IsA(argument, Var) && castNode(Var, argument)->varno == row &&
+         castNode(Var, argument)->varattno == column;
+}
+
+bool is_ctid_or_null(Node* argument, int row) {
+  return is_system_column(argument, row, SelfItemPointerAttributeNumber) ||
+         (IsA(argument, Const) && castNode(Const, argument)->constisnull);
+}
+
+// Only in a WHEN clause does a system column of the inner or outer row occur, as OLD and NEW. In a
+// query, those rows have none.
+bool is_called_by_trigger(const FmgrInfo& call) {
+  if (call.fn_expr == nullptr || !IsA(call.fn_expr, FuncExpr)) return false;
+  List* arguments = castNode(FuncExpr, call.fn_expr)->args;
+  if (list_length(arguments) != 3) return false;
+  auto* table = static_cast<Node*>(linitial(arguments));
+  return (is_system_column(table, INNER_VAR, TableOidAttributeNumber) ||
+          is_system_column(table, OUTER_VAR, TableOidAttributeNumber)) &&
+         is_ctid_or_null(static_cast<Node*>(lsecond(arguments)), INNER_VAR) &&
+         is_ctid_or_null(static_cast<Node*>(lthird(arguments)), OUTER_VAR);
+}
+
+CallSite& call_site(FmgrInfo& call) {
+  if (call.fn_extra == nullptr) {
+    if (!is_called_by_trigger(call)) {
+      ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+              errmsg("audit.capture can only be called by the triggers that audit.enable creates"));
+    }
+    call.fn_extra = MemoryContextAllocZero(call.fn_mcxt, sizeof(CallSite));
+  }
+  return *static_cast<CallSite*>(call.fn_extra);
+}
+
+// A row version, read in place: its page stays pinned until release().
+class PinnedRow {
+ public:
+  PinnedRow(Relation table, NullableDatum ctid) {
+    if (ctid.isnull) return;
+    HeapTupleData tuple{};
+    tuple.t_self = *reinterpret_cast<ItemPointer>(DatumGetPointer(ctid.value));
+    if (table->rd_tableam != GetHeapamTableAmRoutine() || !ItemPointerIsValid(&tuple.t_self) ||
+        !heap_fetch(table, SnapshotAny, &tuple, &buffer_, false)) {
+      ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+              errmsg("cannot read the changed row of audited table %s",
+                     qualified_name(RelationGetRelid(table))),
+              errdetail("Only tables with the heap access method can be audited."));
+    }
+    TupleDesc columns = RelationGetDescr(table);
+    row_ = {allocate<Datum>(columns->natts), allocate<bool>(columns->natts)};
+    heap_deform_tuple(&tuple, columns, row_.values, row_.nulls);
+  }
+
+  [[nodiscard]] const RowVersion* get() const { return BufferIsValid(buffer_) ? &row_ : nullptr; }
+
+  void release() const {
+    if (BufferIsValid(buffer_)) ReleaseBuffer(buffer_);
+  }
+
+ private:
+  Buffer buffer_ = InvalidBuffer;
+  RowVersion row_{};
+};
+
+std::optional<Event> capture_row(Oid relid, NullableDatum old_ctid, NullableDatum new_ctid) {
+  Relation table = table_open(relid, NoLock);
+  const TablePlan& plan = plan_for(table);
+  const PinnedRow before(table, old_ctid);
+  const PinnedRow after(table, new_ctid);
+  // A parallel restore may create the parent's triggers before it loads a partition's rows, but
+  // creates the partition's own only afterwards.
+  const bool is_restored_row = plan.lacks_own_triggers && old_ctid.isnull && may_be_restore();
+  const std::optional<Event> event =
+      is_restored_row ? std::nullopt : describe_change(plan, before.get(), after.get());
+  before.release();
+  after.release();
+  table_close(table, NoLock);
+  return event;
+}
+
+// A statement's first event is written at once, which is all that most statements need. The rest
+// are batched, and true, once, has the server call capture_trigger when the statement ends.
+bool submit(CallSite& site, const Event& event) {
+  if (++site.events == 1) {
+    write_event(event);
+  } else {
+    defer_event(event);
+  }
+  return site.events == 2;
+}
+
+}  // namespace
+}  // namespace tupletrail
+
+TUPLETRAIL_SQL_FUNCTION(tupletrail_capture) {
+  using namespace tupletrail;
+  CallSite& site = call_site(*fcinfo->flinfo);
+  // When a foreign key refers to a row that moves between partitions, there is one more call, for
+  // no table. The delete and the insert have been recorded.
+  const Oid relid = PG_GETARG_OID(0);
+  if (!OidIsValid(relid) || (PG_ARGISNULL(1) && PG_ARGISNULL(2))) PG_RETURN_BOOL(false);
+
+  MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
+  const std::optional<Event> event = capture_row(relid, fcinfo->args[1], fcinfo->args[2]);
+  MemoryContextSwitchTo(caller);
+  PG_RETURN_BOOL(event && submit(site, *event));
+}
+
+TUPLETRAIL_SQL_FUNCTION(tupletrail_capture_trigger) {
+  if (!CALLED_AS_TRIGGER(fcinfo)) {
+    ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+            errmsg("capture_trigger can only be called as a trigger"));
+  }
+  const auto* call = reinterpret_cast<TriggerData*>(fcinfo->context);
+  if (TRIGGER_FIRED_BY_TRUNCATE(call->tg_event) && TRIGGER_FIRED_BEFORE(call->tg_event)) {
+    tupletrail::expect_truncate(call->tg_relation);
+  } else {
+    tupletrail::flush_events();
+  }
+  return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(call->tg_event) ? call->tg_newtuple
+                                                                 : call->tg_trigtuple);
+}

@@ -1,0 +1,193 @@
+#include "capture/plan_builder.hpp"
+
+#include "capture/trigger_kind.hpp"
+#include "values/charset.hpp"
+
+namespace tupletrail {
+namespace {
+
+constexpr int64 kSettingsVersion = 1;
+
+const Trigger* find_settings_trigger(Relation table) {
+  const Oid function = capture_trigger_function();
+  for (const Trigger& trigger : triggers_of(table)) {
+    if (trigger.tgfoid == function && trigger.tgnargs == 1) return &trigger;
+  }
+  return nullptr;
+}
+
+// The event triggers refuse such a trigger; this holds should one have been made without them.
+void refuse_foreign_callers(Relation table) {
+  constexpr std::array<Oid, 3> kArguments = {OIDOID, TIDOID, TIDOID};
+  const char* call = psprintf(":funcid %u ", function_oid(kPublicSchema, "capture", kArguments));
+  const Oid own_function = capture_trigger_function();
+  for (const Trigger& trigger : triggers_of(table)) {
+    if (trigger.tgfoid != own_function && trigger.tgqual != nullptr &&
+        std::strstr(trigger.tgqual, call) != nullptr) {
+      ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+              errmsg("trigger \"%s\" on table %s must not call audit.capture", trigger.tgname,
+                     qualified_name(RelationGetRelid(table))),
+              errhint("Drop that trigger."));
+    }
+  }
+}
+
+// The table that the trigger was cloned from. No lock is taken on the way: that could deadlock.
+Oid audited_ancestor(Relation table, const Trigger& trigger) {
+  Oid root = RelationGetRelid(table);
+  if (!trigger.tgisclone) return root;
+  const char* name = pstrdup(trigger.tgname);
+  List* ancestors = get_partition_ancestors(root);
+  // A partition that is being detached concurrently has no ancestors but by this call.
+  if (ancestors == NIL) {
+    const Oid parent = get_partition_parent(root, true);
+    ancestors = lcons_oid(parent, get_partition_ancestors(parent));
+  }
+  for (int at = 0; at < list_length(ancestors); ++at) {
+    if (!OidIsValid(get_trigger_oid(list_nth_oid(ancestors, at), name, true))) break;
+    root = list_nth_oid(ancestors, at);
+  }
+  return root;
+}
+
+// The JSON that audit_internal.table_settings makes.
+class Settings {
+ public:
+  Settings(Relation table, const char* json)
+      : table_(table),
+        document_(DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json)))) {
+    if (number("v") != kSettingsVersion) refuse("v");
+  }
+
+  [[nodiscard]] int64 number(const char* name) const {
+    const Datum value = NumericGetDatum(member(name, jbvNumeric)->val.numeric);
+    return DatumGetInt64(DirectFunctionCall1(numeric_int8, value));
+  }
+
+  [[nodiscard]] bool flag(const char* name) const { return member(name, jbvBool)->val.boolean; }
+
+  // The tuple index of each column in the list. A column that does not exist fails the write, since
+  // it may live on under another name; with `may_be_missing` it is -1.
+  [[nodiscard]] List* columns(const char* name, bool may_be_missing = false) const {
+    JsonbContainer* names = member(name, jbvBinary)->val.binary.data;
+    if (!JsonContainerIsArray(names)) refuse(name);
+    List* indexes = NIL;
+    for (uint32 at = 0; at < JsonContainerSize(names); ++at) {
+      const JsonbValue* item = getIthJsonbValueFromContainer(names, at);
+      if (item->type != jbvString) refuse(name);
+      const char* column = pnstrdup(item->val.string.val, item->val.string.len);
+      const int number = get_attnum(RelationGetRelid(table_), column);
+      if (number <= 0 && !may_be_missing) refuse_missing(name, column);
+      indexes = lappend_int(indexes, std::max(number, 0) - 1);
+    }
+    return indexes;
+  }
+
+ private:
+  [[nodiscard]] const JsonbValue* member(const char* name, jbvType type) const {
+    if (!JB_ROOT_IS_OBJECT(document_)) refuse(name);
+    const JsonbValue* value = getKeyJsonValueFromContainer(
+        &document_->root, name, static_cast<int>(std::strlen(name)), nullptr);
+    if (value == nullptr || value->type != type) refuse(name);
+    return value;
+  }
+
+  [[noreturn]] void refuse(const char* name) const {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot read \"%s\" in the audit settings of table %s", name,
+                   qualified_name(RelationGetRelid(table_))),
+            errhint("They may come from a newer version of tupletrail."));
+  }
+
+  [[noreturn]] void refuse_missing(const char* list, const char* column) const {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("column \"%s\" in the audit setting \"%s\" does not exist in table %s", column,
+                   list, qualified_name(RelationGetRelid(table_))),
+            errhint("Call audit.enable with the present columns in %s.", list));
+  }
+
+  Relation table_;
+  Jsonb* document_;
+};
+
+std::string_view label_of(const FormData_pg_attribute& attribute) {
+  JsonBuffer label(NAMEDATALEN);
+  const std::string_view name = NameStr(attribute.attname);
+  // Two such names could become the same one, so the column's number tells them apart.
+  label.append_string(converts_to_utf8(name)
+                          ? name
+                          : made_convertible(psprintf("%s#%d", name.data(), attribute.attnum)));
+  label.append(':');
+  return label.view();
+}
+
+void choose_columns(TablePlan& plan, TupleDesc attributes, const Settings& settings) {
+  List* key = settings.columns("key");
+  List* included = settings.columns("include", true);
+  List* excluded = settings.columns("exclude");
+  List* masked = settings.columns("mask");
+  plan.key = {allocate<const RecordedColumn*>(list_length(key)),
+              static_cast<size_t>(list_length(key))};
+  auto* columns = allocate<RecordedColumn>(attributes->natts);
+  size_t count = 0;
+  for (int index = 0; index < attributes->natts; ++index) {
+    const FormData_pg_attribute& attribute = *TupleDescAttr(attributes, index);
+    const bool is_stored = !attribute.attisdropped && attribute.attgenerated != 'v';
+    const bool is_wanted =
+        included == NIL || list_member_int(included, index) || list_member_int(key, index);
+    if (!is_stored || !is_wanted || list_member_int(excluded, index)) continue;
+    columns[count] = {index,
+                      attribute.attlen,
+                      attribute.attbyval,
+                      list_member_int(masked, index),
+                      label_of(attribute),
+                      ValueWriter::make(attribute.atttypid)};
+    for (int at = 0; at < list_length(key); ++at) {
+      if (list_nth_int(key, at) == index) plan.key[at] = &columns[count];
+    }
+    ++count;
+  }
+  plan.columns = {columns, count};
+  const auto is_hidden = [](const RecordedColumn* column) {
+    return column == nullptr || column->is_masked;
+  };
+  if (std::ranges::any_of(plan.key, is_hidden)) plan.key = {};
+}
+
+const text* name_text(const char* name) {
+  return text_of(made_convertible(name));
+}
+
+}  // namespace
+
+bool is_audited(Relation table) {
+  return find_settings_trigger(table) != nullptr;
+}
+
+TablePlan* build_plan(Relation table) {
+  refuse_foreign_callers(table);
+  const Trigger* trigger = find_settings_trigger(table);
+  if (trigger == nullptr) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("table %s is not audited", qualified_name(RelationGetRelid(table))));
+  }
+  // Catalog look-ups may rebuild the relation's triggers, so nothing of them is kept.
+  Trigger own = *trigger;
+  own.tgname = pstrdup(trigger->tgname);
+  const Settings settings(table, pstrdup(trigger->tgargs[0]));
+
+  auto* plan = allocate<TablePlan>();
+  plan->root = audited_ancestor(table, own);
+  plan->table_id = settings.number("id");
+  plan->schema_name = name_text(get_namespace_name(get_rel_namespace(plan->root)));
+  plan->table_name = name_text(get_rel_name(plan->root));
+  choose_columns(*plan, CreateTupleDescCopyConstr(RelationGetDescr(table)), settings);
+  plan->records_whole_rows = settings.flag("full_row") || plan->key.empty();
+  plan->records_statement = settings.flag("statement");
+  const char* own_name = psprintf("tupletrail_" INT64_FORMAT "_truncate", plan->table_id);
+  plan->lacks_own_triggers =
+      own.tgisclone && !OidIsValid(get_trigger_oid(RelationGetRelid(table), own_name, true));
+  return plan;
+}
+
+}  // namespace tupletrail

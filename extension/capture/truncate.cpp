@@ -1,0 +1,108 @@
+// A truncate is recorded from the WHEN clause of an AFTER trigger: later than what BEFORE triggers
+// write, and earlier than what AFTER triggers do. That clause cannot name its table, so a BEFORE
+// trigger does. Calling audit_internal.capture_truncates() from anywhere else records nothing.
+
+#include "capture/truncate.hpp"
+
+#include "capture/origin.hpp"
+#include "outbox/batch.hpp"
+#include "server_calls.hpp"
+#include "text/row_locator.hpp"
+
+namespace tupletrail {
+namespace {
+
+struct Expected {
+  Oid relid;
+  Oid root;
+  int trigger_depth;
+  int nesting_level;
+};
+
+List* expected = NIL;  // in TopTransactionContext, those of the innermost statement last
+
+int trigger_depth() {
+  return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, PointerGetDatum(nullptr)));
+}
+
+// Takes them from the end of the list, and returns them in their former order.
+template <typename Predicate>
+List* take_expected(Predicate belongs) {
+  int kept = list_length(expected);
+  while (kept > 0 && belongs(*static_cast<Expected*>(list_nth(expected, kept - 1)))) --kept;
+  List* taken = list_copy_tail(expected, kept);
+  expected = list_truncate(expected, kept);
+  return taken;
+}
+
+void record_truncate(Oid relid) {
+  MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
+  Relation table = table_open(relid, NoLock);
+  const TablePlan& plan = plan_for(table);
+  Event event = start_event(plan, Op::kTruncate);
+  // The locator of no key, by which audit.history finds truncates.
+  event.row_locator = pure::row_locator(plan.table_id, "");
+  write_event(event);
+  table_close(table, NoLock);
+  MemoryContextSwitchTo(caller);
+}
+
+void record_truncates(List* truncated) {
+  List* roots = NIL;
+  for (int at = 0; at < list_length(truncated); ++at) {
+    const auto* table = static_cast<Expected*>(list_nth(truncated, at));
+    if (table->relid != table->root) continue;
+    roots = lappend_oid(roots, table->root);
+    record_truncate(table->root);
+  }
+  for (int at = 0; at < list_length(truncated); ++at) {
+    const auto* table = static_cast<Expected*>(list_nth(truncated, at));
+    if (list_member_oid(roots, table->root) || get_rel_relkind(table->relid) != RELKIND_RELATION) {
+      continue;
+    }
+    call_as_extension_owner("after_partition_truncate", {{OIDOID, ObjectIdGetDatum(table->root)},
+                                                         {OIDOID, ObjectIdGetDatum(table->relid)}});
+  }
+}
+
+void on_subtransaction(SubXactEvent event, SubTransactionId /*own*/, SubTransactionId /*parent*/,
+                       void* /*unused*/) {
+  if (event != SUBXACT_EVENT_ABORT_SUB) return;
+  const int level = GetCurrentTransactionNestLevel();
+  while (expected != NIL && static_cast<Expected*>(llast(expected))->nesting_level >= level) {
+    expected = list_delete_last(expected);
+  }
+}
+
+void record_expected(int deeper_than) {
+  record_truncates(
+      take_expected([&](const Expected& table) { return table.trigger_depth > deeper_than; }));
+}
+
+void on_transaction(XactEvent /*event*/, void* /*unused*/) {
+  expected = NIL;
+}
+
+}  // namespace
+
+void init_truncates() {
+  RegisterXactCallback(on_transaction, nullptr);
+  RegisterSubXactCallback(on_subtransaction, nullptr);
+}
+
+void expect_truncate(Relation table) {
+  if (!is_audited(table)) return;
+  const Oid root = plan_for(table).root;
+  MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+  auto* note = allocate<Expected>();
+  *note = {RelationGetRelid(table), root, trigger_depth(), GetCurrentTransactionNestLevel()};
+  expected = lappend(expected, note);
+  MemoryContextSwitchTo(caller);
+}
+
+}  // namespace tupletrail
+
+TUPLETRAIL_SQL_FUNCTION(tupletrail_capture_truncates) {
+  tupletrail::record_expected(tupletrail::trigger_depth());
+  PG_RETURN_BOOL(false);
+}

@@ -1,0 +1,172 @@
+// The event triggers' function. It tells sql/ddl.sql what only the parse tree and the caller's own
+// identity can show.
+
+#include "server_calls.hpp"
+#include "values/json_buffer.hpp"
+
+namespace tupletrail {
+namespace {
+
+// The JSON of an audit_internal.ddl_command.
+class Command {
+ public:
+  Command() { json_.append('{'); }
+
+  void set_flag(const char* name, bool value = true) { set_json(name, value ? "true" : "false"); }
+
+  void set_text(const char* name, const char* value) {
+    JsonBuffer string(NAMEDATALEN);
+    string.append_string(value);
+    set_json(name, string.view());
+  }
+
+  void set_oid(const char* name, Oid value) { set_json(name, psprintf("%u", value)); }
+
+  Datum finish() {
+    json_.close('}');
+    return PointerGetDatum(json_.as_text());
+  }
+
+ private:
+  void set_json(const char* name, std::string_view value) {
+    json_.append_string(name);
+    json_.append(':');
+    json_.append(value);
+    json_.append(',');
+  }
+
+  JsonBuffer json_;
+};
+
+Oid partition_of(const AlterTableCmd& step) {
+  return RangeVarGetRelid(castNode(PartitionCmd, step.def)->name, NoLock, true);
+}
+
+void describe_step(Command& command, const AlterTableCmd& step) {
+  switch (step.subtype) {
+    case AT_AttachPartition:
+      command.set_oid("attached", partition_of(step));
+      break;
+    case AT_DetachPartition:
+    case AT_DetachPartitionFinalize:
+      command.set_oid("detached", partition_of(step));
+      break;
+    case AT_DisableTrig:
+    case AT_DisableTrigAll:
+    case AT_DisableTrigUser:
+    case AT_EnableReplicaTrig:
+      command.set_flag("disables_triggers");
+      break;
+    case AT_AddColumn:
+    case AT_DropColumn:
+    case AT_AlterColumnType:
+      command.set_flag("changes_columns");
+      break;
+#if PG_VERSION_NUM >= 170000
+    case AT_SetExpression:
+#endif
+    case AT_EnableTrig:
+    case AT_EnableTrigAll:
+    case AT_EnableTrigUser:
+    case AT_DropConstraint:
+    case AT_AddInherit:
+    case AT_SetAccessMethod:
+      break;
+    default:
+      return;
+  }
+  command.set_flag("is_migration");
+}
+
+void describe_rename(Command& command, const RenameStmt& rename) {
+  command.set_flag("is_migration");
+  const bool is_column =
+      rename.renameType == OBJECT_COLUMN || rename.renameType == OBJECT_ATTRIBUTE;
+  if (is_column || rename.renameType == OBJECT_SCHEMA) {
+    command.set_text(is_column ? "old_column" : "old_schema", rename.subname);
+    command.set_text("new_name", rename.newname);
+    command.set_flag("changes_columns", is_column);
+  }
+}
+
+void describe(Command& command, Node* statement) {
+  if (IsA(statement, AlterTableStmt)) {
+    List* steps = castNode(AlterTableStmt, statement)->cmds;
+    for (int at = 0; at < list_length(steps); ++at) {
+      describe_step(command, *list_nth_node(AlterTableCmd, steps, at));
+    }
+  } else if (IsA(statement, RenameStmt)) {
+    describe_rename(command, *castNode(RenameStmt, statement));
+  } else if (IsA(statement, AlterEnumStmt)) {
+    command.set_flag("renames_label", castNode(AlterEnumStmt, statement)->oldVal != nullptr);
+    command.set_flag("is_migration");
+  } else if (IsA(statement, CreateTrigStmt)) {
+    command.set_flag("is_migration", castNode(CreateTrigStmt, statement)->replace);
+  } else if (IsA(statement, AlterObjectSchemaStmt) || IsA(statement, DropStmt) ||
+             IsA(statement, DropOwnedStmt)) {
+    command.set_flag("is_migration");
+  }
+}
+
+Oid owner_of(int cache, const char* name, AttrNumber owner_column) {
+  return GetSysCacheOid1(cache, owner_column, CStringGetDatum(name));
+}
+
+bool drops_name(const DropStmt& drop, std::initializer_list<std::string_view> names) {
+  for (int at = 0; at < list_length(drop.objects); ++at) {
+    if (std::ranges::find(names, strVal(list_nth(drop.objects, at))) != names.end()) return true;
+  }
+  return false;
+}
+
+// Both schemas are found by name, here and in every function of the extension.
+void refuse_rename_of_own_schema(Node* statement) {
+  if (!IsA(statement, RenameStmt) || castNode(RenameStmt, statement)->renameType != OBJECT_SCHEMA) {
+    return;
+  }
+  const std::string_view name = castNode(RenameStmt, statement)->subname;
+  if (name == kPublicSchema || name == kInternalSchema) {
+    ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+            errmsg("cannot rename schema \"%s\": extension tupletrail needs it", name.data()));
+  }
+}
+
+// No event trigger is left to fire once the extension has gone, so this must be told beforehand.
+bool drops_the_extension(Node* statement) {
+  if (IsA(statement, DropOwnedStmt)) {
+    List* roles = roleSpecsToIds(castNode(DropOwnedStmt, statement)->roles);
+    return std::ranges::any_of(std::array{kPublicSchema, kInternalSchema}, [&](const char* schema) {
+      return list_member_oid(roles, owner_of(NAMESPACENAME, schema, Anum_pg_namespace_nspowner));
+    });
+  }
+  if (!IsA(statement, DropStmt)) return false;
+  const DropStmt& drop = *castNode(DropStmt, statement);
+  if (drop.removeType == OBJECT_EXTENSION && drops_name(drop, {"tupletrail"})) return true;
+  return drop.behavior == DROP_CASCADE &&
+         ((drop.removeType == OBJECT_EXTENSION && drops_name(drop, {"plpgsql"})) ||
+          (drop.removeType == OBJECT_SCHEMA && drops_name(drop, {kPublicSchema, kInternalSchema})));
+}
+
+}  // namespace
+}  // namespace tupletrail
+
+TUPLETRAIL_SQL_FUNCTION(tupletrail_on_ddl) {
+  using namespace tupletrail;
+  if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) {
+    ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+            errmsg("on_ddl can only be called as an event trigger"));
+  }
+  const auto* call = reinterpret_cast<EventTriggerData*>(fcinfo->context);
+  const bool is_start = std::string_view(call->event) == "ddl_command_start";
+  if (is_start) refuse_rename_of_own_schema(call->parsetree);
+  if (is_start && !drops_the_extension(call->parsetree)) PG_RETURN_VOID();
+
+  Command command;
+  command.set_text("event", call->event);
+  command.set_text("tag", GetCommandTagName(call->tag));
+  command.set_flag("by_superuser", superuser());
+  command.set_flag("may_be_restore", may_be_restore());
+  describe(command, call->parsetree);
+  call_as_extension_owner("follow_ddl", {{TEXTOID, command.finish()}});
+  PG_RETURN_VOID();
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "outbox/indexes.hpp"
+
+namespace tupletrail {
+
+struct OpenSegment {
+  Relation relation;
+  int32 number;
+  Oid sequence;
+  SegmentIndexes indexes;
+};
+
+void init_segments();
+
+// Locks the newest segment for writing until the transaction ends. It takes no lock on
+// audit.outbox, and goes by the latest catalog whatever the transaction's snapshot.
+OpenSegment open_newest_segment();
+
+}  // namespace tupletrail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "values/json_buffer.hpp"
+#include "values/scalars.hpp"
+#include "values/text_form.hpp"
+
+namespace tupletrail {
+
+// How a value is spelled in an event.
+enum class Form : uint8 {
+  kJson,  // as to_jsonb would
+  kText,  // a string of the type's text form; {"hex":…} if UTF-8 lacks one of its characters
+};
+
+// Writes the values of one type. It lives in the memory context that was current when it was made.
+class ValueWriter {
+ public:
+  static ValueWriter* make(Oid type);
+
+  // The first form that is worth trying for this type.
+  [[nodiscard]] Form best_form() const {
+    return shape_ == Shape::kTextOnly ? Form::kText : Form::kJson;
+  }
+
+  // Returns false, having written something of no use, if JSON would not carry the value exactly.
+  bool write(JsonBuffer& out, Datum value, Form form);
+
+ private:
+  enum class Shape : uint8 { kScalar, kString, kJsonb, kArray, kComposite, kTextOnly };
+
+  struct ArrayItems {
+    Datum* values;
+    bool* nulls;
+    int next;
+  };
+
+  static Shape shape_of(Oid base_type);
+  bool write_json(JsonBuffer& out, Datum value, int depth);
+  bool write_array(JsonBuffer& out, Datum value, int depth);
+  bool write_dimension(JsonBuffer& out, std::span<const int> sizes, ArrayItems& items, int depth);
+  bool write_element(JsonBuffer& out, Datum value, int depth);
+  bool write_composite(JsonBuffer& out, Datum value, int depth);
+  void refresh_fields();
+
+  Oid type_;
+  Shape shape_;
+  int16 length_;
+  bool by_value_;
+  char alignment_;
+  ScalarWriter scalar_;
+  TextForm text_form_;
+  ValueWriter* element_;
+
+  // A composite type can be altered while a table has a column of it.
+  uint64 fields_version_;
+  TupleDesc fields_;
+  ValueWriter** field_writers_;
+};
+
+}  // namespace tupletrail

@@ -1,0 +1,108 @@
+-- Auditing every table of a schema.
+
+CREATE VIEW audit.schemas AS SELECT * FROM audit_internal.schema_rules ORDER BY schema_name;
+COMMENT ON VIEW audit.schemas IS 'The rules of audit.enable_schema. Needs: read, manage, forward.';
+
+-- A name as it is stored, or as one would write it in SQL.
+CREATE FUNCTION audit_internal.stored_name(given text, is_stored boolean) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN is_stored THEN given ELSE (SELECT p[cardinality(p)] FROM parse_ident(given) AS p) END;
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN given;
+END
+$$;
+
+CREATE FUNCTION audit_internal.find_schema(given text) RETURNS text
+LANGUAGE sql STABLE
+RETURN audit_internal.stored_name(given, EXISTS (SELECT FROM pg_namespace WHERE nspname = given)
+    OR EXISTS (SELECT FROM audit_internal.schema_rules WHERE schema_name = given));
+
+CREATE FUNCTION audit_internal.check_rule(name text, mask_like text[], exclude_like text[],
+    except_tables text[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    listed text[] := ARRAY(SELECT unnest(mask_like) UNION SELECT unnest(exclude_like));
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = name) THEN
+        RAISE invalid_schema_name USING MESSAGE = format('schema "%s" does not exist', name);
+    ELSIF name IN ('audit', 'audit_internal', 'information_schema') OR starts_with(name, 'pg_') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('cannot audit schema "%s": it belongs to %s', name,
+                             CASE WHEN name LIKE 'audit%' THEN 'the audit trail' ELSE 'the system' END);
+    ELSIF EXISTS (SELECT FROM unnest(listed || except_tables) AS item WHERE item IS NULL) THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'a list of patterns or tables must not hold NULL';
+    ELSIF EXISTS (SELECT FROM unnest(listed) AS item
+                  WHERE (length(item) - length(rtrim(item, chr(92)))) % 2 = 1) THEN
+        RAISE invalid_escape_sequence USING MESSAGE = 'a pattern must not end with a backslash';
+    END IF;
+END
+$$;
+
+-- Parents before the tables that inherit from them, as a rule.
+CREATE FUNCTION audit_internal.tables_in(schema_name text) RETURNS oid[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT c.oid FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
+             WHERE n.nspname = schema_name AND c.relkind IN ('r', 'p') AND NOT c.relispartition
+             ORDER BY c.oid);
+
+CREATE FUNCTION audit.enable_schema(schema_name text, mask_like text[] DEFAULT NULL,
+    exclude_like text[] DEFAULT NULL, except_tables text[] DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name text := audit_internal.find_schema(schema_name);
+    tables oid[];
+    relid oid;
+    f audit_internal.table_facts;
+BEGIN
+    PERFORM audit_internal.require_read_committed('audit.enable_schema');
+    PERFORM audit_internal.check_rule(name, mask_like, exclude_like, except_tables);
+    tables := audit_internal.tables_in(name);
+    INSERT INTO audit_internal.schema_rules VALUES (name, '{}', '{}', '{}') ON CONFLICT DO NOTHING;
+    UPDATE audit_internal.schema_rules AS r
+    SET mask_like = coalesce(enable_schema.mask_like, r.mask_like),
+        exclude_like = coalesce(enable_schema.exclude_like, r.exclude_like),
+        except_tables = CASE WHEN enable_schema.except_tables IS NULL THEN r.except_tables ELSE ARRAY(
+            SELECT audit_internal.stored_name(given, EXISTS (
+                SELECT FROM pg_class AS c WHERE c.oid = ANY (tables) AND c.relname = given))
+            FROM unnest(enable_schema.except_tables) AS given) END
+    WHERE r.schema_name = name;
+
+    FOREACH relid IN ARRAY tables LOOP
+        f := audit_internal.facts_of(relid);
+        IF (f.settings).by_schema AND NOT f.is_under_rule THEN
+            PERFORM audit_internal.disable_family(audit_internal.locked_facts(relid));
+        ELSE
+            PERFORM audit_internal.follow_table(relid, '{}');
+            PERFORM audit_internal.follow_children(f, NULL, NULL)
+            WHERE f.is_under_rule OR (f.settings).id IS NOT NULL;
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION audit.enable_schema(text, text[], text[], text[]) IS
+    'Audits every table of a schema, later ones too. Needs: manage.';
+
+CREATE FUNCTION audit.disable_schema(schema_name text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name text := audit_internal.find_schema(schema_name);
+    relid oid;
+BEGIN
+    PERFORM audit_internal.require_read_committed('audit.disable_schema');
+    DELETE FROM audit_internal.schema_rules AS r WHERE r.schema_name = name;
+    IF NOT FOUND THEN
+        PERFORM audit_internal.check_rule(name, NULL, NULL, NULL);
+    END IF;
+    FOREACH relid IN ARRAY audit_internal.tables_in(name) LOOP
+        IF (audit_internal.settings_of(relid)).by_schema THEN
+            PERFORM audit_internal.disable_family(audit_internal.locked_facts(relid));
+        END IF;
+    END LOOP;
+    IF EXISTS (SELECT FROM audit.tables AS t WHERE t.schema_name = name) THEN
+        RAISE NOTICE 'tables of schema "%" that were enabled one by one stay audited', name;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION audit.disable_schema(text) IS
+    'Stops auditing the tables that audit.enable_schema enrolled. Needs: manage.';

@@ -1,0 +1,256 @@
+-- audit.history. Runs with the reader's rights.
+
+-- Each key that a table has had. Renaming or retyping its columns does not start a new era.
+CREATE TYPE audit_internal.key_era AS (
+    after_seq  bigint,
+    before_seq bigint,
+    names      jsonb,  -- every list of names that the key has had in this era, the latest first
+    columns    jsonb
+);
+
+CREATE FUNCTION audit_internal.key_eras(table_id bigint) RETURNS audit_internal.key_era[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    entry record;
+    era audit_internal.key_era := (0, 9223372036854775807, NULL::jsonb, NULL::jsonb);
+    eras audit_internal.key_era[] := '{}';
+BEGIN
+    FOR entry IN SELECT l.seq, l.definition -> 'key' AS key, l.definition -> 'columns' AS columns,
+                        l.details ? 'renamed_columns' AS renames
+                 FROM audit_internal.schema_log AS l
+                 WHERE l.table_id = key_eras.table_id AND l.definition -> 'key' <> '[]' ORDER BY l.seq
+    LOOP
+        IF entry.key <> era.names -> 0 AND NOT entry.renames THEN
+            eras := (era.after_seq, entry.seq, era.names, era.columns)::audit_internal.key_era || eras;
+            era.after_seq := entry.seq;
+            era.names := NULL;
+        END IF;
+        IF entry.key IS DISTINCT FROM era.names -> 0 THEN
+            era.names := jsonb_build_array(entry.key) || coalesce(era.names, '[]');
+        END IF;
+        era.columns := entry.columns;
+    END LOOP;
+    -- After a restore of the schema alone, the log is empty until audit.maintain has run.
+    IF era.names IS NULL THEN
+        SELECT jsonb_build_array(t.key) INTO era.names FROM audit.tables AS t
+        WHERE t.table_id = key_eras.table_id AND t.key <> '{}';
+    END IF;
+    RETURN CASE WHEN era.names IS NULL THEN eras ELSE era || eras END;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.key_eras(bigint) IS
+    'The keys that a table has had, the latest first. Needs: read.';
+
+-- The key's values in order, or NULL if it is not a key of this era.
+CREATE FUNCTION audit_internal.key_values(era audit_internal.key_era, key jsonb) RETURNS jsonb[]
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF jsonb_typeof(key) <> 'object' THEN
+        RETURN CASE WHEN jsonb_array_length(era.names -> 0) = 1 THEN ARRAY[key] END;
+    END IF;
+    RETURN (SELECT ARRAY(SELECT key -> name FROM unnest(n.names) AS name)
+            FROM jsonb_array_elements(era.names) AS spelling,
+                 LATERAL (SELECT ARRAY(SELECT jsonb_array_elements_text(spelling))) AS n (names)
+            WHERE key ?& n.names AND key - n.names = '{}' LIMIT 1);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.key_values(audit_internal.key_era, jsonb) IS
+    'The values of a key in the key''s order. Needs: read.';
+
+-- A value as capture would have spelled it. A domain's checks are other people's code, and are
+-- not run.
+CREATE FUNCTION audit_internal.spelling(value jsonb, type_name text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result text;
+BEGIN
+    IF to_regtype(type_name) IS NULL OR value = 'null' THEN
+        RETURN CASE value WHEN 'null' THEN 'null' ELSE audit_internal.encode(value) END;
+    END IF;
+    SELECT format_type(t.typbasetype, t.typtypmod) INTO result
+    FROM pg_type AS t WHERE t.oid = to_regtype(type_name) AND t.typtype = 'd';
+    IF FOUND THEN
+        RETURN audit_internal.spelling(value, result);
+    END IF;
+    EXECUTE format('SELECT audit_internal.encode(v) FROM jsonb_to_record($1) AS r (v %s)', type_name)
+    INTO result USING jsonb_build_object('v', value);
+    RETURN result;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.spelling(jsonb, text) IS
+    'A value as events of that type spell it. Needs: read.';
+
+-- Tries the values as they are given, and then as their columns' types would spell them.
+CREATE FUNCTION audit_internal.trail_in(table_id bigint, era audit_internal.key_era, key jsonb[])
+RETURNS audit_internal.trail_step[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    columns jsonb;
+    tried text;
+    identity text;
+    trail audit_internal.trail_step[];
+BEGIN
+    FOREACH columns IN ARRAY ARRAY['[]', era.columns] LOOP
+        SELECT audit_internal.key_identity('{' || string_agg('"":' || audit_internal.spelling(k.value, (
+                   SELECT c ->> 'type' FROM jsonb_array_elements(columns) AS c
+                   WHERE c -> 'name' = era.names -> 0 -> (k.position::integer - 1))),
+               ',' ORDER BY k.position) || '}')
+        INTO identity FROM unnest(key) WITH ORDINALITY AS k (value, position);
+        CONTINUE WHEN identity = tried;
+        tried := identity;
+        trail := audit_internal.row_trail(table_id, identity, era.after_seq, era.before_seq);
+        EXIT WHEN cardinality(trail) > 0;
+    END LOOP;
+    RETURN trail;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.trail_in(bigint, audit_internal.key_era, jsonb[]) IS
+    'The events of a row in one era of its table''s key. Needs: read.';
+
+CREATE FUNCTION audit_internal.events_of(trail audit_internal.trail_step[])
+RETURNS SETOF audit.changes
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    locators bigint[] := ARRAY(SELECT DISTINCT row_locator FROM unnest(trail));
+BEGIN
+    RETURN QUERY
+    SELECT id, seq, at, txid, tx_at, schema_name, table_name, table_id, op, key, old_key, old_values,
+           new_values, masked, as_text, login, role, actor, context, application, client, statement
+    FROM audit_internal.events
+    WHERE row_locator = ANY (locators) AND (seq IN (SELECT s.seq FROM unnest(trail) AS s)) IS TRUE
+    ORDER BY seq;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.events_of(audit_internal.trail_step[]) IS
+    'The events of a trail, oldest first. Needs: read.';
+
+-- The named columns of the row as it is now, if the reader may see them.
+CREATE FUNCTION audit_internal.present_values(table_id bigint, key jsonb, names text[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    t audit.tables := (SELECT a FROM audit.tables AS a WHERE a.table_id = present_values.table_id);
+    result jsonb;
+BEGIN
+    IF t.key <> '{}' AND key ?& t.key THEN
+        EXECUTE format(
+            'SELECT jsonb_build_object(%s) FROM %s AS t WHERE %s',
+            (SELECT string_agg(format('%L, audit_internal.encode(t.%I)::jsonb', name, name), ', ')
+             FROM unnest(names) AS name),
+            t.relation,
+            (SELECT string_agg(format('t.%I = %L', name, key ->> name), ' AND ')
+             FROM unnest(t.key) AS name))
+        INTO result;
+    END IF;
+    RETURN result;
+EXCEPTION WHEN insufficient_privilege OR undefined_column OR undefined_function THEN
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.present_values(bigint, jsonb, text[]) IS
+    'Columns of a row as it is now. Needs: read.';
+
+-- The key that the row had when an era ended: for each column, the first value that a later event
+-- shows, or else the present one.
+CREATE FUNCTION audit_internal.key_at_end(table_id bigint, era audit_internal.key_era, key jsonb,
+    later audit_internal.trail_step[]) RETURNS jsonb[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names text[] := ARRAY(SELECT jsonb_array_elements_text(era.names -> 0));
+    known jsonb := key;
+    event audit.changes;
+BEGIN
+    FOR event IN SELECT * FROM audit_internal.events_of(later) ORDER BY seq DESC LOOP
+        known := known || coalesce(event.old_key, event.key) || (coalesce(event.old_values, '{}')
+                 - coalesce(event.masked, '{}'));
+    END LOOP;
+    IF NOT known ?& names THEN
+        known := audit_internal.present_values(table_id, key, names) || known;
+    END IF;
+    RETURN CASE WHEN known ?& names THEN ARRAY(SELECT known -> name FROM unnest(names) AS name) END;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.key_at_end(bigint, audit_internal.key_era, jsonb,
+    audit_internal.trail_step[]) IS 'The key that a row had before its table''s key changed. Needs: read.';
+
+-- Adds each truncate that met the row alive.
+CREATE FUNCTION audit_internal.with_truncates(table_id bigint, trail audit_internal.trail_step[])
+RETURNS audit_internal.trail_step[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    locator bigint := audit_internal.row_locator(table_id, '');
+BEGIN
+    RETURN trail || ARRAY(
+        SELECT (s.seq, locator, s.op, NULL, NULL)::audit_internal.trail_step
+        FROM (SELECT seq, op, lag(op) OVER (ORDER BY seq) AS former_op
+              FROM (SELECT t.seq, t.op FROM unnest(trail) AS t
+                    UNION ALL
+                    SELECT o.seq, o.op FROM audit.outbox AS o
+                    WHERE o.row_locator = locator AND o.op = 't'
+                        AND o.table_id = with_truncates.table_id) AS merged) AS s
+        WHERE s.op = 't' AND s.former_op IN ('i', 'u', 'r'));
+END
+$$;
+COMMENT ON FUNCTION audit_internal.with_truncates(bigint, audit_internal.trail_step[]) IS
+    'A trail with the truncates that ended it. Needs: read.';
+
+CREATE FUNCTION audit_internal.history(table_id bigint, label text, key jsonb)
+RETURNS SETOF audit.changes
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    eras audit_internal.key_era[] := audit_internal.key_eras(table_id);
+    era audit_internal.key_era;
+    values_in_era jsonb[];
+    trail audit_internal.trail_step[];
+BEGIN
+    IF table_id IS NULL THEN
+        RAISE undefined_table USING MESSAGE = format('table %s has never been audited', label);
+    ELSIF cardinality(eras) = 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('table %s is audited without a key', label),
+            HINT = 'Search audit.changes, or give audit.enable a key.';
+    END IF;
+    FOREACH era IN ARRAY eras LOOP
+        IF trail IS NULL THEN
+            values_in_era := audit_internal.key_values(era, key);
+            CONTINUE WHEN values_in_era IS NULL;
+            key := (SELECT jsonb_object_agg(era.names -> 0 ->> (position::integer - 1), value)
+                    FROM unnest(values_in_era) WITH ORDINALITY AS k (value, position));
+        ELSE
+            EXIT WHEN trail[1].op = 'i';
+            values_in_era := audit_internal.key_at_end(table_id, era, key, trail);
+            IF values_in_era IS NULL THEN
+                RAISE NOTICE 'earlier events of table % are under its former key %', label, era.names -> 0
+                    USING HINT = 'Pass that key to see them.';
+                EXIT;
+            END IF;
+        END IF;
+        trail := audit_internal.trail_in(table_id, era, values_in_era) || trail;
+    END LOOP;
+    IF trail IS NULL THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('%s is not a key of table %s', coalesce(key::text, 'NULL'), label),
+            HINT = format('Pass a JSON object with the columns %s.', eras[1].names -> 0);
+    END IF;
+    RETURN QUERY SELECT * FROM audit_internal.events_of(audit_internal.with_truncates(table_id, trail));
+END
+$$;
+COMMENT ON FUNCTION audit_internal.history(bigint, text, jsonb) IS
+    'The body of audit.history. Needs: read.';
+
+CREATE FUNCTION audit.history(relation text, key jsonb) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit_internal.history(
+        audit_internal.table_id_named(relation, current_schemas(false)), relation, key);
+END;
+COMMENT ON FUNCTION audit.history(text, jsonb) IS 'The events of one row, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key jsonb) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit_internal.history(audit_internal.table_id_of(relation), relation::text, key);
+END;
+COMMENT ON FUNCTION audit.history(regclass, jsonb) IS
+    'The events of one row, oldest first. Needs: read.';

@@ -1,0 +1,77 @@
+-- Levels of access are ordinary grants, so that pg_dump keeps them and DROP OWNED removes them.
+
+CREATE VIEW audit_internal.own_objects AS
+SELECT o.kind, o.identity, o.privileges,
+       string_to_array(substring(obj_description(d.objid, d.classid::regclass::name)
+                                 FROM 'Needs: ([a-z, ]+)[.]$'), ', ') AS levels
+FROM pg_catalog.pg_depend AS d
+JOIN pg_catalog.pg_extension AS e ON e.oid = d.refobjid AND e.extname = 'tupletrail'
+CROSS JOIN LATERAL (
+    SELECT 'ROUTINE', p.oid::regprocedure::text, p.proacl FROM pg_catalog.pg_proc AS p
+    WHERE d.classid = 'pg_proc'::regclass AND p.oid = d.objid
+    UNION ALL
+    SELECT 'TABLE', c.oid::regclass::text, c.relacl FROM pg_catalog.pg_class AS c
+    WHERE d.classid = 'pg_class'::regclass AND c.oid = d.objid
+    UNION ALL
+    SELECT 'SCHEMA', n.oid::regnamespace::text, n.nspacl FROM pg_catalog.pg_namespace AS n
+    WHERE d.classid = 'pg_namespace'::regclass AND n.oid = d.objid
+) AS o (kind, identity, privileges)
+WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e';
+
+COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, manage, forward.';
+
+CREATE FUNCTION audit_internal.grant_level(level text, grantee text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    o audit_internal.own_objects;
+BEGIN
+    FOR o IN SELECT * FROM audit_internal.own_objects WHERE level = ANY (levels) LOOP
+        EXECUTE format('GRANT %s ON %s %s TO %s',
+                       CASE o.kind WHEN 'TABLE' THEN 'SELECT' WHEN 'SCHEMA' THEN 'USAGE' ELSE 'EXECUTE' END,
+                       o.kind, o.identity, grantee);
+    END LOOP;
+END
+$$;
+
+-- Returns the level in its plain spelling.
+CREATE FUNCTION audit_internal.checked_level(role regrole, level text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF role IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'the role must not be NULL';
+    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'manage', 'forward') THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('unknown level of access "%s"', level),
+            HINT = 'The levels are read, manage and forward.';
+    END IF;
+    RETURN lower(btrim(level));
+END
+$$;
+
+-- These two are for superusers: manage and read together show any table's changes.
+
+CREATE FUNCTION audit.allow(role regrole, level text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM audit_internal.grant_level(audit_internal.checked_level(role, level), role::text);
+END
+$$;
+COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, manage or forward.';
+
+CREATE FUNCTION audit.disallow(role regrole, level text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    revoked text := audit_internal.checked_level(role, level);
+    -- A role holds a level if it has been granted all of it.
+    kept text[] := ARRAY(
+        SELECT held FROM audit_internal.own_objects AS o, unnest(o.levels) AS held
+        WHERE held <> revoked GROUP BY held
+        HAVING bool_and(role::oid IN (SELECT a.grantee FROM aclexplode(o.privileges) AS a)));
+    own audit_internal.own_objects;
+BEGIN
+    FOR own IN SELECT * FROM audit_internal.own_objects WHERE revoked = ANY (levels) AND NOT levels && kept
+    LOOP
+        EXECUTE format('REVOKE ALL ON %s %s FROM %s', own.kind, own.identity, role);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION audit.disallow(regrole, text) IS 'Takes back what audit.allow gave.';

@@ -1,0 +1,177 @@
+-- Brings a table's triggers and log in line with its facts. `cause` holds the event's details and
+-- may name its action; with "quiet" there is no event.
+
+CREATE FUNCTION audit_internal.action_for(was audit_internal.schema_log,
+    now audit_internal.schema_log, cause jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN CASE
+    WHEN cause ? 'quiet' THEN NULL
+    WHEN cause ->> 'action' = 'disabled' THEN 'disabled'
+    WHEN was.action IS NULL OR was.action IN ('disabled', 'dropped') THEN 'enabled'
+    WHEN cause ->> 'action' IS NOT NULL THEN cause ->> 'action'
+    WHEN (was.schema_name, was.table_name) <> (now.schema_name, now.table_name) THEN 'renamed'
+    WHEN was.definition -> 'columns' <> now.definition -> 'columns' THEN 'altered'
+    WHEN was.definition -> 'capturing' <> now.definition -> 'capturing' THEN 'trigger'
+    WHEN was.definition -> 'key' <> now.definition -> 'key' AND cause ? 'command' THEN 'altered'
+    WHEN was.definition <> now.definition THEN 'settings'
+END;
+
+CREATE FUNCTION audit_internal.record_change(f audit_internal.table_facts,
+    s audit_internal.table_settings, cause jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    was audit_internal.schema_log := f.last_entry;
+    entry audit_internal.schema_log;
+BEGIN
+    entry.schema_name := f.schema_name;
+    entry.table_name := f.table_name;
+    entry.definition := audit_internal.definition(f, s);
+    entry.action := audit_internal.action_for(was, entry, cause);
+    IF entry.action IS NULL THEN
+        RETURN;
+    END IF;
+    entry.details := cause - 'action';
+    IF (was.schema_name, was.table_name) <> (f.schema_name, f.table_name) THEN
+        entry.details := entry.details
+            || jsonb_build_object('old_schema', was.schema_name, 'old_table', was.table_name);
+    END IF;
+    entry.table_id := s.id;
+    entry.settings := to_jsonb(s);
+    entry.database_id := audit_internal.database_id();
+    entry.relid := f.relid;
+    entry.column_numbers := f.column_numbers;
+    PERFORM audit_internal.record_entry(entry);
+END
+$$;
+
+CREATE FUNCTION audit_internal.stop_auditing(relid oid, cause jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    f audit_internal.table_facts := audit_internal.facts_of(relid);
+BEGIN
+    PERFORM audit_internal.remove_triggers(relid, (f.settings).id);
+    f.trigger_modes := '{-}';
+    PERFORM audit_internal.record_change(f, f.settings, cause || '{"action": "disabled"}');
+END
+$$;
+
+-- `s` is resolved, and writers are locked out if it differs from what the table has.
+CREATE FUNCTION audit_internal.apply_settings(f audit_internal.table_facts,
+    s audit_internal.table_settings, cause jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    member oid;
+BEGIN
+    FOREACH member IN ARRAY f.audited_members LOOP
+        PERFORM audit_internal.stop_auditing(
+            member, jsonb_build_object('partition_of', f.relid::regclass));
+    END LOOP;
+    IF (f.settings).id IS NULL THEN
+        -- A superuser may have left some behind.
+        IF (f.last_entry).table_id = s.id THEN
+            PERFORM audit_internal.remove_triggers(f.relid, s.id);
+        END IF;
+        PERFORM audit_internal.add_triggers(f.relid, s.id, to_jsonb(s)::text);
+        f.trigger_modes := '{A}';
+    ELSIF s <> f.settings THEN
+        PERFORM audit_internal.store_settings(f.relid, to_jsonb(s)::text);
+    END IF;
+    IF 'O' = ANY (f.trigger_modes) THEN
+        PERFORM audit_internal.arm_triggers(f.relid);
+    END IF;
+    IF s.key = '{}' AND f.primary_key && (s.mask || s.exclude)
+        AND s IS DISTINCT FROM f.settings THEN
+        RAISE WARNING 'table % is audited without a key, because its primary key is hidden',
+                      f.relid::regclass
+            USING HINT = 'Give audit.enable another key.';
+    END IF;
+    PERFORM audit_internal.record_change(f, s, cause);
+END
+$$;
+
+-- Starts auditing a table that a schema's rule or an audited parent calls for. `model` is the table
+-- whose settings it takes over, if any.
+CREATE FUNCTION audit_internal.enrol(f audit_internal.table_facts, model oid, cause jsonb)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    s audit_internal.table_settings;
+    its audit_internal.table_settings;
+BEGIN
+    IF f.refusal IS NOT NULL THEN
+        RAISE WARNING 'table % is not audited, because %', f.relid::regclass, f.refusal;
+        RETURN;
+    END IF;
+    s := audit_internal.initial_settings(f);
+    s.by_schema := f.audited_parents = '{}';
+    IF model IS NOT NULL THEN
+        its := (audit_internal.facts_of(model)).settings;
+        s.mask := s.mask || its.mask || its.dormant_mask;
+        s.exclude := s.exclude || its.exclude || its.dormant_exclude;
+        s.include := CASE s.include WHEN '{}' THEN its.include ELSE s.include END;
+        s.full_row := its.full_row;
+        s.statement := its.statement;
+        IF its.key_is_given THEN
+            s.key := its.key;
+            s.key_is_given := true;
+        END IF;
+    END IF;
+    PERFORM audit_internal.apply_settings(f, audit_internal.resolve(f, s), cause);
+END
+$$;
+
+CREATE FUNCTION audit_internal.followed_settings(f audit_internal.table_facts, cause jsonb)
+RETURNS audit_internal.table_settings
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    s audit_internal.table_settings := f.settings;
+BEGIN
+    IF cause ? 'renamed_columns' THEN
+        s := audit_internal.with_renames(s, cause -> 'renamed_columns');
+    END IF;
+    RETURN audit_internal.resolve(f, s);
+END
+$$;
+
+-- Most DDL changes no setting, and then takes no lock that the DDL did not take itself.
+CREATE FUNCTION audit_internal.needs_change(f audit_internal.table_facts, cause jsonb)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (f.settings).id IS NULL THEN
+        RETURN f.is_under_rule OR f.audited_parents <> '{}';
+    END IF;
+    RETURN f.is_copy IS TRUE OR audit_internal.followed_settings(f, cause) <> f.settings;
+END
+$$;
+
+CREATE FUNCTION audit_internal.follow_table(relid oid, cause jsonb, model oid DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    f audit_internal.table_facts := audit_internal.facts_of(relid);
+    s audit_internal.table_settings := f.settings;
+BEGIN
+    IF f.audited_ancestor IS NOT NULL THEN
+        RETURN;
+    ELSIF audit_internal.needs_change(f, cause) THEN
+        PERFORM audit_internal.lock_out_writers(relid);
+        f := audit_internal.facts_of(relid);
+        IF (f.settings).id IS NOT NULL THEN
+            s := audit_internal.followed_settings(f, cause);
+        ELSIF audit_internal.needs_change(f, cause) THEN
+            PERFORM audit_internal.enrol(f, coalesce(model, f.audited_parents[1]), cause);
+        END IF;
+    END IF;
+    IF (f.settings).id IS NULL THEN
+        RETURN;
+    ELSIF f.refusal IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('table %s could not be audited any more: %s', relid::regclass, f.refusal),
+            HINT = 'Call audit.disable first.';
+    ELSIF f.is_copy THEN
+        PERFORM audit_internal.remove_triggers(relid, s.id);
+        s.id := audit_internal.new_table_id();
+        f.settings := NULL;
+        f.last_entry := NULL;
+    END IF;
+    PERFORM audit_internal.apply_settings(f, s, cause);
+END
+$$;

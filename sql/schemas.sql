@@ -1,0 +1,44 @@
+\echo Use "CREATE EXTENSION tupletrail" to load this file. \quit
+
+-- The script would otherwise resolve names in schema audit, where others may have put objects.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- Schema audit may be shared with other tools, so it holds only the API and the outbox. The rest,
+-- and everything that a definer function calls, is in a schema of our own.
+CREATE SCHEMA audit_internal;
+
+-- "Needs: read" and the like, at the end of a comment, tells audit.allow what to grant.
+-- No function body holds a backslash: its meaning would depend on the caller's settings.
+
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_catalog.pg_namespace AS n
+               JOIN pg_catalog.pg_roles AS r ON r.oid = n.nspowner
+               WHERE n.nspname = 'audit' AND NOT r.rolsuper) THEN
+        RAISE WARNING 'schema "audit" belongs to a role that is not a superuser'
+            USING DETAIL = 'That role can put functions beside those of tupletrail.',
+                  HINT = 'Run ALTER SCHEMA audit OWNER TO CURRENT_USER.';
+    END IF;
+END
+$$;
+
+-- Undoes ALTER DEFAULT PRIVILEGES, which would let others read or change events.
+CREATE FUNCTION audit_internal.make_private(kind text, identity text, privileges aclitem[])
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('REVOKE ALL ON %s %s FROM %s', kind, identity, concat_ws(', ', 'PUBLIC', (
+        SELECT string_agg(DISTINCT a.grantee::regrole::text, ', ') FROM aclexplode(privileges) AS a
+        WHERE a.grantee NOT IN (0, a.grantor))));
+END
+$$;
+
+CREATE FUNCTION audit_internal.require_read_committed(caller text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = format('%s must run in a READ COMMITTED transaction', caller),
+            HINT = 'Start it with BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+END
+$$;

@@ -1,0 +1,141 @@
+-- The outbox's partitions and the settings that govern them. Segments are ordinary tables and no
+-- members of the extension, so that pg_dump keeps them.
+
+CREATE TABLE audit_internal.stored_settings (
+    only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    retention    interval,
+    segment_span interval NOT NULL,
+    segment_size bigint NOT NULL
+);
+SELECT pg_catalog.pg_extension_config_dump('audit_internal.stored_settings', '');
+
+CREATE VIEW audit_internal.settings AS
+SELECT s.retention,
+       coalesce(s.segment_span, interval '1 day') AS segment_span,
+       coalesce(s.segment_size, 1024 * 1024 * 1024) AS segment_size
+FROM (SELECT) AS one_row LEFT JOIN audit_internal.stored_settings AS s ON true;
+COMMENT ON VIEW audit_internal.settings IS 'What audit.configure has set. Needs: read, manage, forward.';
+
+-- Of the dropped segments the last one stays here, to tell how far back the outbox is whole.
+CREATE TABLE audit_internal.segment_log (
+    segment          integer PRIMARY KEY,
+    opened_at        timestamptz NOT NULL,
+    closed_at        timestamptz,  -- when it is dropped, no event in it is later
+    dropped_at       timestamptz,
+    summarized_bytes bigint NOT NULL DEFAULT 0
+);
+SELECT pg_catalog.pg_extension_config_dump('audit_internal.segment_log', '');
+COMMENT ON TABLE audit_internal.segment_log IS 'When segments were opened and closed. Needs: read.';
+
+CREATE VIEW audit.segments AS
+SELECT n.segment, c.oid::regclass AS relation, l.opened_at, l.closed_at,
+       pg_total_relation_size(c.oid) AS bytes,
+       coalesce(l.closed_at <= clock_timestamp() - s.retention, false) AS expired
+FROM pg_catalog.pg_inherits AS i
+JOIN pg_catalog.pg_class AS c ON c.oid = i.inhrelid
+CROSS JOIN LATERAL (SELECT substring(c.relname FROM '^outbox_([0-9]{8})$')::integer) AS n (segment)
+LEFT JOIN audit_internal.segment_log AS l USING (segment)
+CROSS JOIN audit_internal.settings AS s
+WHERE i.inhparent = 'audit.outbox'::regclass
+ORDER BY n.segment;
+COMMENT ON VIEW audit.segments IS 'The partitions of the outbox. Needs: read, manage, forward.';
+
+CREATE FUNCTION audit_internal.newest_segment() RETURNS integer
+LANGUAGE c AS 'MODULE_PATHNAME', 'tupletrail_newest_segment';
+
+CREATE FUNCTION audit_internal.segment_name(segment integer) RETURNS text
+LANGUAGE sql IMMUTABLE RETURN 'outbox_' || lpad(segment::text, 8, '0');
+
+-- Attaching, unlike CREATE TABLE … PARTITION OF, does not block readers of the outbox.
+CREATE FUNCTION audit_internal.open_segment() RETURNS integer
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+DECLARE
+    number integer := 1 + greatest(
+        0, audit_internal.newest_segment(), (SELECT max(segment) FROM audit_internal.segment_log));
+    name text := audit_internal.segment_name(number);
+    tablespace text := (SELECT 'TABLESPACE ' || quote_ident(t.spcname)
+                        FROM pg_class AS c JOIN pg_tablespace AS t ON t.oid = c.reltablespace
+                        WHERE c.oid = 'audit.outbox'::regclass);
+BEGIN
+    EXECUTE format('CREATE TABLE audit.%I (LIKE audit.outbox INCLUDING COMPRESSION) USING heap %s',
+                   name, tablespace);
+    PERFORM audit_internal.make_private('TABLE', c.oid::regclass::text, c.relacl)
+    FROM pg_class AS c WHERE c.oid = format('audit.%I', name)::regclass;
+    -- extension/outbox/indexes.cpp has a fast path for exactly these.
+    EXECUTE format('CREATE INDEX %1$s_by_row ON audit.%1$s (row_locator) %2$s
+                        WHERE row_locator IS NOT NULL;
+                    CREATE INDEX %1$s_by_old_row ON audit.%1$s (old_row_locator) %2$s
+                        WHERE old_row_locator IS NOT NULL;
+                    CREATE INDEX %1$s_by_time ON audit.%1$s USING brin (seq, at, txid)
+                        WITH (pages_per_range = 32) %2$s;
+                    ALTER TABLE audit.outbox ATTACH PARTITION audit.%1$s FOR VALUES IN (%3$s)',
+                   name, tablespace, number);
+    UPDATE audit_internal.segment_log SET closed_at = clock_timestamp() WHERE closed_at IS NULL;
+    INSERT INTO audit_internal.segment_log (segment, opened_at) VALUES (number, clock_timestamp());
+    RETURN number;
+END
+$$;
+
+-- CREATE EXTENSION cannot make the first segment: a restore brings its own.
+CREATE FUNCTION audit_internal.ensure_segment() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF audit_internal.newest_segment() IS NULL THEN
+        LOCK TABLE audit_internal.segment_log IN SHARE ROW EXCLUSIVE MODE;
+        IF audit_internal.newest_segment() IS NULL THEN
+            PERFORM audit_internal.open_segment();
+        END IF;
+    END IF;
+END
+$$;
+
+-- The server's default, pglz, is several times slower, and writers would pay for it.
+DO $$
+BEGIN
+    ALTER TABLE audit.outbox ALTER old_values SET COMPRESSION lz4, ALTER new_values SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    NULL;
+END
+$$;
+
+CREATE FUNCTION audit.configure(retention interval DEFAULT NULL, segment_span interval DEFAULT NULL,
+    segment_size text DEFAULT NULL, keep_everything boolean DEFAULT false)
+RETURNS audit_internal.settings
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- pg_size_bytes knows GB, but neither G nor GiB.
+    size_bytes bigint := pg_size_bytes(regexp_replace(segment_size, '([kmgt])(ib)? *$',
+                                                      chr(92) || '1B', 'i'));
+    result audit_internal.settings;
+BEGIN
+    IF retention < interval '0' OR retention > interval '1000 years' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('retention must be between 0 and 1000 years, not %s', retention),
+            HINT = 'To drop nothing, pass keep_everything => true.';
+    ELSIF retention IS NOT NULL AND keep_everything THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'give retention or keep_everything, not both';
+    ELSIF segment_span <= interval '0' OR segment_span > interval '1000 years' THEN
+        RAISE invalid_parameter_value USING MESSAGE =
+            format('segment_span must be above 0 and at most 1000 years, not %s', segment_span);
+    ELSIF size_bytes < 8192 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('segment_size must be at least 8kB, not %s', segment_size),
+            HINT = 'Give a unit, as in 1GB.';
+    END IF;
+
+    IF num_nonnulls(retention, segment_span, segment_size) > 0 OR keep_everything THEN
+        LOCK TABLE audit_internal.stored_settings IN SHARE ROW EXCLUSIVE MODE;
+        INSERT INTO audit_internal.stored_settings
+        SELECT true, s.* FROM audit_internal.settings AS s ON CONFLICT DO NOTHING;
+        UPDATE audit_internal.stored_settings AS s
+        SET retention = CASE WHEN keep_everything IS NOT TRUE
+                             THEN coalesce(configure.retention, s.retention) END,
+            segment_span = coalesce(configure.segment_span, s.segment_span),
+            segment_size = coalesce(size_bytes, s.segment_size);
+    END IF;
+    SELECT * INTO result FROM audit_internal.settings;
+    RETURN result;
+END
+$$;
+COMMENT ON FUNCTION audit.configure(interval, interval, text, boolean) IS
+    'Sets how long events stay and when a segment is full; returns the settings. Needs: manage.';
