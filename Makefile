@@ -13,6 +13,7 @@ FAULTS ?= 200
 PYTHON ?= /usr/bin/python3
 
 export PG_CONFIG BUILD WERROR
+export CCACHE_BASEDIR ?= $(CURDIR)
 ifneq ($(shell command -v ninja),)
 export CMAKE_GENERATOR ?= Ninja
 endif
