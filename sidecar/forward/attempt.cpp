@@ -20,7 +20,7 @@ void Attempt::start() {
   } else if (stored) {
     stored->watermark = agreed_watermark(stored, facts.pulse);
     stored->timeline = facts.timeline;
-    start_stream(*stored);
+    start_stream(*stored, facts.slot.value_or(Slot()).confirmed);
   }
 }
 
@@ -38,7 +38,7 @@ Wait Attempt::step(Time now) {
   if (refill_) {
     source_.keep_slot();
     settings_.report(fmt::format("refill done: {} events", refill_->events()));
-    start_stream(refill_->position());
+    start_stream(refill_->position(), refill_->position().lsn);
   }
   return {.until = now};
 }
@@ -76,9 +76,9 @@ void Attempt::start_refill(Reason reason, const std::optional<Position>& stored,
   refill_.emplace(source_, sink_, settings_.limits, std::move(start));
 }
 
-void Attempt::start_stream(const Position& position) {
+void Attempt::start_stream(const Position& position, Lsn expected) {
   const Lsn slot_confirmed = source_.start_streaming();
-  if (slot_confirmed > position.lsn) {
+  if (slot_confirmed != expected) {
     throw std::runtime_error("the replication slot has just been moved by someone else");
   }
   stream_.emplace(source_, sink_, settings_.limits, settings_.random, position, slot_confirmed);

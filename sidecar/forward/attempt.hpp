@@ -33,7 +33,7 @@ class Attempt {
 
  private:
   void start_refill(Reason reason, const std::optional<Position>& stored, const SourceFacts& facts);
-  void start_stream(const Position& position);
+  void start_stream(const Position& position, Lsn expected);
 
   Source& source_;
   Sink& sink_;

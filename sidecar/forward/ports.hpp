@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,7 @@ struct Slot {
 struct SourceFacts {
   std::uint64_t system_id = 0;
   std::uint32_t timeline = 0;
+  std::map<std::uint32_t, Lsn> timeline_ends;  // where this history left each earlier timeline
   Lsn end_of_wal = 0;
   Pulse pulse;
   std::optional<Slot> slot;

@@ -24,9 +24,10 @@ event::Timestamp time_from(std::int64_t unix_microseconds) {
 
 std::optional<Position> read_fields(const nlohmann::json& json) {
   const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>(), 10);
+  const auto refill_lsn = parse_lsn(json.at("refill_lsn").get<std::string>());
   const auto lsn = parse_lsn(json.at("lsn").get<std::string>());
   const auto commit_lsn = parse_lsn(json.at("commit_lsn").get<std::string>());
-  if (!system_id || !lsn || !commit_lsn) {
+  if (!system_id || !refill_lsn || !lsn || !commit_lsn) {
     return std::nullopt;
   }
   return Position{.system_id = *system_id,
@@ -34,6 +35,7 @@ std::optional<Position> read_fields(const nlohmann::json& json) {
                   .generation = json.at("generation"),
                   .publication = json.at("publication"),
                   .refilling = json.at("refilling"),
+                  .refill_lsn = *refill_lsn,
                   .lsn = *lsn,
                   .commit = {*commit_lsn, time_from(json.at("commit_time_us"))},
                   .events = json.at("events"),
@@ -65,6 +67,7 @@ std::string position_text(const Position& position) {
       {"generation", position.generation},
       {"publication", position.publication},
       {"refilling", position.refilling},
+      {"refill_lsn", lsn_text(position.refill_lsn)},
       {"lsn", lsn_text(position.lsn)},
       {"commit_lsn", lsn_text(position.commit.lsn)},
       {"commit_time_us", position.commit.time.time_since_epoch().count()},

@@ -39,8 +39,9 @@ struct Position {
   std::int64_t generation = 0;
   std::string publication;  // its fingerprint when the generation began
   bool refilling = false;
-  Lsn lsn = 0;               // Kafka holds every transaction that ends at or before it
-  CommitId commit;           // the last transaction with an event in Kafka, if one was streamed
+  Lsn refill_lsn = 0;  // of the generation's snapshot; a slot that stands before it is not ours
+  Lsn lsn = 0;         // Kafka holds every transaction that ends at or before it
+  CommitId commit;     // the last transaction with an event in Kafka, if one was streamed
   std::uint64_t events = 0;  // how many of that transaction's events Kafka holds
   std::int64_t watermark = 0;
   EventId last_event;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
 #include <utility>
 
 #include "forward/preflight.hpp"
@@ -13,6 +14,7 @@ namespace {
 using std::to_string;
 
 constexpr int kFirstVersionWithFailoverSlots = 170000;
+constexpr std::string_view kUndefinedFile = "58P01";
 
 postgres::Options for_replication(postgres::Options options) {
   options.replication = true;
@@ -21,6 +23,32 @@ postgres::Options for_replication(postgres::Options options) {
 
 Lsn lsn_at(const postgres::Result& result, int column) {
   return parse_lsn(result.text(0, column)).value_or(0);
+}
+
+// A server runs well without the file, which a restore or pg_resetwal may not have left it.
+std::string history_file(postgres::Connection& replication, std::uint32_t timeline) {
+  try {
+    return replication.query(fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
+  } catch (const postgres::Error& error) {
+    if (error.sqlstate() != kUndefinedFile) {
+      throw;
+    }
+    return {};
+  }
+}
+
+// Each line of the history file holds a timeline, the LSN where it was left, and a reason.
+std::map<std::uint32_t, Lsn> timeline_ends(postgres::Connection& replication,
+                                           std::uint32_t timeline) {
+  std::map<std::uint32_t, Lsn> ends;
+  std::istringstream lines(timeline > 1 ? history_file(replication, timeline) : "");
+  for (std::string line; std::getline(lines, line);) {
+    std::uint32_t earlier = 0;
+    if (std::string end; std::istringstream(line) >> earlier >> end) {
+      ends[earlier] = parse_lsn(end).value_or(0);
+    }
+  }
+  return ends;
 }
 
 }  // namespace
@@ -62,8 +90,10 @@ SourceFacts PostgresSource::inspect() {
   temporary_slot_ = names.text(0, 2);
 
   const postgres::Result system = replication_.query("IDENTIFY_SYSTEM");
+  const auto timeline = static_cast<std::uint32_t>(system.integer(0, 1));
   SourceFacts facts{.system_id = std::stoull(system.text(0, 0)),
-                    .timeline = static_cast<std::uint32_t>(system.integer(0, 1)),
+                    .timeline = timeline,
+                    .timeline_ends = timeline_ends(replication_, timeline),
                     .end_of_wal = lsn_at(system, 2),
                     .pulse = pulse(),
                     .slot = find_slot()};

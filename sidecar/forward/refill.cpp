@@ -16,7 +16,7 @@ Refill::Refill(Source& source, Sink& sink, const Limits& limits, Position start)
   if (snapshot.oldest_xid > mark.xid) {
     settled_seq_ = std::max(settled_seq_, mark.seq);
   }
-  position_.lsn = snapshot.lsn;
+  position_.refill_lsn = position_.lsn = snapshot.lsn;
   position_.refilling = true;
 }
 

@@ -6,6 +6,15 @@
 namespace tupletrail::forward {
 namespace {
 
+// On an abandoned timeline, the position's LSN vouches only for what came before the fork.
+Lsn vouched_for(const Position& stored, const SourceFacts& facts) {
+  if (stored.timeline == facts.timeline) {
+    return stored.lsn;
+  }
+  const auto fork = facts.timeline_ends.find(stored.timeline);
+  return fork == facts.timeline_ends.end() ? 0 : std::min(stored.lsn, fork->second);
+}
+
 std::optional<Reason> mismatch(const Position& stored, const SourceFacts& facts) {
   if (stored.refilling) {
     return Reason::kRefillInterrupted;
@@ -16,11 +25,12 @@ std::optional<Reason> mismatch(const Position& stored, const SourceFacts& facts)
   if (facts.slot->invalidated) {
     return Reason::kSlotInvalidated;
   }
-  if (facts.slot->confirmed > stored.lsn) {
-    return Reason::kSlotMoved;
-  }
   if (facts.pulse.generation != stored.generation || stored.commit.lsn >= facts.end_of_wal) {
     return Reason::kRestored;
+  }
+  if (facts.slot->confirmed < stored.refill_lsn ||
+      facts.slot->confirmed > vouched_for(stored, facts)) {
+    return Reason::kSlotMoved;
   }
   if (facts.pulse.publication != stored.publication) {
     return Reason::kPublicationChanged;
