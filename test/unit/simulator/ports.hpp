@@ -1,0 +1,80 @@
+// The forwarder's two ports, on the model. The world moves on inside every call.
+#pragma once
+
+#include <deque>
+
+#include "world.hpp"
+
+namespace tupletrail::simulator {
+
+// Wrong policies put between the forwarder and the model, to show that the checker notices.
+enum class Mutant : std::uint8_t {
+  kNone,
+  kConfirmWhatWasRead,
+  kIgnoreRunningTransactions,
+  kIgnorePublicationChanges,
+  kForgetEventsDone,
+};
+
+class ModelSource final : public forward::Source {
+ public:
+  ModelSource(World& world, Mutant mutant);
+  ~ModelSource() override;
+
+  forward::SourceFacts inspect() override;
+  bool holds(const forward::EventId& event) override;
+  void drop_slot() override;
+  void begin_generation(std::int64_t generation, std::int64_t watermark) override;
+  forward::RefillSnapshot open_refill(std::int64_t watermark) override;
+  std::optional<event::Row> next_refill_row() override;
+  void keep_slot() override;
+  Lsn start_streaming() override;
+  std::optional<forward::StreamMessage> next_message() override;
+  void confirm(Lsn lsn, bool ask_for_reply) override;
+  forward::Pulse pulse() override;
+  forward::Mark mark() override;
+  void write_heartbeat(std::int64_t nonce) override;
+  void store_watermark(const forward::Position& position) override;
+
+ private:
+  Database& call();
+  [[nodiscard]] std::string fingerprint() const;
+  void decode_more();
+
+  World& world_;
+  Mutant mutant_;
+  int epoch_;
+  Lsn snapshot_lsn_ = 0;
+  std::deque<Event> refill_;
+  Lsn sent_ = 0;
+  int described_publication_ = -1;
+  std::deque<forward::StreamMessage> messages_;
+};
+
+class ModelSink final : public forward::Sink {
+ public:
+  ModelSink(World& world, Mutant mutant, bool transactional)
+      : world_(world), mutant_(mutant), transactional_(transactional) {}
+  // What is in flight may still arrive, or not.
+  ~ModelSink() override;
+
+  std::optional<forward::Position> take_over() override;
+  void announce(const event::RefillNotice& notice) override;
+  std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
+  void publish(const forward::Position& position) override;
+  bool published() override;
+
+ private:
+  void store(std::size_t records);
+  void store_all();
+
+  World& world_;
+  Mutant mutant_;
+  bool transactional_;
+  std::vector<Record> filling_;
+  std::vector<Record> in_flight_;
+  std::optional<forward::Position> position_;
+  int epoch_ = 0;
+};
+
+}  // namespace tupletrail::simulator
