@@ -59,6 +59,11 @@ constexpr auto kChecks = std::to_array<Check>({
         FROM CAST(current_setting('max_wal_senders') AS int) AS most,
             (SELECT count(*) AS others FROM pg_stat_replication
              WHERE NOT starts_with(application_name, 'tupletrail')) AS used)"},
+    // Only recent minor releases have this setting.
+    {"output_plugin_libraries", Level::kProblem, R"(
+        SELECT true, 'the server does not allow the output plugin pgoutput',
+            'Add pgoutput to output_plugin_libraries, and reload PostgreSQL.'
+        FROM pg_settings WHERE name = 'output_plugin_libraries' AND setting !~ '\mpgoutput\M')"},
     {"max_slot_wal_keep_size", Level::kWarning, R"(
         SELECT cap = '-1',
             CASE cap WHEN '-1' THEN 'nothing limits the WAL that is kept while the forwarder is away'

@@ -27,7 +27,8 @@ postgres::Result query_status(postgres::Connection& connection) {
           code);
     }
     if (code == "42501") {  // insufficient privilege
-      const std::string role = connection.query("SELECT quote_literal(current_user)").text(0, 0);
+      const std::string role =
+          connection.query("SELECT quote_literal(quote_ident(current_user))").text(0, 0);
       throw postgres::Error(
           fmt::format("{}; as a superuser, run: SELECT audit.allow({}, 'forward');", error.what(),
                       role),

@@ -1,0 +1,65 @@
+# For `promtool test rules`.
+rule_files: [../../../config/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a healthy leader and its standby raise nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tupletrail",instance="a"}', values: 1x90}
+      - {series: 'tupletrail_leader{source="s",forwarder="f",instance="a"}', values: 1x90}
+      - {series: 'tupletrail_leader{source="s",forwarder="f",instance="b"}', values: 0x90}
+      - {series: 'tupletrail_ready{source="s",forwarder="f",instance="a"}', values: 1x40 0x3 1x50}
+      - {series: 'tupletrail_oldest_unpublished_age_seconds{source="s",forwarder="f"}', values: 2x90}
+      - {series: 'tupletrail_retained_wal_bytes{source="s",forwarder="f"}', values: 1e9x90}
+      - {series: 'tupletrail_expired_bytes{source="s",forwarder="f"}', values: 0x30 1e9x2 0x60}
+      - {series: 'tupletrail_errors_total{server="kafka",instance="a"}', values: 0x40 2x50}
+      - {series: 'tupletrail_refills_total{source="s",forwarder="f"}', values: 1x90}
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[90m])
+        eval_time: 90m
+        exp_samples: []
+
+  - name: a long outage raises each alert once
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tupletrail",instance="b"}', values: 0x90}
+      - {series: 'tupletrail_leader{source="s",forwarder="f",instance="a"}', values: 0x90}
+      - {series: 'tupletrail_ready{source="s",forwarder="f",instance="a"}', values: 0x90}
+      - {series: 'tupletrail_oldest_unpublished_age_seconds{source="s",forwarder="f"}', values: 0+60x90}
+      - {series: 'tupletrail_retained_wal_bytes{source="s",forwarder="f"}', values: 0+1073741824x90}
+      - {series: 'tupletrail_expired_bytes{source="s",forwarder="f"}', values: 1e9x90}
+      - {series: 'tupletrail_errors_total{server="kafka",instance="a"}', values: 0+2x90}
+      - {series: 'tupletrail_refills_total{source="s",forwarder="f"}', values: 0x60 1x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="TupletrailDown"}', value: 1}
+          - {labels: '{alertname="TupletrailNoLeader"}', value: 1}
+          - {labels: '{alertname="TupletrailNotReady"}', value: 1}
+          - {labels: '{alertname="TupletrailBehind"}', value: 1}
+          - {labels: '{alertname="TupletrailRetainingWal"}', value: 1}
+          - {labels: '{alertname="TupletrailRetentionBlocked"}', value: 1}
+          - {labels: '{alertname="TupletrailErrors"}', value: 1}
+          - {labels: '{alertname="TupletrailRefilled"}', value: 1}
+    alert_rule_test:
+      - alertname: TupletrailBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {source: s, forwarder: f, severity: warning}
+            exp_annotations: {summary: f is 20m 0s behind. Run tupletrail status.}
+      - alertname: TupletrailRetainingWal
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {source: s, forwarder: f, severity: critical}
+            exp_annotations: {summary: The slot of f holds 30GiB of WAL.}
+
+  - name: a job that is not scraped at all is down
+    interval: 1m
+    alert_rule_test:
+      - alertname: TupletrailDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tupletrail, severity: warning}
+            exp_annotations: {summary: A tupletrail instance cannot be scraped.}
