@@ -34,7 +34,7 @@ constexpr Check kReplication{"replication", R"(
 constexpr Check kPrivileges{"privileges", R"(
     SELECT NOT (has_schema_privilege(n.oid, 'USAGE') AND has_function_privilege(p.oid, 'EXECUTE')),
         format('role %I may not forward', current_user),
-        format('Run SELECT audit.allow(%L, ''forward'');', current_user)
+        format('Run SELECT audit.allow(%L, ''forward'');', quote_ident(current_user))
     FROM pg_proc AS p JOIN pg_namespace AS n ON n.oid = p.pronamespace
     WHERE n.nspname = 'audit_internal' AND p.proname = 'store_watermark')"};
 
