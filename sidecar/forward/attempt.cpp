@@ -72,7 +72,8 @@ void Attempt::start_refill(Reason reason, const std::optional<Position>& stored,
                   .watermark = start.watermark,
                   .diverged = diverged,
                   .system_id = start.system_id,
-                  .timeline = start.timeline});
+                  .timeline = start.timeline},
+                 diverged ? source_.audited_tables() : std::vector<TableName>());
   refill_.emplace(source_, sink_, settings_.limits, std::move(start));
 }
 

@@ -73,13 +73,20 @@ std::optional<Position> KafkaSink::take_over() {
   return position;
 }
 
-void KafkaSink::announce(const event::RefillNotice& notice) {
+void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<TableName>& tables) {
   event::RefillNotice dated = notice;
   dated.at = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   refill_record_ = event::refill_value(dated, config_.source.name, config_.forwarder.name);
   ++state_.refills;
   if (only_topic_ != nullptr) {
     tell_of_refill(*only_topic_);
+    return;
+  }
+  for (const auto& [schema, table] : tables) {
+    const std::string name = topic_template_.expand(schema, table);
+    if (kafka::Admin(*producer_).find_topic(name)) {
+      tell_of_refill(open_topic(*producer_, name));
+    }
   }
 }
 

@@ -30,7 +30,7 @@ class KafkaSink final : public Sink {
   ~KafkaSink() override;
 
   std::optional<Position> take_over() override;
-  void announce(const event::RefillNotice& notice) override;
+  void announce(const event::RefillNotice& notice, const std::vector<TableName>& tables) override;
   std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
   void publish(const Position& position) override;
   bool published() override;

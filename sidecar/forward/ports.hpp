@@ -7,12 +7,18 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "event/refill.hpp"
 #include "forward/pgoutput.hpp"
 #include "forward/position.hpp"
 
 namespace tupletrail::forward {
+
+struct TableName {
+  std::string schema;
+  std::string table;
+};
 
 struct Pulse {
   std::int64_t watermark = 0;
@@ -57,6 +63,7 @@ class Source {
   // Registers the forwarder and mends the publication before it looks.
   virtual SourceFacts inspect() = 0;
   virtual bool holds(const EventId& event) = 0;
+  virtual std::vector<TableName> audited_tables() = 0;
 
   virtual void drop_slot() = 0;
   virtual void begin_generation(std::int64_t generation, std::int64_t watermark) = 0;
@@ -89,8 +96,10 @@ class Sink {
   // Fences earlier instances, then reads the position that they left.
   virtual std::optional<Position> take_over() = 0;
 
-  // Puts the notice before any event that is added without a commit time.
-  virtual void announce(const event::RefillNotice& notice) = 0;
+  // Puts the notice before any event that is added without a commit time, and in the topics
+  // of `tables` even if none is.
+  virtual void announce(const event::RefillNotice& notice,
+                        const std::vector<TableName>& tables) = 0;
   // Returns the bytes by which the batch grew.
   virtual std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) = 0;
 

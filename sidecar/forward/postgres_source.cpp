@@ -7,6 +7,8 @@
 
 #include "forward/preflight.hpp"
 #include "forward/session.hpp"
+#include "forward/sleep.hpp"
+#include "process/log.hpp"
 
 namespace tupletrail::forward {
 namespace {
@@ -14,6 +16,7 @@ namespace {
 using std::to_string;
 
 constexpr int kFirstVersionWithFailoverSlots = 170000;
+constexpr auto kRepeatStatusEvery = std::chrono::seconds(2);
 constexpr std::string_view kUndefinedFile = "58P01";
 
 postgres::Options for_replication(postgres::Options options) {
@@ -72,7 +75,8 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
         control.query("SELECT audit_internal.end_enlisted_sessions($1)", {forwarder_});
         return control;
       }()),
-      replication_(open_session(for_replication(options))) {
+      replication_(open_session(for_replication(options))),
+      socket_(replication_.socket()) {
   replication_.query(
       fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
                   kSilenceLimit.count(), replication_.literal(forwarder_)));
@@ -108,6 +112,16 @@ bool PostgresSource::holds(const EventId& event) {
       .query("SELECT EXISTS (SELECT FROM audit.outbox WHERE seq = $1 AND at = $2)",
              {to_string(event.seq), std::string(event::time_text(event.at).view())})
       .boolean(0, 0);
+}
+
+std::vector<TableName> PostgresSource::audited_tables() {
+  const postgres::Result result =
+      control_.query("SELECT schema_name, table_name FROM audit.tables");
+  std::vector<TableName> tables;
+  for (int row = 0; row < result.rows(); ++row) {
+    tables.push_back({result.text(row, 0), result.text(row, 1)});
+  }
+  return tables;
 }
 
 void PostgresSource::drop_slot() {
@@ -155,17 +169,37 @@ Lsn PostgresSource::start_streaming() {
   if (!slot) {
     throw postgres::Error(fmt::format("replication slot {} has just been dropped", slot_));
   }
+  status_repeater_ = std::jthread([this](const std::stop_token& stop) { repeat_status(stop); });
   return slot->confirmed;
 }
 
 std::optional<StreamMessage> PostgresSource::next_message() {
+  const std::scoped_lock lock(stream_mutex_);
   const std::optional<std::string_view> data = replication_.try_read_copy();
   return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
 }
 
 void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {
+  const std::scoped_lock lock(stream_mutex_);
+  confirmed_ = lsn;
+  send_status(ask_for_reply);
+}
+
+// Encoding a huge event or creating a topic can take longer than the server will wait.
+void PostgresSource::repeat_status(const std::stop_token& stop) {
+  try {
+    while (sleep_for(stop, kRepeatStatusEvery)) {
+      const std::scoped_lock lock(stream_mutex_);
+      send_status(false);
+    }
+  } catch (const postgres::Error& error) {
+    log::debug("cannot send a status update: {}", error.what());  // The next read will fail too.
+  }
+}
+
+void PostgresSource::send_status(bool ask_for_reply) {
   const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-  replication_.write_copy(status_message(lsn, now, ask_for_reply));
+  replication_.write_copy(status_message(confirmed_, now, ask_for_reply));
 }
 
 Pulse PostgresSource::pulse() {

@@ -1,8 +1,10 @@
 // The source database, over a replication connection and an ordinary one to the same server.
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "forward/ports.hpp"
 #include "postgres/connection.hpp"
@@ -19,6 +21,7 @@ class PostgresSource final : public Source {
 
   SourceFacts inspect() override;
   bool holds(const EventId& event) override;
+  std::vector<TableName> audited_tables() override;
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
   RefillSnapshot open_refill(std::int64_t watermark) override;
@@ -32,10 +35,12 @@ class PostgresSource final : public Source {
   void write_heartbeat(std::int64_t nonce) override;
   void store_watermark(const Position& position) override;
 
-  [[nodiscard]] int socket() const { return replication_.socket(); }
+  [[nodiscard]] int socket() const { return socket_; }
 
  private:
   std::optional<Slot> find_slot();
+  void send_status(bool ask_for_reply);
+  void repeat_status(const std::stop_token& stop);
 
   std::string forwarder_;
   std::string slot_;
@@ -44,6 +49,11 @@ class PostgresSource final : public Source {
   postgres::Connection replication_;
   PublishedTables tables_;
   std::optional<postgres::OutboxReader> reader_;
+
+  int socket_;
+  std::mutex stream_mutex_;  // guards the replication connection once it streams
+  Lsn confirmed_ = 0;
+  std::jthread status_repeater_;
 };
 
 }  // namespace tupletrail::forward

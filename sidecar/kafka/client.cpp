@@ -128,7 +128,7 @@ rd_kafka_topic_t* Client::topic_handle(std::string_view topic) {
 
 void Client::retry(std::string_view action, const std::function<bool(int)>& attempt) {
   using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + options_.timeout;
+  auto deadline = Clock::now() + options_.timeout;
   for (auto allowed = kFirstAttempt;; allowed = std::min(allowed * 2, kLongestAttempt)) {
     const auto start = Clock::now();
     if (attempt(static_cast<int>(std::min(allowed, options_.timeout).count()))) {
@@ -136,6 +136,9 @@ void Client::retry(std::string_view action, const std::function<bool(int)>& atte
     }
     if (options_.cancelled()) {
       throw failure(action, "interrupted");
+    }
+    if (progressed_.exchange(false)) {
+      deadline = Clock::now() + options_.timeout;
     }
     if (Clock::now() >= deadline) {
       throw failure(action, fmt::format("no answer from Kafka within {} s",

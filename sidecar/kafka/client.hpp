@@ -1,6 +1,7 @@
 // What producers and consumers share. This folder is the one adapter over librdkafka.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -33,7 +34,7 @@ struct Options {
   Properties properties;  // the user's, for librdkafka
   // Asked at least once a second during a wait. True ends the wait with an Error.
   std::function<bool()> cancelled = signals::stop_requested;
-  // The longest wait for one operation.
+  // The longest wait for one operation, while no record is delivered.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
 };
 
@@ -64,6 +65,8 @@ class Client {
 
   // Calls `attempt` with the milliseconds that it may take, until it returns true.
   void retry(std::string_view action, const std::function<bool(int)>& attempt);
+  // Starts the timeout of the operation under way again.
+  void note_progress() { progressed_.store(true, std::memory_order_relaxed); }
   void note_trouble(std::string_view trouble);
   Error failure(std::string_view action, std::string_view cause);
 
@@ -72,6 +75,7 @@ class Client {
   using TopicHandle = std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)>;
 
   Options options_;
+  std::atomic<bool> progressed_{false};
   std::mutex trouble_mutex_;
   std::string trouble_;
   std::unique_ptr<rd_kafka_s, void (*)(rd_kafka_s*)> handle_;

@@ -43,7 +43,9 @@ Producer::Producer(Options options, const ProducerSettings& settings)
                rd_kafka_conf_set_dr_msg_cb(
                    conf, [](rd_kafka_t*, const rd_kafka_message_t* message, void* client) {
                      auto* self = static_cast<Producer*>(static_cast<Client*>(client));
-                     if (message->err != 0 && self->delivery_failure_.empty()) {
+                     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+                       self->note_progress();
+                     } else if (self->delivery_failure_.empty()) {
                        self->failed_topic_ = rd_kafka_topic_name(message->rkt);
                        self->delivery_failure_ = rd_kafka_err2str(message->err);
                      }

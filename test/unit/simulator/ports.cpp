@@ -210,7 +210,8 @@ std::optional<forward::Position> ModelSink::take_over() {
   return position;
 }
 
-void ModelSink::announce(const event::RefillNotice& notice) {
+void ModelSink::announce(const event::RefillNotice& notice,
+                         const std::vector<forward::TableName>& /*tables*/) {
   check_notice(world_, notice);
   filling_.push_back({notice, {}});
 }

@@ -23,6 +23,7 @@ class ModelSource final : public forward::Source {
 
   forward::SourceFacts inspect() override;
   bool holds(const forward::EventId& event) override;
+  std::vector<forward::TableName> audited_tables() override { return {}; }
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
   forward::RefillSnapshot open_refill(std::int64_t watermark) override;
@@ -59,7 +60,8 @@ class ModelSink final : public forward::Sink {
   ~ModelSink() override;
 
   std::optional<forward::Position> take_over() override;
-  void announce(const event::RefillNotice& notice) override;
+  void announce(const event::RefillNotice& notice,
+                const std::vector<forward::TableName>& tables) override;
   std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
   void publish(const forward::Position& position) override;
   bool published() override;
