@@ -51,15 +51,15 @@ installcheck:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: setup-build setup-servers setup-test setup-lint
-setup-build setup-servers setup-test setup-lint:
+.PHONY: setup-build setup-servers setup-bench setup-test setup-lint
+setup-build setup-servers setup-bench setup-test setup-lint:
 	@scripts/install-packages.sh $(@:setup-%=%)
 
 .PHONY: demo bench soak lint format
 demo: setup-servers sidecar
 	@$(MODULE) demo
 
-bench: setup-test sidecar
+bench: setup-bench sidecar
 	@$(MODULE) bench $(BENCH_FLAGS)
 
 soak: setup-servers sidecar

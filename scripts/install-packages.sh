@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that a kind of work lacks: build, servers, test or lint.
+# Installs the Debian packages that a kind of work lacks: build, servers, bench, test or lint.
 # It creates no PostgreSQL cluster, starts no server and asks no questions.
 set -euo pipefail
 
@@ -43,8 +43,12 @@ packages_for() {
       echo "postgresql-$major" default-jre-headless maven ca-certificates openssl \
         python3-psycopg python3-confluent-kafka python3-yaml
       ;;
-    test)
+    bench)
       packages_for servers
+      echo "postgresql-$major-tablelog"
+      ;;
+    test)
+      packages_for bench
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind
       ;;
@@ -53,7 +57,7 @@ packages_for() {
       echo clang-format clang-tidy shellcheck python3-venv git
       ;;
     *)
-      echo "usage: $0 build|servers|test|lint" >&2
+      echo "usage: $0 build|servers|bench|test|lint" >&2
       exit 2
       ;;
   esac

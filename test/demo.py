@@ -1,5 +1,6 @@
 """A small shop, audited and forwarded to Kafka on private servers. `make demo` runs it."""
 
+import itertools
 import sys
 import textwrap
 from contextlib import ExitStack
@@ -65,8 +66,9 @@ def show_forwarding(forwarder: Forwarder) -> None:
     forwarder.wait_drained()
     forwarder.kafka.wait_settled(TOPIC)
     colour = "always" if COLOUR else "never"
-    heading("5. The events, read back from Kafka by `tupletrail tail`")
-    show(forwarder.command("tail", "--to-end", "--color", colour).stdout)
+    heading("5. The events of that business, read back from Kafka by `tupletrail tail`")
+    lines = forwarder.command("tail", "--to-end", "--color", colour).stdout.splitlines()
+    show("\n".join(itertools.dropwhile(lambda line: "insert" not in line, lines)))
     heading("6. One of those records as a consumer gets it")
     record = next(r for r in forwarder.kafka.records(TOPIC) if r.json()["op"] == "update")
     show(record.value.decode())

@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import socket
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,9 +27,9 @@ _scratch = Path(tempfile.mkdtemp(prefix="tupletrail-"))
 _scratch.chmod(0o711)
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 
-# These would otherwise end Python without running any clean-up.
+# These act as Ctrl-C does; otherwise they would end Python without any clean-up.
 for _signal in (signal.SIGTERM, signal.SIGHUP):
-    signal.signal(_signal, lambda number, _: sys.exit(128 + number))
+    signal.signal(_signal, signal.default_int_handler)
 
 # libpq must reach only the servers that the harness names.
 for _name in [name for name in os.environ if name.startswith("PG") and name != "PG_CONFIG"]:
