@@ -17,7 +17,8 @@ PUBLICATION_CHANGES = {
     "dropped": "DROP PUBLICATION IF EXISTS tupletrail",
     "emptied": "ALTER PUBLICATION tupletrail DROP TABLE audit.outbox",
     "without_inserts": "ALTER PUBLICATION tupletrail SET (publish = 'delete')",
-    "by_partition": "ALTER PUBLICATION tupletrail SET (publish_via_partition_root = false)",
+    "by_partition": "ALTER PUBLICATION tupletrail SET TABLE audit.outbox;"
+    " ALTER PUBLICATION tupletrail SET (publish_via_partition_root = false)",
     "filtered": "ALTER PUBLICATION tupletrail SET TABLE audit.outbox WHERE (seq % 2 = 0)",
 }
 
