@@ -1,0 +1,1 @@
+"""One module for each part, or for a few that share a workload."""
