@@ -1,4 +1,4 @@
-"""`make bench BENCH_FLAGS="[PART]... [options]"`. A missed target is no failure; a lost event is."""
+"""Runs the benchmarks. A missed target is no failure; a lost event is."""
 
 import argparse
 import io
