@@ -4,7 +4,11 @@ CREATE FUNCTION audit_internal.cause_of(command audit_internal.ddl_command) RETU
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Until a restore has set the sequence, an event would take the seq of a restored one.
-    IF command.may_be_restore AND NOT (SELECT is_called FROM audit_internal.event_seq) THEN
+    -- With several jobs it may go on switching triggers off and on after that.
+    IF command.may_be_restore AND NOT (
+        SELECT s.is_called AND (u.is_called OR num_nulls(command.disables_triggers,
+                                                         command.enables_triggers) = 2)
+        FROM audit_internal.event_seq AS s, audit_internal.trail_in_use AS u) THEN
         RETURN '{"quiet": true}';
     END IF;
     RETURN jsonb_build_object('command', command.tag);
@@ -124,19 +128,31 @@ BEGIN
 END
 $$;
 
+-- A restore over a trail that is in use sets the sequence back to where the dump had it.
+CREATE FUNCTION audit_internal.catch_up_sequence() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF (SELECT is_called FROM audit_internal.trail_in_use) THEN
+        PERFORM setval('audit_internal.event_seq', max(seq)) FROM audit.outbox
+        WHERE seq > (SELECT last_value FROM audit_internal.event_seq);
+    END IF;
+END
+$$;
+
 -- A restore creates triggers one by one and sets their mode, among other commands and before the
--- log may be there. It is left alone; audit.maintain makes up for a mistaken guess. Only a new key
--- cannot wait.
-CREATE FUNCTION audit_internal.follow_restore(relid oid, cause jsonb) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- log may be there. It is left alone; audit.maintain makes up for a mistaken guess. A new key cannot
+-- wait, nor can a switched-off trigger, which will be on again by then.
+CREATE FUNCTION audit_internal.follow_restore(command audit_internal.ddl_command, relid oid)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     f audit_internal.table_facts := audit_internal.facts_of(relid);
 BEGIN
     IF (f.settings).id IS NOT NULL THEN
         -- A dump of single tables brings none.
-        PERFORM audit_internal.ensure_segment();
-        PERFORM audit_internal.follow_table(relid, cause)
-        WHERE (audit_internal.resolve(f, f.settings)).key NOT IN ('{}', (f.settings).key);
+        PERFORM audit_internal.ensure_segment(), audit_internal.catch_up_sequence();
+        PERFORM audit_internal.follow_table(relid, audit_internal.cause_of(command))
+        WHERE (audit_internal.resolve(f, f.settings)).key NOT IN ('{}', (f.settings).key)
+            OR (command.disables_triggers AND f.trigger_modes && '{D,R}');
     END IF;
 END
 $$;
@@ -147,8 +163,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     cause jsonb := audit_internal.cause_of(command);
 BEGIN
-    IF command.may_be_restore AND command.is_migration IS NOT TRUE THEN
-        PERFORM audit_internal.follow_restore(relid, cause);
+    IF command.may_be_restore
+        AND (NOT command.is_migration OR audit_internal.audited_table_of(relid) IS NULL) THEN
+        PERFORM audit_internal.follow_restore(command, relid);
         RETURN;
     ELSIF command.disables_triggers AND NOT command.by_superuser
         AND (audit_internal.facts_of(relid)).trigger_modes && '{D,R}' THEN

@@ -8,6 +8,7 @@ CREATE TYPE audit_internal.ddl_command AS (
     is_migration      boolean,  -- a restore never does this to a table that has its triggers
     changes_columns   boolean,
     disables_triggers boolean,
+    enables_triggers  boolean,
     renames_label     boolean,
     attached          oid,
     detached          oid,
@@ -32,6 +33,8 @@ RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     t pg_trigger := (SELECT p FROM pg_trigger AS p WHERE p.oid = trigger_oid);
     has_our_function boolean := t.tgfoid = 'audit_internal.capture_trigger'::regproc;
+    -- With these a function that is inlined into the WHEN clause could call audit.capture.
+    passes_row_address boolean := t.tgqual::text LIKE ALL ('{"%:varattno -1 %", "%:varattno -6 %"}');
 BEGIN
     IF NOT has_our_function AND EXISTS (
         SELECT FROM pg_depend AS d
@@ -41,6 +44,11 @@ BEGIN
                                'audit_internal.capture_truncates()'::regprocedure)) THEN
         RAISE insufficient_privilege USING MESSAGE =
             'audit.capture can only be called by the triggers that audit.enable creates';
+    ELSIF NOT has_our_function AND passes_row_address
+        AND audit_internal.audited_table_of(t.tgrelid) IS NOT NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'a trigger of audited table %s cannot have both tableoid and ctid in its WHEN clause',
+            t.tgrelid::regclass);
     ELSIF NOT has_our_function AND audit_internal.table_id_of_trigger(t.tgname::text) IS NULL THEN
         RETURN false;
     ELSIF NOT command.by_superuser THEN
@@ -67,7 +75,14 @@ BEGIN
     END IF;
     -- Waits for those who are writing events.
     LOCK TABLE audit.outbox IN ACCESS EXCLUSIVE MODE;
-    IF audit_internal.has_unpublished_events() THEN
+    IF NOT audit_internal.has_unpublished_events() THEN
+        RETURN;
+    ELSIF command.may_be_restore AND EXISTS (
+        SELECT segment FROM audit_internal.segment_log WHERE dropped_at IS NULL
+        EXCEPT SELECT segment FROM audit.segments) THEN
+        -- pg_restore --clean has dropped the segments that it knows, and would go on after an error.
+        RAISE WARNING 'dropping extension tupletrail destroys events that are newer than the dump';
+    ELSE
         RAISE dependent_objects_still_exist USING
             MESSAGE = 'dropping extension tupletrail would destroy events that have not been published',
             HINT = 'Use SELECT audit.uninstall(keep_history => true), or false to destroy them.';

@@ -172,7 +172,7 @@ BEGIN
     PERFORM audit_internal.require_read_committed('audit.maintain');
     BEGIN
         LOCK TABLE audit_internal.segment_log IN SHARE ROW EXCLUSIVE MODE NOWAIT;
-        PERFORM audit_internal.adopt_segments();
+        PERFORM audit_internal.adopt_segments(), audit_internal.mark_trail_in_use();
         PERFORM audit_internal.summarize_segments();
     EXCEPTION WHEN lock_not_available THEN
         RETURN QUERY VALUES ('postponed', NULL::integer, 'another session is maintaining the outbox');

@@ -1,6 +1,16 @@
 -- Brings a table's triggers and log in line with its facts. `cause` holds the event's details and
 -- may name its action; with "quiet" there is no event.
 
+-- A flag that no dump carries, so it is unset while a restore is still bringing the trail.
+CREATE SEQUENCE audit_internal.trail_in_use;
+
+CREATE FUNCTION audit_internal.mark_trail_in_use() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM setval('audit_internal.trail_in_use', 1) FROM audit_internal.trail_in_use WHERE NOT is_called;
+END
+$$;
+
 CREATE FUNCTION audit_internal.action_for(was audit_internal.schema_log,
     now audit_internal.schema_log, cause jsonb) RETURNS text
 LANGUAGE sql IMMUTABLE
@@ -31,6 +41,11 @@ BEGIN
         RETURN;
     END IF;
     entry.details := cause - 'action';
+    IF entry.action = 'altered' AND NOT cause ? 'renamed_columns' AND EXISTS (
+        SELECT FROM unnest(f.filled_columns) AS name
+        WHERE NOT was.column_numbers ? name OR cause -> 'dropped_columns' ? name) THEN
+        entry.details := entry.details || '{"rows_changed": true}';
+    END IF;
     IF (was.schema_name, was.table_name) <> (f.schema_name, f.table_name) THEN
         entry.details := entry.details
             || jsonb_build_object('old_schema', was.schema_name, 'old_table', was.table_name);
@@ -40,7 +55,7 @@ BEGIN
     entry.database_id := audit_internal.database_id();
     entry.relid := f.relid;
     entry.column_numbers := f.column_numbers;
-    PERFORM audit_internal.record_entry(entry);
+    PERFORM audit_internal.record_entry(entry), audit_internal.mark_trail_in_use();
 END
 $$;
 

@@ -46,7 +46,7 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tupletrail_newest_segment';
 CREATE FUNCTION audit_internal.segment_name(segment integer) RETURNS text
 LANGUAGE sql IMMUTABLE RETURN 'outbox_' || lpad(segment::text, 8, '0');
 
--- Attaching, unlike CREATE TABLE … PARTITION OF, does not block readers of the outbox.
+-- Attaching, unlike CREATE TABLE ... PARTITION OF, does not block readers of the outbox.
 CREATE FUNCTION audit_internal.open_segment() RETURNS integer
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
 DECLARE

@@ -27,6 +27,7 @@ CREATE TYPE audit_internal.table_facts AS (
     column_names      text[],
     column_numbers    jsonb,
     virtual_columns   text[],
+    filled_columns    text[],   -- added with a default that older rows show without holding it
     generated_from    jsonb,    -- {generated column: [its sources]}
     primary_key       text[],
     deferrable_keys   jsonb,    -- [[column]]
@@ -118,6 +119,9 @@ BEGIN
     INTO f.columns, f.column_names, f.column_numbers, f.virtual_columns
     FROM pg_attribute AS a WHERE a.attrelid = f.relid AND a.attnum > 0 AND NOT a.attisdropped;
 
+    f.filled_columns := ARRAY(SELECT DISTINCT a.attname::text FROM pg_attribute AS a
+                              WHERE a.attrelid = ANY (members) AND a.atthasmissing AND NOT a.attisdropped);
+
     -- A partition may compute a column in a way of its own.
     SELECT jsonb_object_agg(g.name, g.sources) INTO f.generated_from FROM (
         SELECT a.attname AS name, array_agg(DISTINCT source) AS sources
@@ -192,6 +196,9 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION audit_internal.latest_entry(table_id bigint) RETURNS audit_internal.schema_log
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_latest_entry';
+
 -- What the log last said of a table that has no triggers now.
 CREATE FUNCTION audit_internal.former_entry(f audit_internal.table_facts)
 RETURNS audit_internal.schema_log
@@ -225,7 +232,7 @@ BEGIN
     IF (f.settings).id IS NULL THEN
         f.last_entry := audit_internal.former_entry(f);
     ELSE
-        f.last_entry := audit_internal.last_entry_as_seen((f.settings).id);
+        f.last_entry := audit_internal.latest_entry((f.settings).id);
         f.trigger_modes := audit_internal.trigger_modes(relid, (f.settings).id);
         f.is_copy := (f.last_entry).relid <> relid
                      AND (f.last_entry).database_id = audit_internal.database_id()

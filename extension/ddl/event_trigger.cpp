@@ -1,6 +1,7 @@
-// The event triggers' function. It tells sql/ddl.sql what only the parse tree and the caller's own
-// identity can show.
+// The event triggers' function. It tells sql/ddl_follow.sql what only the parse tree and the
+// caller's own identity can show.
 
+#include "ddl/relevance.hpp"
 #include "server_calls.hpp"
 #include "values/json_buffer.hpp"
 
@@ -22,7 +23,11 @@ class Command {
 
   void set_oid(const char* name, Oid value) { set_json(name, psprintf("%u", value)); }
 
+  void mark_as_migration() { is_migration_ = true; }
+  [[nodiscard]] bool is_migration() const { return is_migration_; }
+
   Datum finish() {
+    set_flag("is_migration", is_migration_);
     json_.close('}');
     return PointerGetDatum(json_.as_text());
   }
@@ -36,6 +41,7 @@ class Command {
   }
 
   JsonBuffer json_;
+  bool is_migration_ = false;
 };
 
 Oid partition_of(const AlterTableCmd& step) {
@@ -62,12 +68,14 @@ void describe_step(Command& command, const AlterTableCmd& step) {
     case AT_AlterColumnType:
       command.set_flag("changes_columns");
       break;
-#if PG_VERSION_NUM >= 170000
-    case AT_SetExpression:
-#endif
     case AT_EnableTrig:
     case AT_EnableTrigAll:
     case AT_EnableTrigUser:
+      command.set_flag("enables_triggers");
+      break;
+#if PG_VERSION_NUM >= 170000
+    case AT_SetExpression:
+#endif
     case AT_DropConstraint:
     case AT_AddInherit:
     case AT_SetAccessMethod:
@@ -75,11 +83,11 @@ void describe_step(Command& command, const AlterTableCmd& step) {
     default:
       return;
   }
-  command.set_flag("is_migration");
+  command.mark_as_migration();
 }
 
 void describe_rename(Command& command, const RenameStmt& rename) {
-  command.set_flag("is_migration");
+  command.mark_as_migration();
   const bool is_column =
       rename.renameType == OBJECT_COLUMN || rename.renameType == OBJECT_ATTRIBUTE;
   if (is_column || rename.renameType == OBJECT_SCHEMA) {
@@ -99,12 +107,12 @@ void describe(Command& command, Node* statement) {
     describe_rename(command, *castNode(RenameStmt, statement));
   } else if (IsA(statement, AlterEnumStmt)) {
     command.set_flag("renames_label", castNode(AlterEnumStmt, statement)->oldVal != nullptr);
-    command.set_flag("is_migration");
+    command.mark_as_migration();
   } else if (IsA(statement, CreateTrigStmt)) {
-    command.set_flag("is_migration", castNode(CreateTrigStmt, statement)->replace);
+    if (castNode(CreateTrigStmt, statement)->replace) command.mark_as_migration();
   } else if (IsA(statement, AlterObjectSchemaStmt) || IsA(statement, DropStmt) ||
              IsA(statement, DropOwnedStmt)) {
-    command.set_flag("is_migration");
+    command.mark_as_migration();
   }
 }
 
@@ -147,6 +155,13 @@ bool drops_the_extension(Node* statement) {
           (drop.removeType == OBJECT_SCHEMA && drops_name(drop, {kPublicSchema, kInternalSchema})));
 }
 
+bool is_relevant(std::string_view event, Node* statement, const Command& command) {
+  if (event == "ddl_command_start") return drops_the_extension(statement);
+  if (event == "sql_drop") return drops_are_relevant();
+  if (event == "table_rewrite") return rewrite_is_relevant();
+  return commands_are_relevant(command.is_migration());
+}
+
 }  // namespace
 }  // namespace tupletrail
 
@@ -157,9 +172,7 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_on_ddl) {
             errmsg("on_ddl can only be called as an event trigger"));
   }
   const auto* call = reinterpret_cast<EventTriggerData*>(fcinfo->context);
-  const bool is_start = std::string_view(call->event) == "ddl_command_start";
-  if (is_start) refuse_rename_of_own_schema(call->parsetree);
-  if (is_start && !drops_the_extension(call->parsetree)) PG_RETURN_VOID();
+  refuse_rename_of_own_schema(call->parsetree);
 
   Command command;
   command.set_text("event", call->event);
@@ -167,6 +180,8 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_on_ddl) {
   command.set_flag("by_superuser", superuser());
   command.set_flag("may_be_restore", may_be_restore());
   describe(command, call->parsetree);
-  call_as_extension_owner("follow_ddl", {{TEXTOID, command.finish()}});
+  if (is_relevant(call->event, call->parsetree, command)) {
+    call_as_extension_owner("follow_ddl", {{TEXTOID, command.finish()}});
+  }
   PG_RETURN_VOID();
 }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server.hpp"
+
+// Whether the command for which an event trigger is running may concern the audit trail. Most DDL
+// does not, and then spares its session the milliseconds that it takes to compile the SQL side.
+namespace tupletrail {
+
+bool commands_are_relevant(bool is_migration);
+bool drops_are_relevant();
+bool rewrite_is_relevant();
+
+}  // namespace tupletrail
