@@ -1,0 +1,202 @@
+"""pg_dump, pg_restore and pg_upgrade keep the trail and its settings, and invent nothing."""
+
+import pytest
+import trail
+
+from harness import Postgres
+
+SHOP = """
+DO $$ BEGIN CREATE ROLE auditor LOGIN; EXCEPTION WHEN duplicate_object THEN NULL; END $$;
+SELECT audit.allow('auditor', 'read');
+SELECT audit.configure(retention => '30 days', segment_size => '8kB');
+SELECT audit_internal.register_forwarder('shop'), audit_internal.ensure_publication();
+
+CREATE TABLE t (gone int, id int PRIMARY KEY, v text, pin text, seen text);
+SELECT audit.enable('t', mask => '{pin}', exclude => '{seen}', statement => true);
+ALTER TABLE t DROP gone;
+ALTER TABLE t RENAME pin TO card;
+INSERT INTO t SELECT g, 'a', 'S3CR3T', 'S3CR3T' FROM generate_series(1, 5) AS g;
+
+CREATE SCHEMA app;
+SELECT audit.enable_schema('app', mask_like => '{%password%}', except_tables => '{skipped}');
+CREATE TABLE app.skipped (id int);
+CREATE TABLE app.users (id int PRIMARY KEY, password text, t_id int REFERENCES t);
+CREATE TABLE app.admins () INHERITS (app.users);
+INSERT INTO app.users VALUES (1, 'S3CR3T', 1);
+INSERT INTO app.admins VALUES (2, 'S3CR3T', 1);
+SELECT audit.maintain();
+
+CREATE TABLE app.parts (id int PRIMARY KEY, password text) PARTITION BY RANGE (id);
+CREATE TABLE app.parts_1 PARTITION OF app.parts FOR VALUES FROM (0) TO (1000);
+CREATE TABLE app.parts_2 PARTITION OF app.parts DEFAULT PARTITION BY HASH (id);
+CREATE TABLE app.parts_2a PARTITION OF app.parts_2 FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE app.parts_2b PARTITION OF app.parts_2 FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO app.parts SELECT g, 'S3CR3T' FROM generate_series(1, 3000) AS g;
+SELECT audit.maintain();
+UPDATE t SET v = 'b' WHERE id = 1;
+"""
+
+TABLES = "SELECT to_jsonb(t) - 'relation' FROM audit.tables AS t"
+STATE = {
+    "tables": TABLES,
+    "events": "SELECT count(*), sum(hashtext(o::text)) FROM audit.outbox AS o",
+    "schema log": "SELECT seq, action, table_name FROM audit_internal.schema_log ORDER BY seq",
+    "rules": "SELECT * FROM audit.schemas",
+    "settings": "SELECT * FROM audit_internal.settings",
+    "segments": "SELECT segment, opened_at, closed_at FROM audit.segments",
+    "forwarders": "SELECT name, watermark FROM audit_internal.forwarders",
+}
+
+
+def state(database):
+    return {name: database.rows(query) for name, query in STATE.items()}
+
+
+@pytest.fixture
+def shop(database):
+    database.psql(SHOP)
+    return database
+
+
+@pytest.fixture
+def cleanable_shop(shop):
+    """pg_restore --clean cannot drop the primary key of a partitioned table."""
+    shop.execute("ALTER TABLE app.parts DROP CONSTRAINT parts_pkey")
+    shop.execute("SELECT audit.enable('app.parts', key => '{id}')")
+    return shop
+
+
+def assert_capture_goes_on(database):
+    last = database.value("SELECT coalesce(max(seq), 0) FROM audit.outbox")
+    database.execute(
+        """SET session_replication_role = replica;
+           INSERT INTO t VALUES (9, 'c', 'S3CR3T', 'S3CR3T');
+           INSERT INTO app.parts VALUES (9000, 'S3CR3T');
+           INSERT INTO app.admins VALUES (9, 'S3CR3T');
+           ALTER TABLE t RENAME card TO code;
+           UPDATE t SET code = 'S3CR3T 2' WHERE id = 9;
+           TRUNCATE app.parts_1"""
+    )
+    assert database.rows(
+        """SELECT table_name, op, key, CASE WHEN op <> 'schema' THEN new_values END
+           FROM audit.changes WHERE seq > %s ORDER BY seq""",
+        [last],
+        user="auditor",
+    ) == [
+        ("t", "insert", {"id": 9}, {"id": 9, "v": "c", "card": "***"}),
+        ("parts", "insert", {"id": 9000}, {"id": 9000, "password": "***"}),
+        ("admins", "insert", None, {"id": 9, "password": "***", "t_id": None}),
+        ("t", "schema", None, None),
+        ("t", "update", {"id": 9}, {"code": "***"}),
+        ("parts", "schema", None, None),
+    ]
+    assert not database.rows("SELECT seq FROM audit.outbox AS o WHERE o::text ~ 'S3CR3T'")
+    trail.assert_seq_is_unique(database)
+
+
+def assert_whole(database, expected):
+    assert state(database) == expected
+    history = "SELECT op FROM audit.history('t', '{\"id\": 1}') WHERE op <> 'schema'"
+    assert database.column(history, user="auditor") == ["insert", "update"]
+    assert_capture_goes_on(database)
+    database.execute("CREATE TABLE app.later (password text); INSERT INTO app.later VALUES ('x')")
+    assert trail.row_events(database, "later") == [("insert", {"password": "***"})]
+    assert [step[:2] for step in trail.maintain(database)] == [("opened", 4)]
+    database.execute("SELECT audit.drop_forwarder('shop'), audit.configure(retention => '0')")
+    trail.maintain(database)
+    assert trail.segments(database) == [4]
+
+
+@pytest.mark.parametrize(
+    ("format", "options"),
+    [("plain", []), ("custom", ["--single-transaction"]), ("directory", ["--jobs=4"])],
+)
+def test_restore(shop, empty, format, options):
+    empty.restore(shop.dump(format=format), *options)
+    assert_whole(empty, state(shop))
+
+
+@pytest.mark.parametrize("has_newer_segments", [False, True])
+def test_restore_over_the_same_database(cleanable_shop, has_newer_segments):
+    shop = cleanable_shop
+    expected, dump = state(shop), shop.dump()
+    if has_newer_segments:
+        trail.maintain(shop)
+    shop.execute("DELETE FROM app.parts WHERE id < 10")
+    shop.restore(dump, "--clean")
+    assert_whole(shop, expected)
+
+
+def test_no_seq_is_reused_when_a_newer_table_keeps_clean_from_dropping_the_trail(cleanable_shop):
+    shop = cleanable_shop
+    dump = shop.dump()
+    trail.maintain(shop)
+    shop.execute("CREATE TABLE newer (); SELECT audit.enable('newer')")
+    restore = shop.run("pg_restore", "--clean", "--dbname", shop.name, dump, check=False)
+    assert "cannot drop extension tupletrail" in restore.stderr
+    last = shop.value("SELECT max(seq) FROM audit.outbox")
+    shop.execute("INSERT INTO t VALUES (9)")
+    assert (
+        shop.value("SELECT seq FROM audit.changes WHERE table_name = 't' AND key -> 'id' = '9'")
+        > last
+    )
+
+
+def test_the_schema_alone_audits_the_same_columns(shop, empty):
+    empty.restore(shop.dump("--schema-only", format="plain"))
+    assert empty.rows(TABLES) == shop.rows(TABLES)
+    assert empty.value("SELECT count(*) FROM audit.outbox") == 0
+    assert_capture_goes_on(empty)
+    trail.maintain(empty)
+    assert [event["action"] for event in trail.schema_events(empty, "users")] == ["enabled"]
+    assert not empty.rows("SELECT FROM audit.segments WHERE opened_at IS NULL")
+
+
+@pytest.mark.parametrize("options", [[], ["--jobs=4"]])
+def test_the_schema_and_then_the_data(shop, empty, options):
+    dump = shop.dump()
+    empty.restore(dump, "--schema-only")
+    empty.restore(dump, "--data-only", "--disable-triggers", *options)
+    assert_whole(empty, state(shop))
+
+
+def test_rows_loaded_with_triggers_off_leave_a_mark_in_a_trail_that_is_in_use(audited):
+    audited.execute("INSERT INTO t VALUES (1)")
+    dump = audited.dump("--table=t")
+    audited.execute("DELETE FROM t")
+    audited.restore(dump, "--data-only", "--disable-triggers")
+    marks = [(event["action"], event["capturing"]) for event in trail.schema_events(audited)]
+    assert marks == [("enabled", True), ("trigger", False), ("trigger", True)]
+    assert audited.value("SELECT capturing FROM audit.tables")
+
+
+@pytest.mark.parametrize("has_a_trail", [False, True])
+def test_one_table(shop, empty, has_a_trail):
+    empty.execute("CREATE EXTENSION tupletrail")
+    if has_a_trail:
+        empty.execute("CREATE TABLE other (id int); SELECT audit.enable('other')")
+    empty.restore(shop.dump("--table=t", format="plain"))
+    empty.execute("UPDATE t SET card = 'S3CR3T 2' WHERE id = 1")
+    assert trail.row_events(empty) == [("update", {"card": "***"})]
+    trail.maintain(empty)
+    assert [event["action"] for event in trail.schema_events(empty)] == ["enabled"]
+
+
+def test_one_table_put_back_is_marked_in_its_history(shop):
+    dump = shop.dump("--table=app.parts*", format="plain")
+    shop.execute("DROP TABLE app.parts")
+    rows = trail.row_events(shop, "parts")
+    shop.restore(dump)
+    assert trail.row_events(shop, "parts") == rows
+    trail.maintain(shop)
+    assert [e["action"] for e in trail.schema_events(shop, "parts")][-2:] == ["dropped", "enabled"]
+    assert_capture_goes_on(shop)
+
+
+def test_pg_upgrade(cleanup):
+    old = cleanup.enter_context(Postgres())
+    database = old.create_database()
+    database.psql(SHOP)
+    expected = state(database)
+    new = cleanup.enter_context(old.upgrade())
+    assert_whole(new.database(database.name), expected)
