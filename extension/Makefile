@@ -6,7 +6,8 @@ EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(SOURC
 # In the order in which they depend on each other.
 SQL_SUBJECTS := schemas outbox capture segments triggers schema_log table_facts table_settings \
 	reconcile enable enable_schema ddl_guard ddl_reach ddl_follow changes table_names row_trail \
-	history maintain forwarder status privileges uninstall lock_down
+	history coverage table_sql spans row_events snapshot as_of_reach as_of revert_plan revert_steps revert \
+	maintain forwarder status privileges uninstall lock_down
 SQL_FILES := $(SQL_SUBJECTS:%=$(SOURCE)/../sql/%.sql)
 
 MODULE_big = tupletrail

@@ -80,6 +80,17 @@ $$;
 COMMENT ON FUNCTION audit_internal.spelling(jsonb, text) IS
     'A value as events of that type spell it. Needs: read.';
 
+-- `columns` is that of a schema event. Without it, the values are taken as they are.
+CREATE FUNCTION audit_internal.spelled_identity(names jsonb, columns jsonb, key jsonb[]) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT audit_internal.key_identity('{' || string_agg('"":' || audit_internal.spelling(k.value, (
+                   SELECT c ->> 'type' FROM jsonb_array_elements(columns) AS c
+                   WHERE c -> 'name' = names -> (k.position::integer - 1))),
+               ',' ORDER BY k.position) || '}')
+        FROM unnest(key) WITH ORDINALITY AS k (value, position));
+COMMENT ON FUNCTION audit_internal.spelled_identity(jsonb, jsonb, jsonb[]) IS
+    'The identity of a key that a reader has given. Needs: read.';
+
 -- Tries the values as they are given, and then as their columns' types would spell them.
 CREATE FUNCTION audit_internal.trail_in(table_id bigint, era audit_internal.key_era, key jsonb[])
 RETURNS audit_internal.trail_step[]
@@ -91,11 +102,7 @@ DECLARE
     trail audit_internal.trail_step[];
 BEGIN
     FOREACH columns IN ARRAY ARRAY['[]', era.columns] LOOP
-        SELECT audit_internal.key_identity('{' || string_agg('"":' || audit_internal.spelling(k.value, (
-                   SELECT c ->> 'type' FROM jsonb_array_elements(columns) AS c
-                   WHERE c -> 'name' = era.names -> 0 -> (k.position::integer - 1))),
-               ',' ORDER BY k.position) || '}')
-        INTO identity FROM unnest(key) WITH ORDINALITY AS k (value, position);
+        identity := audit_internal.spelled_identity(era.names -> 0, columns, key);
         CONTINUE WHEN identity = tried;
         tried := identity;
         trail := audit_internal.row_trail(table_id, identity, era.after_seq, era.before_seq);
@@ -176,8 +183,7 @@ COMMENT ON FUNCTION audit_internal.key_at_end(bigint, audit_internal.key_era, js
 -- Adds each truncate that met the row alive.
 CREATE FUNCTION audit_internal.with_truncates(table_id bigint, trail audit_internal.trail_step[])
 RETURNS audit_internal.trail_step[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locator bigint := audit_internal.row_locator(table_id, '');
 BEGIN
@@ -186,9 +192,7 @@ BEGIN
         FROM (SELECT seq, op, lag(op) OVER (ORDER BY seq) AS former_op
               FROM (SELECT t.seq, t.op FROM unnest(trail) AS t
                     UNION ALL
-                    SELECT o.seq, o.op FROM audit.outbox AS o
-                    WHERE o.row_locator = locator AND o.op = 't'
-                        AND o.table_id = with_truncates.table_id) AS merged) AS s
+                    SELECT t.seq, 't' FROM audit_internal.truncates_of(table_id) AS t) AS merged) AS s
         WHERE s.op = 't' AND s.former_op IN ('i', 'u', 'r'));
 END
 $$;
@@ -201,6 +205,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     eras audit_internal.key_era[] := audit_internal.key_eras(table_id);
     era audit_internal.key_era;
+    horizon timestamptz := audit_internal.retention_horizon();
     values_in_era jsonb[];
     trail audit_internal.trail_step[];
 BEGIN
@@ -232,6 +237,10 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s is not a key of table %s', coalesce(key::text, 'NULL'), label),
             HINT = format('Pass a JSON object with the columns %s.', eras[1].names -> 0);
+    END IF;
+    IF trail[1].op IS DISTINCT FROM 'i' AND horizon >= (
+        SELECT min(l.tx_at) FROM audit_internal.schema_log AS l WHERE l.table_id = history.table_id) THEN
+        RAISE NOTICE 'this history may be cut short: retention has dropped the events up to %', horizon;
     END IF;
     RETURN QUERY SELECT * FROM audit_internal.events_of(audit_internal.with_truncates(table_id, trail));
 END

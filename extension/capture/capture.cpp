@@ -1,7 +1,6 @@
 // audit.capture, which the server calls from a trigger's WHEN clause right after each row changes.
 
-#include "capture/origin.hpp"
-#include "capture/row_change.hpp"
+#include "capture/stored_row.hpp"
 #include "capture/truncate.hpp"
 #include "outbox/batch.hpp"
 
@@ -45,52 +44,6 @@ CallSite& call_site(FmgrInfo& call) {
     call.fn_extra = MemoryContextAllocZero(call.fn_mcxt, sizeof(CallSite));
   }
   return *static_cast<CallSite*>(call.fn_extra);
-}
-
-// A row version, read in place: its page stays pinned until release().
-class PinnedRow {
- public:
-  PinnedRow(Relation table, NullableDatum ctid) {
-    if (ctid.isnull) return;
-    HeapTupleData tuple{};
-    tuple.t_self = *reinterpret_cast<ItemPointer>(DatumGetPointer(ctid.value));
-    if (table->rd_tableam != GetHeapamTableAmRoutine() || !ItemPointerIsValid(&tuple.t_self) ||
-        !heap_fetch(table, SnapshotAny, &tuple, &buffer_, false)) {
-      ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-              errmsg("cannot read the changed row of audited table %s",
-                     qualified_name(RelationGetRelid(table))),
-              errdetail("Only tables with the heap access method can be audited."));
-    }
-    TupleDesc columns = RelationGetDescr(table);
-    row_ = {allocate<Datum>(columns->natts), allocate<bool>(columns->natts)};
-    heap_deform_tuple(&tuple, columns, row_.values, row_.nulls);
-  }
-
-  [[nodiscard]] const RowVersion* get() const { return BufferIsValid(buffer_) ? &row_ : nullptr; }
-
-  void release() const {
-    if (BufferIsValid(buffer_)) ReleaseBuffer(buffer_);
-  }
-
- private:
-  Buffer buffer_ = InvalidBuffer;
-  RowVersion row_{};
-};
-
-std::optional<Event> capture_row(Oid relid, NullableDatum old_ctid, NullableDatum new_ctid) {
-  Relation table = table_open(relid, NoLock);
-  const TablePlan& plan = plan_for(table);
-  const PinnedRow before(table, old_ctid);
-  const PinnedRow after(table, new_ctid);
-  // A parallel restore may create the parent's triggers before it loads a partition's rows, but
-  // creates the partition's own only afterwards.
-  const bool is_restored_row = plan.lacks_own_triggers && old_ctid.isnull && may_be_restore();
-  const std::optional<Event> event =
-      is_restored_row ? std::nullopt : describe_change(plan, before.get(), after.get());
-  before.release();
-  after.release();
-  table_close(table, NoLock);
-  return event;
 }
 
 // A statement's first event is written at once, which is all that most statements need. The rest

@@ -16,18 +16,25 @@ const Trigger* find_settings_trigger(Relation table) {
   return nullptr;
 }
 
-// The event triggers refuse such a trigger; this holds should one have been made without them.
+// A WHEN clause can reach audit.capture through an inlined function, so what counts is that it has
+// the arguments. The event triggers refuse such a trigger, but it may be older than they are.
+bool can_call_capture(const Trigger& trigger) {
+  const auto mentions = [&](int column) {
+    return std::strstr(trigger.tgqual, psprintf(":varattno %d ", column)) != nullptr;
+  };
+  return trigger.tgqual != nullptr && mentions(SelfItemPointerAttributeNumber) &&
+         mentions(TableOidAttributeNumber);
+}
+
 void refuse_foreign_callers(Relation table) {
-  constexpr std::array<Oid, 3> kArguments = {OIDOID, TIDOID, TIDOID};
-  const char* call = psprintf(":funcid %u ", function_oid(kPublicSchema, "capture", kArguments));
   const Oid own_function = capture_trigger_function();
   for (const Trigger& trigger : triggers_of(table)) {
-    if (trigger.tgfoid != own_function && trigger.tgqual != nullptr &&
-        std::strstr(trigger.tgqual, call) != nullptr) {
-      ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-              errmsg("trigger \"%s\" on table %s must not call audit.capture", trigger.tgname,
-                     qualified_name(RelationGetRelid(table))),
-              errhint("Drop that trigger."));
+    if (trigger.tgfoid != own_function && can_call_capture(trigger)) {
+      ereport(
+          ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+          errmsg("trigger \"%s\" on audited table %s must not use both ctid and tableoid in WHEN",
+                 trigger.tgname, qualified_name(RelationGetRelid(table))),
+          errhint("Drop that trigger."));
     }
   }
 }

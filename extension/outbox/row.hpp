@@ -38,6 +38,7 @@ enum class Op : char {
   kUpdate = 'u',
   kDelete = 'd',
   kTruncate = 't',
+  kSnapshot = 'r',
   kSchema = 's',
 };
 

@@ -13,8 +13,6 @@ class TextForm {
   std::string_view of(Datum value);
 
  private:
-  char* call_with_fixed_styles(Datum value);
-
   FmgrInfo output_;
   bool needs_lookups_;
 };

@@ -1,0 +1,168 @@
+-- Row events as patches (extension/lookback/make_patch.cpp), for audit.as_of and audit.revert.
+
+CREATE FUNCTION audit_internal.make_patch(event_values text, notes text, names jsonb,
+    unless_same_in text DEFAULT NULL) RETURNS jsonb
+LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'tupletrail_make_patch';
+COMMENT ON FUNCTION audit_internal.make_patch(text, text, jsonb, text) IS
+    'The recorded values of an event, under today''s names. Needs: read.';
+
+CREATE FUNCTION audit_internal.patched(base anyelement, patch jsonb) RETURNS anyelement
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'tupletrail_apply_patch';
+COMMENT ON FUNCTION audit_internal.patched(anyelement, jsonb) IS
+    'A row with the values of a patch. Needs: read.';
+
+CREATE AGGREGATE audit_internal.keep_last(jsonb) (sfunc = jsonb_concat, stype = jsonb);
+COMMENT ON AGGREGATE audit_internal.keep_last(jsonb) IS
+    'Merges objects; the last value of each name wins. Needs: read.';
+
+CREATE FUNCTION audit_internal.under(above jsonb, below jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE STRICT RETURN below || above;
+CREATE AGGREGATE audit_internal.keep_first(jsonb) (sfunc = audit_internal.under, stype = jsonb);
+COMMENT ON AGGREGATE audit_internal.keep_first(jsonb) IS
+    'Merges objects; the first value of each name wins. Needs: read.';
+
+-- A txid alone may come again after a restore.
+CREATE TYPE audit_internal.transaction AS (txid bigint, tx_at timestamptz);
+
+-- The events of a table that are later than a time, or belong to certain transactions.
+CREATE TYPE audit_internal.selection AS (
+    table_id     bigint,
+    later_than   timestamptz,
+    transactions audit_internal.transaction[],
+    spans        audit_internal.span[]
+);
+
+CREATE TYPE audit_internal.selected_event AS (
+    seq          bigint,
+    txid         bigint,
+    tx_at        timestamptz,
+    op           "char",
+    identity     text,
+    old_identity text,   -- only if the key changed
+    key          jsonb,
+    old_key      jsonb,  -- the key before the event
+    old_patch    jsonb,  -- of a keyed update, only what changed
+    new_patch    jsonb,
+    masked       jsonb   -- {column: true}
+);
+
+CREATE FUNCTION audit_internal.selected_events(chosen audit_internal.selection)
+RETURNS SETOF audit_internal.selected_event
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_nestloop = on SET jit = off AS $$
+DECLARE
+    span audit_internal.span;
+    is_diffed boolean;
+BEGIN
+    FOREACH span IN ARRAY chosen.spans LOOP
+        is_diffed := span.whole_rows AND span.key <> '{}';
+        RETURN QUERY
+        SELECT o.seq, o.txid, o.tx_at, o.op, audit_internal.key_identity(o.key),
+               nullif(audit_internal.key_identity(o.old_key), audit_internal.key_identity(o.key)),
+               o.key_patch,
+               coalesce(audit_internal.make_patch(o.old_key, o.notes, span.names), o.key_patch),
+               audit_internal.make_patch(o.old_values, o.notes, span.names,
+                                         CASE WHEN is_diffed THEN o.new_values END),
+               audit_internal.make_patch(o.new_values, o.notes, span.names,
+                                         CASE WHEN is_diffed THEN o.old_values END),
+               CASE WHEN o.notes IS NOT NULL THEN (
+                   SELECT jsonb_object_agg(span.names ->> name, true)
+                   FROM jsonb_array_elements_text(o.notes::jsonb -> 'masked') AS name
+                   WHERE span.names ? name) END
+        FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, span.names) AS key_patch
+              FROM (SELECT * FROM audit.outbox WHERE at > chosen.later_than
+                    UNION ALL
+                    SELECT own.* FROM unnest(chosen.transactions) AS t, LATERAL (
+                        SELECT * FROM audit.outbox
+                        WHERE txid = t.txid AND tx_at = t.tx_at AND at <= chosen.later_than
+                        OFFSET 0) AS own) AS e
+              WHERE e.table_id = chosen.table_id AND e.op IN ('i', 'u', 'd')
+                  AND e.seq > span.after_seq AND e.seq < span.before_seq
+              OFFSET 0) AS o;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.selected_events(audit_internal.selection) IS
+    'Row events as patches. Needs: read.';
+
+CREATE FUNCTION audit_internal.refuse_mismatch(table_id bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE data_exception USING
+        MESSAGE = format('the events of table %s do not fit its rows',
+                         (SELECT t.relation FROM audit.tables AS t
+                          WHERE t.table_id = refuse_mismatch.table_id)),
+        DETAIL = 'Its key is not unique, or rows were changed without being recorded.';
+END
+$$;
+COMMENT ON FUNCTION audit_internal.refuse_mismatch(bigint) IS 'Raises an error. Needs: read.';
+
+-- The events of a keyed table, linked into one chain for each row. A chain's last event also sums
+-- it up.
+CREATE TYPE audit_internal.chained_event AS (
+    seq       bigint,
+    chain     bigint,  -- the seq of its first event, negative if the row was there before
+    later_seq bigint,  -- NULL in the last event
+    op        "char",
+    identity  text,
+    key       jsonb,
+    old_patch jsonb,
+    first_key jsonb,
+    before    jsonb,   -- the first value of each column that changed
+    after     jsonb,
+    masked    jsonb
+);
+
+-- A stint is one row's stay under one key, named by the seq of the event that brought it there.
+CREATE FUNCTION audit_internal.chained_events(chosen audit_internal.selection)
+RETURNS SETOF audit_internal.chained_event
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE placed AS (
+        SELECT e.*, t.is_arrival,
+               coalesce(max(e.seq) FILTER (WHERE t.begins) OVER w, -min(e.seq) OVER w) AS stint,
+               lag(t.ends) OVER w = t.begins AS follows
+        FROM audit_internal.selected_events(chosen) AS e, LATERAL (VALUES
+            (coalesce(e.old_identity, e.identity), e.op = 'i', e.op = 'd' OR e.old_identity IS NOT NULL, false),
+            (e.identity, true, false, true)) AS t (identity, begins, ends, is_arrival)
+        WHERE NOT t.is_arrival OR e.old_identity IS NOT NULL
+        WINDOW w AS (PARTITION BY t.identity COLLATE "C" ORDER BY e.seq ROWS UNBOUNDED PRECEDING)
+    ), moves AS (
+        SELECT p.stint, p.seq AS next_stint FROM placed AS p
+        WHERE p.old_identity IS NOT NULL AND NOT p.is_arrival
+    ), moved (stint, chain) AS (
+        SELECT m.next_stint, m.stint FROM moves AS m
+        WHERE NOT EXISTS (SELECT FROM moves AS earlier WHERE earlier.next_stint = m.stint)
+        UNION ALL
+        SELECT m.next_stint, moved.chain FROM moved JOIN moves AS m USING (stint)
+    )
+    SELECT p.seq, coalesce(moved.chain, p.stint), lead(p.seq) OVER w, p.op, p.identity, p.key, p.old_patch,
+           CASE WHEN lead(p.seq) OVER w IS NULL THEN first_value(p.old_key) OVER w END,
+           CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_first(p.old_patch) OVER w END,
+           CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_last(p.new_patch) OVER w END,
+           audit_internal.keep_last(p.masked) OVER w
+    FROM placed AS p LEFT JOIN moved USING (stint)
+    WHERE CASE WHEN NOT p.follows THEN audit_internal.refuse_mismatch(chosen.table_id)
+               ELSE NOT p.is_arrival END
+    WINDOW w AS (PARTITION BY coalesce(moved.chain, p.stint) ORDER BY p.seq ROWS UNBOUNDED PRECEDING);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.chained_events(audit_internal.selection) IS
+    'Row events, linked by row. Needs: read.';
+
+-- For a keyless table: a query for how many copies of each row there were before the events of
+-- selection `chosen_sql`, less how many after. Rows that agree in the `known` columns count as one.
+CREATE FUNCTION audit_internal.balance_sql(relid oid, known text[], chosen_sql text) RETURNS text
+LANGUAGE sql STABLE
+RETURN format(
+    'SELECT %s AS identity, min(v.patch::text)::jsonb AS patch, sum(v.copies) AS surplus,
+            min(v.seq) AS first_seq, max(v.seq) AS last_seq
+     FROM (SELECT e.seq, c.patch, c.copies, audit_internal.patched(NULL::%s, c.patch) AS r
+           FROM audit_internal.selected_events(%s) AS e,
+                LATERAL (VALUES (e.old_patch, 1), (e.new_patch, -1)) AS c (patch, copies)
+           WHERE c.patch IS NOT NULL OFFSET 0) AS v
+     GROUP BY 1 HAVING sum(v.copies) <> 0',
+    audit_internal.identity_sql('(v.r)', known), relid::regclass, chosen_sql);
+COMMENT ON FUNCTION audit_internal.balance_sql(oid, text[], text) IS
+    'A query for the net change of a keyless table. Needs: read.';
