@@ -53,10 +53,11 @@ LANGUAGE sql AS $$
         SELECT array_agg(segment) AS segments, coalesce(sum(bytes), 0)::bigint AS bytes
         FROM audit.segments WHERE expired
     ), slow AS (
-        SELECT string_agg(f.name, ', ' ORDER BY f.name) AS names
-        FROM audit_internal.forwarders f, expired e
-        WHERE EXISTS (SELECT FROM audit.outbox o
-                      WHERE o.segment = ANY (e.segments) AND o.seq > f.watermark)
+        -- The planner would turn EXISTS into a join that reads the whole backlog.
+        SELECT string_agg(DISTINCT f.name, ', ' ORDER BY f.name) AS names
+        FROM audit_internal.forwarders f, expired e, unnest(e.segments) AS due (segment)
+        WHERE (SELECT true FROM audit.outbox o
+               WHERE o.segment = due.segment AND o.seq > f.watermark LIMIT 1)
     )
     SELECT 'retention', NULL,
            CASE WHEN s.retention IS NULL THEN 'off'

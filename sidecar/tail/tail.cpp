@@ -20,6 +20,10 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kHoldFor = std::chrono::milliseconds(250);
 constexpr std::size_t kHoldBytes = std::size_t{16} << 20;
 
+bool is_notice(const JsonObject& event) {
+  return event.json("op") == R"("refill")";
+}
+
 class Printer {
  public:
   explicit Printer(const TailOptions& options)
@@ -40,7 +44,8 @@ class Printer {
       if (merger_.empty()) {
         due_ = Clock::now() + kHoldFor;
       }
-      merger_.push(record.partition, std::string(event->json("at")),
+      // A refill is announced before the events that it brings, which are older.
+      merger_.push(record.partition, std::string(is_notice(*event) ? "" : event->json("at")),
                    options_.json ? printable(json) + "\n" : format_diff(*event, options_.palette));
     }
   }
@@ -63,7 +68,7 @@ class Printer {
 
   // A refill is announced in every partition.
   bool is_repeated_notice(const JsonObject& event) {
-    return event.json("op") == R"("refill")" && !notices_.emplace(event.json("id")).second;
+    return is_notice(event) && !notices_.emplace(event.json("id")).second;
   }
 
   const TailOptions& options_;

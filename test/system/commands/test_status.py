@@ -52,6 +52,19 @@ def test_the_backlog_is_found_past_a_gap_in_seq(shop):
     assert timedelta(hours=3) < row["age"] < timedelta(hours=4)
 
 
+def test_it_reads_only_the_start_of_a_backlog(shop):
+    register(shop, "slow")
+    shop.execute("INSERT INTO orders (id) SELECT generate_series(1, 200000)")
+    shop.execute("SELECT audit.maintain()")
+    with shop.connect(autocommit=False) as connection:
+        connection.execute("SELECT audit.status()")
+        [(rows_read,)] = connection.execute(
+            "SELECT sum(pg_stat_get_xact_tuples_returned(relation)"
+            " + pg_stat_get_xact_tuples_fetched(relation)) FROM audit.segments"
+        )
+    assert 0 < rows_read < 30000
+
+
 def test_it_names_what_blocks_the_watermark_in_any_database(shop, postgres, cleanup):
     register(shop, "slow")
     gid = unique_name("gid")
@@ -132,11 +145,11 @@ def test_wait_drained_ends_when_kafka_has_everything(shop, make_forwarder, kafka
 
 
 def test_the_command_says_what_to_run(shop, make_forwarder, postgres):
-    role = unique_name("nobody")
-    shop.execute(f"CREATE ROLE {role} LOGIN")
+    role = unique_name("Nobody")
+    shop.execute(f'CREATE ROLE "{role}" LOGIN')
     for dsn, advice in [
         (postgres.admin.dsn(), "CREATE EXTENSION tupletrail;"),
-        (shop.dsn(user=role), f"SELECT audit.allow('{role}', 'forward');"),
+        (shop.dsn(user=role), f"""SELECT audit.allow('"{role}"', 'forward');"""),
     ]:
         result = make_forwarder({"source": {"postgres": dsn}}).command("status", check=False)
         assert result.returncode == 1

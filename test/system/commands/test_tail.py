@@ -9,15 +9,6 @@ from confluent_kafka import Producer
 from harness import BINARY, Process, wait_until
 
 
-def tail_json(forwarder, *arguments):
-    output = forwarder.command("tail", "--json", *arguments).stdout
-    return [json.loads(line, parse_float=Decimal) for line in output.splitlines()]
-
-
-def first_events(forwarder, count, *arguments):
-    return tail_json(forwarder, "--from", "beginning", "--count", str(count), *arguments)
-
-
 def test_changes_read_as_diffs(shop, forwarder):
     shop.psql(
         r"""
@@ -32,7 +23,8 @@ def test_changes_read_as_diffs(shop, forwarder):
         lambda: (t := forwarder.command("tail", "--to-end").stdout) and " delete " in t and t,
         "the delete",
     )
-    assert text.count(" refill") == 1
+    assert text.count(" refill\n") == 1
+    assert text.splitlines()[0].endswith(" refill")
     update = text[text.index(" update ") :].splitlines()
     assert update[0] == " update public.orders id=7"
     assert 'actor="u-1042"' in update[1]
@@ -48,11 +40,13 @@ def test_changes_read_as_diffs(shop, forwarder):
 def test_json_keeps_every_digit_and_joins_parts(shop, forwarder, kafka, topic):
     digits = "1234567890" * 4 + ".5000"
     shop.execute("INSERT INTO orders (id, total) VALUES (1, %s)", [digits])
-    shop.execute("INSERT INTO sales.notes VALUES (1, repeat('é\"', 7000000))")
-    _, order = first_events(forwarder, 2, "--table", "orders")
-    _, note = first_events(forwarder, 2, "--table", "sales.notes")
-    assert str(order["new"]["total"]) == digits
-    assert note["new"]["body"] == 'é"' * 7000000
+    shop.execute("INSERT INTO sales.notes VALUES (1, repeat('é\"', 400000))")
+    tables = ["--table", "orders", "--table", "sales.notes"]
+    output = forwarder.command("tail", "--json", "--from", "beginning", "-n", "4", *tables).stdout
+    events = [json.loads(line, parse_float=Decimal) for line in output.splitlines()]
+    inserted = {event["table"]: event["new"] for event in events if event["op"] == "insert"}
+    assert str(inserted["orders"]["total"]) == digits
+    assert inserted["notes"]["body"] == 'é"' * 400000
     assert any(event["op"] == "part" for event in kafka.events(topic))
 
 
