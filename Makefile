@@ -21,7 +21,9 @@ endif
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 
-EXTENSION = $(MAKE) -j$(JOBS) -C $(BUILD)/extension -f $(CURDIR)/extension/Makefile \
+# One folder for each PostgreSQL, whose objects must never mix. The test harness uses the same ones.
+EXTENSION_BUILD = $(BUILD)/extension-$(shell $(PG_CONFIG) --bindir | sha256sum | cut -c1-8)
+EXTENSION = $(MAKE) -j$(JOBS) -C $(EXTENSION_BUILD) -f $(CURDIR)/extension/Makefile \
 	PG_CONFIG=$(PG_CONFIG)
 CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) \
 	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
@@ -34,7 +36,7 @@ MODULE = cd test && exec $(PYTHON) -m
 all: extension sidecar
 
 extension:
-	@mkdir -p $(BUILD)/extension
+	@mkdir -p $(EXTENSION_BUILD)
 	+$(EXTENSION) all
 
 sidecar:
@@ -67,7 +69,6 @@ soak: setup-servers sidecar
 		$(if $(SEED),--seed $(SEED)) $(if $(DELIVERY),--delivery $(DELIVERY))
 
 lint: setup-lint
-	@$(CONFIGURE) -DTUPLETRAIL_TESTS=ON > /dev/null
 	scripts/lint.sh $(FILES)
 
 format: setup-lint

@@ -48,8 +48,9 @@ if grep -q '\.py$' <<< "$files"; then
   (cd test && "$VENV/bin/mypy" --no-error-summary .) || status=1
 fi
 
+cmake -B "$BUILD/lint" -DTUPLETRAIL_TESTS=ON > /dev/null
 tidy=(--max-procs "$(nproc)" -I{} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {})
-each '^(sidecar|test)/.*\.cpp$' "${tidy[@]}" -p "$BUILD/sidecar"
+each '^(sidecar|test)/.*\.cpp$' "${tidy[@]}" -p "$BUILD/lint"
 each '^extension/.*\.cpp$' "${tidy[@]}" -- -std=c++20 -D_GNU_SOURCE -Iextension \
   -isystem "$("${PG_CONFIG:-pg_config}" --includedir-server)"
 exit "$status"

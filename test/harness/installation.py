@@ -53,8 +53,8 @@ class Installation:
         return self._root / self._facts[fact].lstrip("/")
 
     def _stage_extension(self, sanitize: str | None) -> None:
-        digest = hashlib.sha256(self._facts["BINDIR"].encode()).hexdigest()[:8]
-        folder = BUILD / f"extension-{self.major}-{digest}-{sanitize or 'plain'}"
+        digest = hashlib.sha256(f"{self._facts['BINDIR']}\n".encode()).hexdigest()[:8]
+        folder = BUILD / f"extension-{digest}{'-' + sanitize if sanitize else ''}"
         make = ["make", f"-j{os.cpu_count()}", "-C", str(folder)]
         make += ["-f", str(REPOSITORY / "extension" / "Makefile"), f"PG_CONFIG={self.pg_config}"]
         make += [f"SANITIZE={sanitize}"] if sanitize else []
