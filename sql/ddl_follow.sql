@@ -180,6 +180,20 @@ BEGIN
 END
 $$;
 
+-- Maintenance may enrol a table before a restore brings its own triggers. With both sets, each
+-- change would be recorded twice.
+CREATE FUNCTION audit_internal.retire_rival_triggers(t pg_trigger, cause jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM audit_internal.remove_triggers(t.tgrelid, rival),
+            audit_internal.record_end(rival, 'disabled', cause - 'quiet')
+    FROM unnest(ARRAY(
+        SELECT DISTINCT audit_internal.table_id_of_trigger(r.tgname::text) FROM pg_trigger AS r
+        WHERE r.tgrelid = t.tgrelid AND (r.tgfoid, r.tgparentid, r.tgnargs) = (t.tgfoid, 0, 1))) AS rival
+    WHERE t.tgnargs = 1 AND rival <> audit_internal.table_id_of_trigger(t.tgname::text);
+END
+$$;
+
 CREATE FUNCTION audit_internal.follow_schema_rename(old_name text, new_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -217,6 +231,8 @@ BEGIN
         ELSIF done.classid = 'pg_trigger'::regclass THEN
             IF audit_internal.guard_trigger(command, done.objid) THEN
                 touches_our_trigger := true;
+                PERFORM audit_internal.retire_rival_triggers(t, audit_internal.cause_of(command))
+                FROM pg_trigger AS t WHERE t.oid = done.objid AND command.may_be_restore;
                 relids := relids || (SELECT tgrelid FROM pg_trigger WHERE oid = done.objid);
             END IF;
         END IF;

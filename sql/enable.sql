@@ -154,6 +154,18 @@ BEGIN
 END
 $$;
 
+-- Dropping a trigger locks out readers too. Taking the weaker lock first would deadlock with a
+-- transaction that has read the table and goes on to write it.
+CREATE FUNCTION audit_internal.facts_for_disabling(relid oid) RETURNS audit_internal.table_facts
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF audit_internal.audited_table_of(relid) = relid THEN
+        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', relid::regclass);
+    END IF;
+    RETURN audit_internal.locked_facts(relid);
+END
+$$;
+
 -- The table and those of its children that have no other audited parent.
 CREATE FUNCTION audit_internal.disable_family(f audit_internal.table_facts) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -173,7 +185,7 @@ $$;
 CREATE FUNCTION audit.disable(relation regclass) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    f audit_internal.table_facts := audit_internal.locked_facts(relation::oid);
+    f audit_internal.table_facts := audit_internal.facts_for_disabling(relation::oid);
 BEGIN
     IF (f.settings).id IS NULL THEN
         RAISE NOTICE 'table % is not audited', relation;

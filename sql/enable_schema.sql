@@ -48,10 +48,12 @@ RETURN ARRAY(SELECT c.oid FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c
 
 CREATE FUNCTION audit.enable_schema(schema_name text, mask_like text[] DEFAULT NULL,
     exclude_like text[] DEFAULT NULL, except_tables text[] DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     name text := audit_internal.find_schema(schema_name);
     tables oid[];
+    newcomers oid[];
     relid oid;
     f audit_internal.table_facts;
 BEGIN
@@ -68,15 +70,22 @@ BEGIN
             FROM unnest(enable_schema.except_tables) AS given) END
     WHERE r.schema_name = name;
 
+    newcomers := ARRAY(SELECT u.relid FROM audit_internal.tables_under_rules AS u
+                       WHERE u.schema_name = name
+                       EXCEPT SELECT a.relid FROM audit_internal.audited_tables AS a);
     FOREACH relid IN ARRAY tables LOOP
-        f := audit_internal.facts_of(relid);
+        f := CASE WHEN relid = ANY (newcomers) THEN audit_internal.locked_facts(relid)
+                  ELSE audit_internal.facts_of(relid) END;
         IF (f.settings).by_schema AND NOT f.is_under_rule THEN
-            PERFORM audit_internal.disable_family(audit_internal.locked_facts(relid));
+            PERFORM audit_internal.disable_family(audit_internal.facts_for_disabling(relid));
+            CONTINUE;
+        ELSIF relid = ANY (newcomers) AND (f.settings).id IS NULL THEN
+            PERFORM audit_internal.enrol(f, f.audited_parents[1], '{}');
         ELSE
             PERFORM audit_internal.follow_table(relid, '{}');
-            PERFORM audit_internal.follow_children(f, NULL, NULL)
-            WHERE f.is_under_rule OR (f.settings).id IS NOT NULL;
         END IF;
+        PERFORM audit_internal.follow_children(f, NULL, NULL)
+        WHERE f.is_under_rule OR (f.settings).id IS NOT NULL;
     END LOOP;
 END
 $$;
@@ -84,7 +93,8 @@ COMMENT ON FUNCTION audit.enable_schema(text, text[], text[], text[]) IS
     'Audits every table of a schema, later ones too. Needs: manage.';
 
 CREATE FUNCTION audit.disable_schema(schema_name text) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     name text := audit_internal.find_schema(schema_name);
     relid oid;
@@ -96,7 +106,7 @@ BEGIN
     END IF;
     FOREACH relid IN ARRAY audit_internal.tables_in(name) LOOP
         IF (audit_internal.settings_of(relid)).by_schema THEN
-            PERFORM audit_internal.disable_family(audit_internal.locked_facts(relid));
+            PERFORM audit_internal.disable_family(audit_internal.facts_for_disabling(relid));
         END IF;
     END LOOP;
     IF EXISTS (SELECT FROM audit.tables AS t WHERE t.schema_name = name) THEN

@@ -136,7 +136,8 @@ $$;
 
 -- Finds what no event trigger saw, such as a table made under EXPLAIN ANALYZE or by a restore.
 CREATE FUNCTION audit_internal.sweep_tables() RETURNS SETOF audit_internal.maintenance_step
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     -- Writers of these tables wait until the commit.
     most_per_call CONSTANT integer := 50;
@@ -152,7 +153,7 @@ BEGIN
          WHERE audit_internal.refusal_for(d.relid) IS NULL
          ORDER BY d.relid LIMIT most_per_call)
         UNION ALL
-        SELECT t.relation FROM audit.tables AS t, audit_internal.last_entry_as_seen(t.table_id) AS l
+        SELECT t.relation FROM audit.tables AS t, audit_internal.latest_entry(t.table_id) AS l
         WHERE (l.schema_name, l.table_name, (l.definition -> 'capturing')::boolean)
               IS DISTINCT FROM (t.schema_name, t.table_name, t.capturing)
     LOOP

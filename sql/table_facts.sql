@@ -209,7 +209,7 @@ BEGIN
         WHERE (l.relid = f.relid OR l.table_name = f.table_name) AND l.action = 'disabled'
             AND CASE WHEN l.database_id = audit_internal.database_id() THEN l.relid = f.relid
                      ELSE (l.schema_name, l.table_name) = (f.schema_name, f.table_name) END
-            AND l.seq = (audit_internal.last_entry_as_seen(l.table_id)).seq
+            AND l.seq = (audit_internal.latest_entry(l.table_id)).seq
         ORDER BY l.seq DESC LIMIT 1);
 END
 $$;

@@ -193,6 +193,16 @@ def test_one_table_put_back_is_marked_in_its_history(shop):
     assert_capture_goes_on(shop)
 
 
+def test_maintenance_in_the_middle_of_a_restore_doubles_no_event(shop, empty):
+    dump = shop.dump()
+    empty.restore(dump, "--section=pre-data", "--section=data")
+    assert ("followed", None, "app.parts") in trail.maintain(empty)
+    empty.restore(dump, "--section=post-data")
+    trail.maintain(empty)
+    assert empty.rows(TABLES) == shop.rows(TABLES)
+    assert_capture_goes_on(empty)
+
+
 def test_pg_upgrade(cleanup):
     old = cleanup.enter_context(Postgres())
     database = old.create_database()

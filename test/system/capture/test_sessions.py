@@ -146,6 +146,16 @@ def test_a_new_mask_waits_for_open_writers_and_binds_their_next_write(audited, b
     assert [row["v"] for _, row in trail.row_events(audited)] == ["a", "***"]
 
 
+def test_disabling_lets_a_reader_go_on_to_write(audited, begin, background):
+    reader = begin()
+    reader.execute("SELECT FROM t")
+    disabling = background.submit(audited.execute, "SELECT audit.disable('t')")
+    trail.wait_for_a_lock_wait(audited)
+    reader.execute("INSERT INTO t VALUES (1); COMMIT")
+    disabling.result()
+    assert trail.row_events(audited) == [("insert", {"id": 1, "v": None})]
+
+
 def test_writers_do_not_wait_for_uncommitted_maintenance(audited, begin):
     trail.maintain(audited)
     audited.execute("INSERT INTO t VALUES (1); SELECT audit.configure(retention => '0')")
