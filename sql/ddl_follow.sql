@@ -32,12 +32,11 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The other reasons, logging and access method, keep every value.
     for_default_or_type CONSTANT integer := 2 | 4;
-    relid oid := pg_event_trigger_table_rewrite_oid();
-    root oid := audit_internal.audited_table_of(relid);
+    root oid := audit_internal.audited_table_of(pg_event_trigger_table_rewrite_oid());
 BEGIN
     IF root IS NOT NULL AND pg_event_trigger_table_rewrite_reason() & for_default_or_type <> 0 THEN
         PERFORM audit_internal.follow_table(root, audit_internal.cause_of(command)
-            || audit_internal.partition_cause('rewritten', nullif(relid, root)::regclass::text));
+            || audit_internal.partition_cause('rewritten', NULL));
     END IF;
 END
 $$;

@@ -68,6 +68,11 @@ DECLARE
     is_unpublished boolean;
     latest timestamptz;
 BEGIN
+    IF EXISTS (SELECT FROM audit_internal.snapshot_runs AS r
+               WHERE r.completed_at IS NULL AND r.started_at <= s.closed_at
+                   AND r.advanced_at > clock_timestamp() - interval '1 hour') THEN
+        RETURN 'a snapshot that is under way still needs it';
+    END IF;
     SELECT * INTO slowest FROM audit_internal.forwarders ORDER BY watermark LIMIT 1;
     EXECUTE format('SELECT EXISTS (SELECT FROM %1$s WHERE seq > $1),
                            (SELECT max(at) FROM %1$s WHERE at > $2)', s.relation)

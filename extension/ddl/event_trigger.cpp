@@ -155,11 +155,20 @@ bool drops_the_extension(Node* statement) {
           (drop.removeType == OBJECT_SCHEMA && drops_name(drop, {kPublicSchema, kInternalSchema})));
 }
 
+bool detaches_a_partition(Node* statement) {
+  if (!IsA(statement, AlterTableStmt)) return false;
+  List* steps = castNode(AlterTableStmt, statement)->cmds;
+  if (list_length(steps) != 1) return false;
+  const auto* step = linitial_node(AlterTableCmd, steps);
+  return step->subtype == AT_DetachPartition || step->subtype == AT_DetachPartitionFinalize;
+}
+
 bool is_relevant(std::string_view event, Node* statement, const Command& command) {
   if (event == "ddl_command_start") return drops_the_extension(statement);
   if (event == "sql_drop") return drops_are_relevant();
   if (event == "table_rewrite") return rewrite_is_relevant();
-  return commands_are_relevant(command.is_migration());
+  // The server reports only the parent, and the partition may now come under a schema's rule.
+  return commands_are_relevant(command.is_migration()) || detaches_a_partition(statement);
 }
 
 }  // namespace

@@ -75,12 +75,29 @@ ScanKeyData equals(AttrNumber column, Datum value, Oid function = F_OIDEQ) {
   return key;
 }
 
-// The partitions of an audited table have one too.
-bool has_capture_trigger(Oid relid) {
+// Empty if there is none. An audited table and its partitions have the same.
+std::string_view first_capture_trigger(Oid relid) {
   std::array keys = {equals(Anum_pg_trigger_tgrelid, ObjectIdGetDatum(relid))};
-  return any_row(TriggerRelationId, TriggerRelidNameIndexId, keys, [](const void* row) {
-    return static_cast<const FormData_pg_trigger*>(row)->tgfoid == capture_trigger_function();
+  std::string_view name;
+  any_row(TriggerRelationId, TriggerRelidNameIndexId, keys, [&](const void* row) {
+    const auto* trigger = static_cast<const FormData_pg_trigger*>(row);
+    if (trigger->tgfoid == capture_trigger_function()) name = pstrdup(NameStr(trigger->tgname));
+    return !name.empty();
   });
+  return name;
+}
+
+bool has_capture_trigger(Oid relid) {
+  return !first_capture_trigger(relid).empty();
+}
+
+bool has_relevant_children(Oid relid) {
+  if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE) return has_subclass(relid);
+  List* partitions = find_all_inheritors(relid, NoLock, nullptr);
+  for (int at = 0; at < list_length(partitions); ++at) {
+    if (has_capture_trigger(list_nth_oid(partitions, at))) return true;
+  }
+  return false;
 }
 
 bool schema_has_rule(Oid schema) {
@@ -107,14 +124,21 @@ bool is_relevant_table(Oid relid) {
       kind != RELKIND_FOREIGN_TABLE) {
     return false;
   }
-  if (has_capture_trigger(relid) || has_subclass(relid)) return true;
+  if (has_capture_trigger(relid) || has_relevant_children(relid)) return true;
   return !get_rel_relispartition(relid) &&
          (has_superclass(relid) || schema_has_rule(get_rel_namespace(relid)));
 }
 
+// What the running command has rewritten last. A command that fails takes its transaction id along.
+struct {
+  FullTransactionId transaction;
+  NameData trigger;
+} last_rewrite;
+
 }  // namespace
 
 bool commands_are_relevant(bool is_migration) {
+  last_rewrite = {};
   return any_reported(F_PG_EVENT_TRIGGER_DDL_COMMANDS, [&](ReportedObject done) {
     const Oid object = done.number(kObject);
     switch (done.number(kClass)) {
@@ -143,7 +167,15 @@ bool drops_are_relevant() {
 
 bool rewrite_is_relevant() {
   const Datum relid = OidFunctionCall0(F_PG_EVENT_TRIGGER_TABLE_REWRITE_OID);
-  return has_capture_trigger(DatumGetObjectId(relid));
+  const std::string_view trigger = first_capture_trigger(DatumGetObjectId(relid));
+  if (trigger.empty()) return false;
+  // One event stands for all the partitions of a table.
+  const FullTransactionId transaction = GetCurrentFullTransactionId();
+  const bool is_repeat = FullTransactionIdEquals(transaction, last_rewrite.transaction) &&
+                         trigger == NameStr(last_rewrite.trigger);
+  last_rewrite.transaction = transaction;
+  namestrcpy(&last_rewrite.trigger, trigger.data());
+  return !is_repeat;
 }
 
 }  // namespace tupletrail

@@ -6,6 +6,7 @@
 // does not, and then spares its session the milliseconds that it takes to compile the SQL side.
 namespace tupletrail {
 
+// To be called at the end of every command.
 bool commands_are_relevant(bool is_migration);
 bool drops_are_relevant();
 bool rewrite_is_relevant();

@@ -34,6 +34,31 @@ def test_only_a_new_column_with_a_default_changes_rows(audited):
     assert changed == [False, True, False, False, True]
 
 
+def test_each_rewrite_of_a_partitioned_table_is_one_event(database):
+    database.execute(
+        """CREATE TABLE t (id int, v int) PARTITION BY LIST (id);
+           CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t DEFAULT;
+           SELECT audit.enable('t'); INSERT INTO t VALUES (1, 1), (2, 2);
+           DO $$ BEGIN FOR divisor IN 0..3 LOOP
+               BEGIN
+                   EXECUTE format('ALTER TABLE t ALTER v TYPE int USING v / %s', divisor % 3);
+               EXCEPTION WHEN division_by_zero THEN NULL;
+               END;
+           END LOOP; END $$"""
+    )
+    actions = [event["action"] for event in trail.schema_events(database)]
+    assert actions == ["enabled", "rewritten", "rewritten"]
+
+
+def test_a_partition_that_leaves_an_unaudited_table_comes_under_its_schemas_rule(database):
+    database.execute(
+        """CREATE SCHEMA app; SELECT audit.enable_schema('app');
+           CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE app.t PARTITION OF p DEFAULT;
+           ALTER TABLE p DETACH PARTITION app.t; INSERT INTO app.t VALUES (1)"""
+    )
+    assert trail.row_events(database) == [("insert", {"id": 1})]
+
+
 def test_ddl_on_other_tables_runs_none_of_the_extensions_sql(audited):
     audited.execute("CREATE SCHEMA app; SELECT audit.enable_schema('app')")
     with audited.connect(options="-c track_functions=pl") as connection:
@@ -44,7 +69,8 @@ def test_ddl_on_other_tables_runs_none_of_the_extensions_sql(audited):
                ALTER TABLE a DROP x; CREATE INDEX ON a (v); CREATE INDEX ON t (v);
                CREATE VIEW b AS TABLE t; GRANT SELECT ON a TO PUBLIC; DROP TABLE a;
                CREATE TEMPORARY TABLE c AS TABLE t; DROP TABLE c;
-               CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE q PARTITION OF p DEFAULT"""
+               CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE q PARTITION OF p DEFAULT;
+               ALTER TABLE p ADD v int"""
         )
         calls = "SELECT funcname FROM pg_stat_xact_user_functions"
         assert connection.execute(calls).fetchall() == []
