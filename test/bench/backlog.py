@@ -106,6 +106,10 @@ class Backlog:
         return Drain(self.events / seconds, cpu * 1e6 / self.events, memory / 1e6)
 
     def warm_debezium(self, slot: str) -> None:
+        """Once for each worker: its compiled code outlives a connector."""
+        if self._lab.debezium_is_warm:
+            return
+        self._lab.say("warming Debezium and the broker")
         with (
             watching(self._lab.kafka, contenders.debezium_topic(self._lab, slot)) as watch,
             contenders.debezium(self._lab, self.database, slot, contenders.FOR_THROUGHPUT),
@@ -113,6 +117,7 @@ class Backlog:
             self._lab.connect.process.wait_until(
                 lambda: watch.count() >= self.events / 5, "Debezium to warm up", 600
             )
+        self._lab.debezium_is_warm = True
 
     def debezium(self, slot: str) -> Drain:
         worker = self._lab.connect.process

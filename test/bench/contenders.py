@@ -14,6 +14,8 @@ DEBEZIUM = "Debezium"
 
 _DEBEZIUM_ALWAYS: Properties = {
     "publication.name": "debezium",
+    "extended.headers.enabled": "false",
+    "statistics.metrics.enabled": "false",
     "max.batch.size": 8192,
     "max.queue.size": 32768,
     "producer.override.acks": "all",

@@ -32,6 +32,7 @@ class Lab:
         self._scale = scale
         self._rounds = rounds
         self._began = time.monotonic()
+        self.debezium_is_warm = False
 
     def size(self, full: int, step: int = 1) -> int:
         """`full` at this run's scale, as a multiple of `step`."""

@@ -78,7 +78,6 @@ def _race(lab: Lab, rows_per_transaction: int, rounds: int, names: list[str]) ->
         lab.say(f"writing {ours.events:,} events for each side")
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda backlog: backlog.write(rows_per_transaction), (ours, theirs)))
-        lab.say("warming Debezium and the broker")
         theirs.warm_debezium(warm_up_slot)
 
         ways: dict[str, Callable[[], Drain]] = {
