@@ -1,5 +1,6 @@
 #include "kafka/producer.hpp"
 
+#include <fmt/format.h>
 #include <librdkafka/rdkafka.h>
 
 #include <array>
@@ -68,6 +69,7 @@ void Producer::send_borrowed(const Record& record) {
 
 void Producer::enqueue(const Record& record, int flags) {
   rd_kafka_topic_t* topic = topic_handle(record.topic);
+  topics_written_.insert(topic);
   const auto accepted = [&] {
     // librdkafka only reads the value.
     void* value = const_cast<char*>(record.value.data());
@@ -77,6 +79,10 @@ void Producer::enqueue(const Record& record, int flags) {
     }
     const rd_kafka_resp_err_t error = rd_kafka_last_error();
     rd_kafka_poll(handle(), kFullQueueWaitMs);
+    if (error == RD_KAFKA_RESP_ERR__STATE) {
+      // The transaction has failed, and only another transactional call says why.
+      succeeded("write to Kafka", rd_kafka_begin_transaction(handle()));
+    }
     check_deliveries();
     if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
       throw failure("write to topic " + std::string(record.topic), rd_kafka_err2str(error));
@@ -105,6 +111,7 @@ void Producer::init_transactions() {
 
 void Producer::begin_transaction() {
   constexpr std::string_view kAction = "begin a Kafka transaction";
+  topics_written_.clear();
   retry(kAction, [&](int /*timeout_ms*/) {
     return succeeded(kAction, rd_kafka_begin_transaction(handle()));
   });
@@ -131,15 +138,24 @@ void Producer::check_deliveries() {
   }
 }
 
+// Kafka refuses the transaction as a whole, and librdkafka does not say for which of its topics.
+std::string Producer::remedy(const rd_kafka_error_t* error) const {
+  if (rd_kafka_error_code(error) != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+    return {};
+  }
+  std::set<std::string_view> names;
+  for (const rd_kafka_topic_t* topic : topics_written_) {
+    names.insert(rd_kafka_topic_name(topic));
+  }
+  return fmt::format("; grant Write on each of the topics {}", fmt::join(names, ", "));
+}
+
 // False if the call is to be repeated.
 bool Producer::succeeded(std::string_view action, rd_kafka_error_t* outcome) {
   const std::unique_ptr<rd_kafka_error_t, void (*)(rd_kafka_error_t*)> error(
       outcome, rd_kafka_error_destroy);
   if (error && rd_kafka_error_is_retriable(error.get()) == 0) {
-    const std::string lost = delivery_failure_.empty()
-                                 ? ""
-                                 : " (topic " + failed_topic_ + ": " + delivery_failure_ + ")";
-    throw failure(action, rd_kafka_error_string(error.get()) + lost);
+    throw failure(action, rd_kafka_error_string(error.get()) + remedy(error.get()));
   }
   check_deliveries();
   return !error;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -54,8 +55,10 @@ class Producer : public Client {
  private:
   void enqueue(const Record& record, int flags);
   void check_deliveries();
+  [[nodiscard]] std::string remedy(const rd_kafka_error_s* error) const;
   bool succeeded(std::string_view action, rd_kafka_error_s* outcome);
 
+  std::set<rd_kafka_topic_s*> topics_written_;  // in this transaction
   std::string failed_topic_;
   std::string delivery_failure_;
 };
