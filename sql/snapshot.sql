@@ -46,8 +46,9 @@ RETURN (
 CREATE FUNCTION audit_internal.next_rows_sql(f audit_internal.table_facts, most_rows integer)
 RETURNS text LANGUAGE sql STABLE
 RETURN (
-    SELECT string_agg(audit_internal.snapshot_sql(f, concat_ws(' AND ', b.same_start, b.greater), most_rows),
-                      ' UNION ALL ' ORDER BY b.position DESC) || ' LIMIT ' || most_rows
+    SELECT format('SELECT * FROM (%s) AS ranges LIMIT %s', string_agg(
+               audit_internal.snapshot_sql(f, concat_ws(' AND ', b.same_start, b.greater), most_rows),
+               ' UNION ALL ' ORDER BY b.position DESC), most_rows)
     FROM (SELECT k.position,
                  audit_internal.comparison_sql(k.name, k.operator_schema, k.operand_type,
                                                't', '>', '($1)') AS greater,
