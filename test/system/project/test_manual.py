@@ -1,0 +1,50 @@
+"""The manual's examples run, and print what it says. An `output` block is how the output ends."""
+
+import re
+
+import manual
+import pytest
+
+from harness import REPOSITORY, Postgres
+
+SHOP = manual.examples(REPOSITORY / "docs" / "sql.md")[0].text
+END = "-- end of example --"
+
+
+def name(page):
+    return page.name
+
+
+def trimmed(text):
+    return "\n".join(line.rstrip() for line in text.strip("\n").splitlines())
+
+
+@pytest.fixture
+def own_database(cleanup):
+    """The examples make roles, which belong to the whole server."""
+    return cleanup.enter_context(Postgres()).create_database(extension=False)
+
+
+@pytest.mark.parametrize("page", manual.pages_with("sql"), ids=name)
+def test_sql_examples(own_database, page):
+    blocks = [x for x in manual.examples(page) if x.language in ("sql", "output")]
+    if "CREATE EXTENSION" not in blocks[0].text:
+        own_database.psql(SHOP)
+    script = "".join(x.text if x.language == "sql" else f"\\echo {END}\n" for x in blocks)
+    printed = own_database.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", stdin=script).stdout
+    expected = [trimmed(x.text) for x in blocks if x.language == "output"]
+    for found, wanted in zip(printed.split(END)[:-1], expected, strict=True):
+        assert trimmed(found)[-len(wanted) :] == wanted
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", manual.prose(page)):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        assert not anchor or anchor in manual.anchors(file), f"{target}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = manual.PAGES
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
