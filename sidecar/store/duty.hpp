@@ -1,0 +1,46 @@
+// Periodic work on the store, which only the elected collector does.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "postgres/connection.hpp"
+
+namespace tupletrail::store {
+
+struct Metric {
+  enum class Kind : std::uint8_t { kGauge, kCounter };
+
+  Kind kind = Kind::kGauge;
+  std::string name;  // without "tupletrail_"
+  std::string help;
+  double value = 0;
+  std::map<std::string, std::string> labels = {};
+};
+
+// Each duty gets a thread and a connection of its own. The connection holds a lock in the duty's
+// name, and a successor ends it before starting, so a deposed instance cannot write to the store.
+class Duty {
+ public:
+  Duty() = default;
+  Duty(const Duty&) = delete;
+  Duty& operator=(const Duty&) = delete;
+  virtual ~Duty() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  // Does some work, and returns the pause before the next call. Whatever it throws is logged and
+  // counted, and the next call comes with a new connection. Another instance may have done the
+  // work between two calls, so progress belongs in the store.
+  virtual std::chrono::milliseconds run(postgres::Connection& connection,
+                                        const std::stop_token& stop) = 0;
+
+  // Called from other threads, also during run(), and only on the elected instance.
+  [[nodiscard]] virtual std::vector<Metric> metrics() const { return {}; }
+};
+
+}  // namespace tupletrail::store
