@@ -8,12 +8,15 @@
 #include "config/text.hpp"
 #include "doctor/checks.hpp"
 #include "event/topic.hpp"
+#include "forward/preflight.hpp"
 #include "kafka/producer.hpp"
 
 namespace tupletrail::doctor {
 namespace {
 
 constexpr auto kAnswerTimeout = std::chrono::seconds(5);
+// A cluster makes its transaction log when the first producer asks for it.
+constexpr auto kCoordinatorTimeout = std::chrono::seconds(15);
 
 std::string setting_fix(const std::string& topic, std::string_view setting) {
   return fmt::format(
@@ -55,6 +58,28 @@ void check_position_topic(kafka::Admin& admin, const Config& config, Findings& f
                         setting_fix(name, "cleanup.policy=compact")});
   } else {
     findings.push_back({Level::kOk, "topic", name + " keeps the position"});
+  }
+}
+
+// With an id of its own, because taking one of the forwarder's would fence it.
+void check_transactions(const Config& config, Findings& findings) {
+  const std::string prefix =
+      forward::transactional_id_prefix(config.source.name, config.forwarder.name);
+  try {
+    kafka::Producer({.brokers = config.kafka.brokers,
+                     .properties = config.kafka.properties,
+                     .timeout = kCoordinatorTimeout},
+                    {.transactional_id = prefix + "doctor"})
+        .init_transactions();
+    findings.push_back({Level::kOk, "transactions", "Kafka allows the ids " + prefix + "*"});
+  } catch (const kafka::Error& error) {
+    findings.push_back(
+        {Level::kProblem, "transactions", error.what(),
+         fmt::format("With fewer than 3 brokers, lower their transaction.state.log.min.isr and "
+                     "transaction.state.log.replication.factor. If it is denied, run kafka-acls.sh "
+                     "--bootstrap-server BROKER --add --allow-principal User:NAME "
+                     "--operation Write --resource-pattern-type prefixed --transactional-id {}",
+                     prefix)});
   }
 }
 
@@ -135,6 +160,9 @@ void check_kafka(const Config& config, const std::vector<TableName>& tables, Fin
       guarded(findings, [&] { check_event_topic(admin, config.kafka, topic, findings); });
     }
     guarded(findings, [&] { check_position_topic(admin, config, findings); });
+    if (config.kafka.delivery == Delivery::kTransactional) {
+      check_transactions(config, findings);
+    }
   } catch (const kafka::Error& error) {
     findings.push_back({Level::kProblem, "kafka", error.what(),
                         "Check kafka.brokers, and the TLS and SASL settings in kafka.properties."});

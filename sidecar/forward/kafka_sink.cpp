@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "forward/preflight.hpp"
 #include "kafka/admin.hpp"
 #include "kafka/consumer.hpp"
 #include "process/log.hpp"
@@ -50,19 +51,16 @@ std::optional<Position> KafkaSink::take_over() {
     only_topic_ = &open_topic(consumer, topic_template_.expand("", ""));
   }
 
-  const std::string id =
-      fmt::format("tupletrail.{}.{}", config_.source.name, config_.forwarder.name);
-  producer_ = std::make_unique<kafka::Producer>(
-      options_, kafka::ProducerSettings{.transactional_id = transactional_ ? id : "",
-                                        .batch_bytes = producer_batch_bytes_});
-  // Unless it has looked a topic up, a producer waits up to a second with the first record.
-  kafka::Admin(*producer_).find_topic(position_topic_);
+  make_producers();
+  show_to_producers(position_topic_);
   if (only_topic_ != nullptr) {
-    kafka::Admin(*producer_).find_topic(only_topic_->name);
+    show_to_producers(only_topic_->name);
   }
   if (transactional_) {
-    check_not_cancelled();
-    producer_->init_transactions();
+    for (const auto& producer : producers_) {
+      check_not_cancelled();
+      producer->init_transactions();
+    }
   }
 
   const std::optional<std::string> text = consumer.last_value(position_topic_, 0);
@@ -84,8 +82,8 @@ void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<Ta
   }
   for (const auto& [schema, table] : tables) {
     const std::string name = topic_template_.expand(schema, table);
-    if (kafka::Admin(*producer_).find_topic(name)) {
-      tell_of_refill(open_topic(*producer_, name));
+    if (kafka::Admin(*producers_.front()).find_topic(name)) {
+      tell_of_refill(open_topic(*producers_.front(), name));
     }
   }
 }
@@ -106,12 +104,13 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<event::Timestamp
 
 void KafkaSink::publish(const Position& position) {
   std::swap(filling_, in_flight_);
-  worker_.start([this, position] {
+  kafka::Producer& producer = *producers_[batches_++ % producers_.size()];
+  worker_.start([this, &producer, position] {
     try {
-      send_batch(position_text(position));
+      send_batch(producer, position_text(position));
     } catch (const kafka::Error&) {
       if (transactional_) {
-        producer_->try_abort_transaction();
+        producer.try_abort_transaction();
       }
       throw;
     }
@@ -128,6 +127,28 @@ bool KafkaSink::published() {
   return true;
 }
 
+// Kafka acknowledges a commit before it has written the markers, and until then refuses that
+// producer's next transaction, which librdkafka tries again only after 20 ms. Another producer can
+// begin at once. There is still only one transaction at a time, so the order is the same.
+//
+// The first producer must be both the first to be fenced and the first to write. Of two instances
+// that take over together, the one that fenced it last is then the only one that can begin.
+void KafkaSink::make_producers() {
+  const std::string prefix = transactional_id_prefix(config_.source.name, config_.forwarder.name);
+  for (const std::string& own_id :
+       transactional_ ? std::vector{prefix + "1", prefix + "2"} : std::vector{std::string()}) {
+    producers_.push_back(std::make_unique<kafka::Producer>(
+        options_, kafka::ProducerSettings{own_id, producer_batch_bytes_}));
+  }
+}
+
+// Unless it has looked a topic up, a producer waits up to a second with the first record.
+void KafkaSink::show_to_producers(const std::string& topic) {
+  for (const auto& producer : producers_) {
+    kafka::Admin(*producer).find_topic(topic);
+  }
+}
+
 KafkaSink::Topic& KafkaSink::route(const event::Row& row) {
   if (only_topic_ != nullptr) {
     return *only_topic_;
@@ -135,7 +156,7 @@ KafkaSink::Topic& KafkaSink::route(const event::Row& row) {
   table_key_.assign(row.schema).append(1, '\0').append(row.table);
   Topic*& topic = topic_of_table_[table_key_];
   if (topic == nullptr) {
-    topic = &open_topic(*producer_, topic_template_.expand(row.schema, row.table));
+    topic = &open_topic(*producers_.front(), topic_template_.expand(row.schema, row.table));
   }
   return *topic;
 }
@@ -154,10 +175,11 @@ KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string
   if (const std::size_t fitting = std::max(max_record_bytes, kSmallestBatchBytes);
       fitting < producer_batch_bytes_) {
     producer_batch_bytes_ = fitting;
-    if (producer_) {
+    if (!producers_.empty()) {
       throw kafka::Error(fmt::format("topic {} needs a producer with smaller batches", name));
     }
   }
+  show_to_producers(name);
   return topics_[name] = {name, info.partitions, max_record_bytes};
 }
 
@@ -172,23 +194,23 @@ void KafkaSink::tell_of_refill(Topic& topic) {
   }
 }
 
-void KafkaSink::send_batch(const std::string& position) {
+void KafkaSink::send_batch(kafka::Producer& producer, const std::string& position) {
   check_not_cancelled();
   if (transactional_) {
-    producer_->begin_transaction();
+    producer.begin_transaction();
   }
   for (const kafka::Record& record : in_flight_.records()) {
-    producer_->send_borrowed(record);
+    producer.send_borrowed(record);
   }
   if (!transactional_) {
-    producer_->flush();
+    producer.flush();
   }
   check_not_cancelled();
-  producer_->send({position_topic_, kPositionKey, position, 0});
+  producer.send({position_topic_, kPositionKey, position, 0});
   if (transactional_) {
-    producer_->commit_transaction();
+    producer.commit_transaction();
   } else {
-    producer_->flush();
+    producer.flush();
   }
 }
 

@@ -46,10 +46,12 @@ class KafkaSink final : public Sink {
     bool knows_of_refill = false;
   };
 
+  void make_producers();
+  void show_to_producers(const std::string& topic);
   Topic& route(const event::Row& row);
   Topic& open_topic(kafka::Client& client, const std::string& name);
   void tell_of_refill(Topic& topic);
-  void send_batch(const std::string& position);
+  void send_batch(kafka::Producer& producer, const std::string& position);
   void check_not_cancelled() const;
 
   const Config& config_;
@@ -68,10 +70,11 @@ class KafkaSink final : public Sink {
   event::Encoder encoder_;
   std::string refill_record_;
 
-  // In this order: the producer borrows from the batch, and the worker uses both.
+  // In this order: the producers borrow from the batch, and the worker uses both.
   Batch filling_;
   Batch in_flight_;
-  std::unique_ptr<kafka::Producer> producer_;
+  std::vector<std::unique_ptr<kafka::Producer>> producers_;  // they take turns
+  std::size_t batches_ = 0;
   Worker worker_;
 };
 

@@ -84,6 +84,10 @@ std::string slot_name(std::string_view forwarder) {
   return fmt::format("tupletrail_{}", forwarder);
 }
 
+std::string transactional_id_prefix(std::string_view source, std::string_view forwarder) {
+  return fmt::format("tupletrail.{}.{}-", source, forwarder);
+}
+
 bool names_standby(std::string_view setting, std::string_view application_name) {
   std::string name;
   bool quoted = false;

@@ -24,6 +24,9 @@ std::optional<Finding> check_standby_names(postgres::Connection& connection);
 
 std::string slot_name(std::string_view forwarder);
 
+// What the ids of all its transactional producers start with, so that one ACL covers them.
+std::string transactional_id_prefix(std::string_view source, std::string_view forwarder);
+
 // Whether the setting synchronous_standby_names would accept a standby of this name.
 bool names_standby(std::string_view setting, std::string_view application_name);
 

@@ -51,7 +51,8 @@ Producer::Producer(Options options, const ProducerSettings& settings)
                        self->delivery_failure_ = rd_kafka_err2str(message->err);
                      }
                    });
-             }) {}
+             }),
+      transactional_id_(settings.transactional_id) {}
 
 Producer::~Producer() {
   rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
@@ -103,9 +104,9 @@ void Producer::flush() {
 }
 
 void Producer::init_transactions() {
-  constexpr std::string_view kAction = "take over the transactional id in Kafka";
-  retry(kAction, [&](int timeout_ms) {
-    return succeeded(kAction, rd_kafka_init_transactions(handle(), timeout_ms));
+  const std::string action = "take over transactional id " + transactional_id_;
+  retry(action, [&](int timeout_ms) {
+    return succeeded(action, rd_kafka_init_transactions(handle(), timeout_ms));
   });
 }
 

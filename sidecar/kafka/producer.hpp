@@ -58,6 +58,7 @@ class Producer : public Client {
   [[nodiscard]] std::string remedy(const rd_kafka_error_s* error) const;
   bool succeeded(std::string_view action, rd_kafka_error_s* outcome);
 
+  std::string transactional_id_;
   std::set<rd_kafka_topic_s*> topics_written_;  // in this transaction
   std::string failed_topic_;
   std::string delivery_failure_;

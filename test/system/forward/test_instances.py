@@ -1,6 +1,7 @@
 """Several instances of one forwarder."""
 
 import pytest
+from confluent_kafka import KafkaException, Producer
 
 from harness import wait_until
 
@@ -62,3 +63,24 @@ def test_frozen_leader_is_replaced_and_publishes_nothing_when_it_wakes(pipeline,
     pipeline.load.start()
     pipeline.verify(new)
     assert pipeline.refill_reasons() == []
+
+
+def test_new_leader_aborts_and_fences_both_of_the_old_leaders_producers(pipeline):
+    pipeline.stream()
+    pipeline.forwarder.stop()
+    name, producers = pipeline.database.name, []
+    for turn in (1, 2):
+        settings = {"transactional.id": f"tupletrail.{name}.{name}-{turn}", "log_level": 0}
+        producer = Producer({"bootstrap.servers": pipeline.kafka.addresses()[0], **settings})
+        producer.list_topics(pipeline.topic, timeout=90)
+        producer.init_transactions(90)
+        producer.begin_transaction()
+        producer.produce(pipeline.topic, b'{"id": "stale", "op": "insert"}')
+        assert producer.flush(90) == 0
+        producers.append(producer)
+
+    pipeline.stream()
+    for producer in producers:
+        with pytest.raises(KafkaException, match="fenced"):
+            producer.commit_transaction(90)
+    pipeline.verify()

@@ -89,13 +89,28 @@ def test_missing_topic_stalls_until_it_is_created(pipeline):
 
 
 def test_denied_write_stalls_until_it_is_allowed(pipeline):
+    """The user has no more rights than the manual asks for."""
     kafka = pipeline.kafka
-    kafka.allow("bob")
+    name = pipeline.database.name
+    writer = ("--add", "--allow-principal=User:bob", "--operation=Write")
+    prefixed = ("--resource-pattern-type=prefixed", f"--transactional-id=tupletrail.{name}.{name}-")
+    position = f"tupletrail.position.{name}.{name}"
+    kafka.create_topic(position, 1, {"cleanup.policy": "compact"})
+    kafka.create_topic(pipeline.topic)
+    kafka.tool("AclCommand", *writer, "--operation=Read", f"--topic={position}")
+    kafka.tool("AclCommand", *writer, f"--topic={pipeline.topic}")
     login = {
         "brokers": kafka.addresses("SASL_PLAINTEXT"),
         "properties": kafka.client_properties("SASL_PLAINTEXT", "bob"),
     }
-    pipeline.stream({"kafka": login})
+    pipeline.forwarder.configure({"kafka": login})
+    assert prefixed[1].replace("=", " ") in pipeline.forwarder.command("doctor", check=False).stdout
+    pipeline.forwarder.start()
+    assert_stalls(pipeline, f"transactional id tupletrail.{name}.{name}-1.*[Aa]uthorization failed")
+    kafka.tool("AclCommand", *writer, *prefixed)
+    pipeline.wait_streaming()
+    pipeline.forwarder.command("doctor")
+
     rule = ("--deny-principal=User:bob", "--operation=Write", f"--topic={pipeline.topic}")
     kafka.tool("AclCommand", "--add", *rule)
     denial = f"{pipeline.topic}.*authorization failed|authorization failed.*{pipeline.topic}"
