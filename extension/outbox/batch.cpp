@@ -9,8 +9,9 @@
 namespace tupletrail {
 namespace {
 
-constexpr size_t kMaxBatchEvents = 256;
-constexpr size_t kMaxBatchBytes = size_t{256} * 1024;
+// Larger batches save little, and malloc would hand their memory back to the system each time.
+constexpr size_t kMaxBatchEvents = 128;
+constexpr size_t kMaxBatchBytes = size_t{32} * 1024;
 constexpr int kUnwritten = 0;
 
 struct Batch {
@@ -148,7 +149,7 @@ void init_batches() {
   constexpr size_t kKeptBytes = size_t{32} * 1024;
   event_memory = AllocSetContextCreate(TopMemoryContext, "tupletrail event", kKeptBytes, kKeptBytes,
                                        ALLOCSET_DEFAULT_MAXSIZE);
-  insert_memory = AllocSetContextCreate(TopMemoryContext, "tupletrail insert", kKeptBytes,
+  insert_memory = AllocSetContextCreate(TopMemoryContext, "tupletrail insert", 4 * kMaxBatchBytes,
                                         kKeptBytes, ALLOCSET_DEFAULT_MAXSIZE);
   RegisterXactCallback(on_transaction, nullptr);
   RegisterSubXactCallback(on_subtransaction, nullptr);

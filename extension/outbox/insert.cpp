@@ -34,14 +34,17 @@ void store_tuples(Relation segment, std::span<const HeapTuple> tuples) {
     heap_insert(segment, tuples.front(), command, 0, nullptr);
     return;
   }
-  // A copy has no reference count, so the slots need no more release than their memory.
-  TupleDesc columns = CreateTupleDescCopy(RelationGetDescr(segment));
+  // The heap takes whole tuples from the slots, so copies can share one slot's room for values.
+  TupleTableSlot* model = MakeSingleTupleTableSlot(RelationGetDescr(segment), &TTSOpsHeapTuple);
+  auto* copies = allocate<HeapTupleTableSlot>(tuples.size());
   auto* slots = allocate<TupleTableSlot*>(tuples.size());
   for (size_t at = 0; at < tuples.size(); ++at) {
-    slots[at] = ExecStoreHeapTuple(tuples[at], MakeTupleTableSlot(columns, &TTSOpsHeapTuple), true);
+    std::memcpy(static_cast<void*>(&copies[at]), model, sizeof(HeapTupleTableSlot));
+    slots[at] = ExecStoreHeapTuple(tuples[at], &copies[at].base, true);
   }
   table_multi_insert(segment, slots, static_cast<int>(tuples.size()), command, 0, nullptr);
   for (size_t at = 0; at < tuples.size(); ++at) tuples[at]->t_self = slots[at]->tts_tid;
+  ExecDropSingleTupleTableSlot(model);
 }
 
 }  // namespace

@@ -25,11 +25,7 @@ constexpr bool needs_escape(uint64_t word) {
          has_byte_below(word ^ in_each_byte('\\'), 1);
 }
 
-char* write_escaped_byte(char* out, char byte) {
-  if (static_cast<unsigned char>(byte) >= ' ' && byte != '"' && byte != '\\') {
-    *out++ = byte;
-    return out;
-  }
+char* write_escape(char* out, char byte) {
   constexpr std::string_view kRaw = "\"\\\b\f\n\r\t";
   constexpr std::string_view kEscaped = "\"\\bfnrt";
   *out++ = '\\';
@@ -38,6 +34,14 @@ char* write_escaped_byte(char* out, char byte) {
     return out;
   }
   return write_hex(std::copy_n("u00", 3, out), {&byte, 1});
+}
+
+inline char* write_escaped_byte(char* out, char byte) {
+  if (static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\') [[unlikely]] {
+    return write_escape(out, byte);
+  }
+  *out = byte;
+  return out + 1;
 }
 
 }  // namespace
