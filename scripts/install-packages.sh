@@ -54,7 +54,7 @@ packages_for() {
       ;;
     lint)
       packages_for test
-      echo clang-format clang-tidy shellcheck python3-venv git
+      echo clang-format clang-tidy-22 shellcheck python3-venv git
       ;;
     *)
       echo "usage: $0 build|servers|bench|test|lint" >&2

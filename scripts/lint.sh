@@ -49,7 +49,8 @@ if grep -q '\.py$' <<< "$files"; then
 fi
 
 cmake -B "$BUILD/lint" -DTUPLETRAIL_TESTS=ON > /dev/null
-tidy=(--max-procs "$(nproc)" -I{} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {})
+# Before version 22 it also searches the system's headers, which takes most of its time.
+tidy=(--max-procs "$(nproc)" -I{} clang-tidy-22 --quiet --extra-arg=-fno-caret-diagnostics {})
 each '^(sidecar|test)/.*\.cpp$' "${tidy[@]}" -p "$BUILD/lint"
 each '^extension/.*\.cpp$' "${tidy[@]}" -- -std=c++20 -D_GNU_SOURCE -Iextension \
   -isystem "$("${PG_CONFIG:-pg_config}" --includedir-server)"
