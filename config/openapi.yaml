@@ -1,0 +1,524 @@
+openapi: 3.1.0
+info:
+  title: tupletrail
+  version: "1"
+  description: >-
+    Who changed this, when, and from what. Served by `tupletrail serve`; docs/api.md is the guide.
+    Numbers inside events keep every digit, so parse them with care in JavaScript.
+    An unknown query parameter is refused. An empty one counts as absent.
+servers: [{url: "http://127.0.0.1:9187"}]
+security: [{bearer: []}]
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the process runs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+  /readyz:
+    get:
+      summary: Whether to send requests here
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+  /metrics:
+    get:
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+
+  /api/v1/whoami:
+    get: &whoami
+      summary: The caller, and what this server reads
+      responses:
+        "200":
+          description: The caller
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [name, role, tables, reads, search, version]
+                properties:
+                  name: {type: string}
+                  role: {$ref: "#/components/schemas/Role"}
+                  tables: {$ref: "#/components/schemas/Grants"}
+                  reads: {enum: [store, outbox]}
+                  search: {type: boolean, description: Whether `q` goes to a search index}
+                  version: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/events:
+    parameters: &filters
+      - {name: source, in: query, schema: {type: string}}
+      - name: table
+        in: query
+        description: "`orders` in any schema, or `public.orders`. Put a name with a dot in double quotes. Repeat for several."
+        schema: {type: array, items: {type: string}}
+      - {name: key, in: query, description: 'A JSON object such as `{"id":42}`, or the value of a key of one column. Also matches `old_key`.', schema: {type: string}}
+      - {name: op, in: query, description: Repeat it or separate with commas., schema: {type: array, items: {type: string}}}
+      - {name: column, in: query, description: A column that is in `old` or `new`., schema: {type: string}}
+      - {name: actor, in: query, schema: {type: string}}
+      - {name: login, in: query, schema: {type: string}}
+      - {name: txid, in: query, schema: {type: integer}}
+      - {name: from, in: query, description: Inclusive. An ISO 8601 date or time; UTC unless it has a zone., schema: {type: string}}
+      - {name: to, in: query, description: Exclusive., schema: {type: string}}
+      - {name: q, in: query, description: Words that must all occur., schema: {type: string}}
+    get: &events
+      summary: Events that match every filter, newest first
+      parameters: &paging
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/order"}
+      responses: &page
+        "200": {$ref: "#/components/responses/Events"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/history:
+    parameters: &row
+      - {name: source, in: query, description: Needed if several sources have the table., schema: {type: string}}
+      - {name: table, in: query, required: true, schema: {type: string}}
+      - {name: key, in: query, required: true, schema: {type: string}}
+    get: &history
+      summary: One row's events, oldest first, through changes of its key and of its table's name
+      parameters: *paging
+      responses: *page
+
+  /api/v1/transactions/{txid}:
+    parameters: &transaction
+      - {name: txid, in: path, required: true, schema: {type: integer}}
+      - {name: source, in: query, schema: {type: string}}
+      - {name: tx_at, in: query, description: Tells transactions apart if a restore has reused the txid., schema: {type: string}}
+    get: &transactions
+      summary: One transaction's events, oldest first
+      parameters: *paging
+      responses: *page
+
+  /api/v1/counts:
+    parameters: *filters
+    get: &counts
+      summary: How many events match, in groups
+      parameters:
+        - {name: by, in: query, description: "Any of op, table and time, separated by commas.", schema: {type: string, default: op}}
+        - {name: interval, in: query, description: The width of a group by time, schema: {enum: [minute, hour, day, week, month], default: day}}
+      responses:
+        "200":
+          description: Groups that have events, in order of time, table and op
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [counts, total]
+                properties:
+                  total: {type: integer}
+                  counts:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [count]
+                      properties:
+                        time: {$ref: "#/components/schemas/Time"}
+                        source: {type: string}
+                        schema: {type: [string, "null"]}
+                        table: {type: [string, "null"]}
+                        op: {type: string}
+                        count: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/export:
+    parameters: *filters
+    get: &export
+      summary: Every event that matches, streamed
+      parameters:
+        - {name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}
+        - {$ref: "#/components/parameters/order"}
+      responses:
+        "200":
+          description: If the export fails midway, the connection is cut before the last chunk.
+          content:
+            application/x-ndjson: {schema: {$ref: "#/components/schemas/Event"}}
+            text/csv: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/tables:
+    get: &tables
+      summary: Every table that is or was audited
+      responses:
+        "200":
+          description: The tables that the caller may read
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tables]
+                properties:
+                  tables: {type: array, items: {$ref: "#/components/schemas/Table"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/pipeline:
+    get:
+      summary: The health of each stage. A caller who is limited to some tables gets 403.
+      responses:
+        "200":
+          description: One row for each part, as in audit.status()
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [healthy, parts]
+                properties:
+                  healthy: {type: boolean}
+                  parts:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [kind, name, state, healthy, age_seconds, detail, hint]
+                      properties:
+                        kind: {type: string, description: "source, outbox, retention, forwarder, slot, blocker, store, collector or reader"}
+                        name: {type: [string, "null"]}
+                        state: {type: string}
+                        healthy: {type: boolean}
+                        age_seconds: {type: [number, "null"]}
+                        detail: {type: string}
+                        hint: {type: [string, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/checks:
+    get:
+      summary: Data-quality checks and their latest results. Empty without a store.
+      responses:
+        "200":
+          description: The checks whose tables the caller may all read
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [checks]
+                properties:
+                  checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/violations:
+    get:
+      summary: What the checks found, newest first
+      parameters:
+        - {name: check, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {$ref: "#/components/responses/Violations"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/admin/tokens:
+    get:
+      summary: Every token, without its secret
+      responses:
+        "200":
+          description: The tokens, by name
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tokens]
+                properties:
+                  tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Issue a token
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string}
+                role: {$ref: "#/components/schemas/Role"}
+                tables: {$ref: "#/components/schemas/Grants"}
+                expires_in: {type: string, examples: [90d]}
+      responses:
+        "201":
+          description: The token with its secret, which is never shown again
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token", required: [secret]}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/admin/tokens/{name}:
+    delete:
+      summary: Revoke a token, on every instance at once
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: Revoked}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/admin/drain:
+    post:
+      summary: Make this instance's /readyz fail. It goes on answering.
+      responses: &done
+        "204": {description: Done}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Undo that
+      responses: *done
+
+  /api/v1/outer/whoami:
+    get: {<<: *whoami, security: &signed [{app: [], timestamp: [], nonce: [], signature: []}]}
+  /api/v1/outer/events:
+    parameters: *filters
+    get: {<<: *events, security: *signed}
+  /api/v1/outer/history:
+    parameters: *row
+    get: {<<: *history, security: *signed}
+  /api/v1/outer/transactions/{txid}:
+    parameters: *transaction
+    get: {<<: *transactions, security: *signed}
+  /api/v1/outer/counts:
+    parameters: *filters
+    get: {<<: *counts, security: *signed}
+  /api/v1/outer/export:
+    parameters: *filters
+    get: {<<: *export, security: *signed}
+  /api/v1/outer/tables:
+    get: {<<: *tables, security: *signed}
+  /api/v1/outer/runs:
+    post:
+      summary: Ask the collector to run a scheduled check now
+      security: *signed
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [check]
+              properties:
+                check: {type: string}
+      responses:
+        "202": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/outer/runs/{id}:
+    get:
+      summary: A run's status
+      security: *signed
+      parameters:
+        - &run {name: id, in: path, required: true, schema: {type: integer}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/outer/runs/{id}/result:
+    get:
+      summary: What a run found. 409 until it has ended.
+      security: *signed
+      parameters:
+        - *run
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {$ref: "#/components/responses/Violations"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    app: {type: apiKey, in: header, name: X-App-Id}
+    timestamp: {type: apiKey, in: header, name: X-Timestamp, description: Unix seconds}
+    nonce: {type: apiKey, in: header, name: X-Nonce}
+    signature: {type: apiKey, in: header, name: X-Signature, description: HMAC-SHA256 in hex; see docs/api.md}
+
+  parameters:
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    order: {name: order, in: query, description: Which events come first., schema: {enum: [newest, oldest]}}
+
+  responses:
+    Text:
+      description: Plain text
+      content:
+        text/plain: {schema: {type: string}}
+    Error:
+      description: The request failed. 429 and 503 carry Retry-After.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [error]
+            properties:
+              error:
+                type: object
+                additionalProperties: false
+                required: [code, message]
+                properties:
+                  code:
+                    enum: [bad_request, unauthorized, forbidden, not_found, method_not_allowed, conflict,
+                           too_large, too_many_requests, internal, unavailable, timeout]
+                  message: {type: string, description: A sentence to show to the user}
+    Events:
+      description: A page of events. It may be short; only a null `next` marks the end.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [events, next]
+            properties:
+              events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+              next: {type: [string, "null"]}
+    Violations:
+      description: A page of violations
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [violations, next]
+            properties:
+              run: {$ref: "#/components/schemas/Run"}
+              violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
+              next: {type: [string, "null"]}
+    Run:
+      description: A run of a check
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Run"}
+
+  schemas:
+    Time: {type: string, pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$'}
+    OptionalTime: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
+    Names: {type: array, items: {type: string}}
+    Role: {enum: [reader, admin, app]}
+    Grants:
+      description: "The tables that may be read, each `schema.table` or `source.schema.table`. Null for all."
+      type: [array, "null"]
+      items: {type: string}
+
+    Event:
+      description: The event of docs/events.md. A field with no value is left out.
+      type: object
+      required: [id, source, at, op]
+      properties:
+        v: {type: integer}
+        id: {type: string}
+        source: {type: string}
+        seq: {type: integer}
+        at: {type: string}
+        txid: {type: integer}
+        tx_at: {type: string}
+        committed_at: {type: string}
+        schema: {type: string}
+        table: {type: string}
+        table_id: {type: integer}
+        op: {type: string}
+        key: {type: object}
+        old_key: {type: object}
+        old: {type: object}
+        new: {type: object}
+        masked: {$ref: "#/components/schemas/Names"}
+        as_text: {$ref: "#/components/schemas/Names"}
+        login: {type: string}
+        role: {type: string}
+        actor: {type: string}
+        context: {}
+        application: {type: string}
+        client: {type: string}
+        statement: {type: string}
+        orphaned: {const: true, description: The source lost this change in a failover or restore.}
+
+    Table:
+      type: object
+      additionalProperties: false
+      required: [source, schema, table, table_id, capturing, columns, key, include, exclude, mask, full_row, statement, coverage]
+      properties:
+        source: {type: string}
+        schema: {type: string}
+        table: {type: string}
+        table_id: {type: integer}
+        capturing: {type: boolean}
+        columns:
+          type: array
+          items:
+            type: object
+            required: [name, type]
+            properties: {name: {type: string}, type: {type: string}}
+        key: {$ref: "#/components/schemas/Names"}
+        include: {$ref: "#/components/schemas/Names"}
+        exclude: {$ref: "#/components/schemas/Names"}
+        mask: {$ref: "#/components/schemas/Names"}
+        full_row: {type: boolean}
+        statement: {type: boolean}
+        coverage:
+          description: The periods in which changes were recorded, oldest first
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [from, until]
+            properties:
+              from: {$ref: "#/components/schemas/Time"}
+              until: {$ref: "#/components/schemas/OptionalTime"}
+
+    Token:
+      type: object
+      additionalProperties: false
+      required: [name, role, tables, created_at, expires_at, revoked_at]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        tables: {$ref: "#/components/schemas/Grants"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {$ref: "#/components/schemas/OptionalTime"}
+        revoked_at: {$ref: "#/components/schemas/OptionalTime"}
+        secret: {type: string}
+
+    Check:
+      type: object
+      additionalProperties: false
+      required: [name, kind, scheduled, tables, description, violations, last_violation_at, last_run]
+      properties:
+        name: {type: string}
+        kind: {type: string}
+        scheduled: {type: boolean, description: False for a check that runs on each change}
+        tables: {$ref: "#/components/schemas/Names"}
+        description: {type: string}
+        violations: {type: integer}
+        last_violation_at: {$ref: "#/components/schemas/OptionalTime"}
+        last_run: {anyOf: [{$ref: "#/components/schemas/Run"}, {type: "null"}]}
+
+    Run:
+      type: object
+      additionalProperties: false
+      required: [id, check, status, requested_at, started_at, finished_at, violations, detail]
+      properties:
+        id: {type: integer}
+        check: {type: string}
+        status: {enum: [queued, running, passed, failed, error]}
+        requested_at: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/OptionalTime"}
+        finished_at: {$ref: "#/components/schemas/OptionalTime"}
+        violations: {type: [integer, "null"]}
+        detail: {type: [string, "null"]}
+
+    Violation:
+      type: object
+      additionalProperties: false
+      required: [id, check, found_at, message, run, event]
+      properties:
+        id: {type: integer}
+        check: {type: string}
+        found_at: {$ref: "#/components/schemas/Time"}
+        message: {type: string}
+        run: {type: [integer, "null"]}
+        event: {anyOf: [{$ref: "#/components/schemas/Event"}, {type: "null"}], description: The change that caused it}
