@@ -23,6 +23,13 @@ kafka::TopicSpec position_topic_spec(const std::string& name, const KafkaConfig&
           .settings = {{"cleanup.policy", "compact"}, {"segment.bytes", "16777216"}}};
 }
 
+void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
+  kafka::Properties settings = admin.topic_settings(topic).value_or(kafka::Properties());
+  if (settings["cleanup.policy"].find("compact") != std::string::npos) {
+    log::warn("topic {} is compacted, so Kafka will delete all but each row's last event", topic);
+  }
+}
+
 }  // namespace
 
 KafkaSink::KafkaSink(const Config& config, ForwarderState& state, const Cancelled& cancelled,
@@ -179,6 +186,7 @@ KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string
       throw kafka::Error(fmt::format("topic {} needs a producer with smaller batches", name));
     }
   }
+  warn_of_compaction(admin, name);
   show_to_producers(name);
   return topics_[name] = {name, info.partitions, max_record_bytes};
 }

@@ -8,6 +8,7 @@
 #include "forward/preflight.hpp"
 #include "forward/session.hpp"
 #include "forward/sleep.hpp"
+#include "forward/start.hpp"
 #include "process/log.hpp"
 
 namespace tupletrail::forward {
@@ -18,6 +19,7 @@ using std::to_string;
 constexpr int kFirstVersionWithFailoverSlots = 170000;
 constexpr auto kRepeatStatusEvery = std::chrono::seconds(2);
 constexpr std::string_view kUndefinedFile = "58P01";
+constexpr std::string_view kInternalErrors = "XX";
 
 postgres::Options for_replication(postgres::Options options) {
   options.replication = true;
@@ -38,6 +40,12 @@ std::string history_file(postgres::Connection& replication, std::uint32_t timeli
     }
     return {};
   }
+}
+
+// WAL that has been deleted or damaged, or a slot that no longer fits the catalog. The slot looks
+// healthy, and would fail at the same place every time.
+bool slot_is_broken(const postgres::Error& error) {
+  return error.sqlstate() == kUndefinedFile || error.sqlstate().starts_with(kInternalErrors);
 }
 
 // Each line of the history file holds a timeline, the LSN where it was left, and a reason.
@@ -175,8 +183,15 @@ Lsn PostgresSource::start_streaming() {
 
 std::optional<StreamMessage> PostgresSource::next_message() {
   const std::scoped_lock lock(stream_mutex_);
-  const std::optional<std::string_view> data = replication_.try_read_copy();
-  return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
+  try {
+    const std::optional<std::string_view> data = replication_.try_read_copy();
+    return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
+  } catch (const postgres::Error& error) {
+    if (slot_is_broken(error)) {
+      throw StreamUnusable(Reason::kStreamUnreadable, error.what());
+    }
+    throw;
+  }
 }
 
 void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {

@@ -23,7 +23,7 @@ Refill::Refill(Source& source, Sink& sink, const Limits& limits, Position start)
 Wait Refill::step(Time now) {
   if (pacer_.in_flight() && sink_.published()) {
     pacer_.batch_published();
-    // So an interrupted refill does not start over, and retention need not wait for its end.
+    // So an interrupted refill does not start over.
     source_.store_watermark(in_flight_);
   }
   read(now);

@@ -21,7 +21,8 @@ struct TopicSpec {
   std::string name;
   int partitions = 1;
   int replication_factor = -1;  // -1 asks for the broker's default
-  Properties settings = {};
+  // A broker may compact by default, which would keep only each row's last event.
+  Properties settings = {{"cleanup.policy", "delete"}};
 };
 
 class Admin {

@@ -30,7 +30,10 @@ Properties required(const ProducerSettings& settings) {
   Properties properties{{"enable.idempotence", "true"},
                         {"partitioner", "murmur2_random"},
                         {"batch.size", std::to_string(settings.batch_bytes)}};
-  if (!settings.transactional_id.empty()) {
+  if (settings.transactional_id.empty()) {
+    // Otherwise the records behind a refused one are written, and overtake it.
+    properties["enable.gapless.guarantee"] = "true";
+  } else {
     properties["transactional.id"] = settings.transactional_id;
   }
   return properties;

@@ -4,6 +4,7 @@ import random
 import time
 
 import pytest
+from confluent_kafka.admin import ConfigResource
 
 from harness import Kafka, wait_until
 from harness.pipeline import Pipeline
@@ -65,6 +66,41 @@ def test_leader_of_three_brokers_is_killed(postgres):
         pipeline.verify()
         assert kafka.topics()[pipeline.topic].partitions[0].leader != partition.leader
         assert pipeline.refill_reasons() == []
+
+
+def test_event_that_the_broker_refuses_is_not_overtaken(pipeline):
+    """The topic's limit falls under a running forwarder, which has no transaction to undo."""
+    pipeline.database.execute("ALTER TABLE bulk ADD version int")
+    pipeline.stream({"kafka": {"delivery": "at_least_once"}})
+    admin = pipeline.kafka.admin()
+    lowered = ConfigResource("topic", pipeline.topic, {"max.message.bytes": "100000"})
+    admin.alter_configs([lowered])[lowered].result()
+    wait_until(lambda: setting(pipeline, "max.message.bytes").value == "100000", "the new limit")
+    pipeline.database.execute(
+        """INSERT INTO bulk (body)
+            SELECT string_agg(md5(n::text), '') FROM generate_series(1, 20000) n;
+        UPDATE bulk SET version = 2"""
+    )
+    pipeline.forwarder.wait_for_log("too large")
+    pipeline.verify()
+
+
+def setting(pipeline, name):
+    admin, topic = pipeline.kafka.admin(), ConfigResource("topic", pipeline.topic)
+    return admin.describe_configs([topic])[topic].result()[name]
+
+
+def test_new_topic_is_not_compacted_whatever_the_brokers_default(pipeline):
+    pipeline.stream()
+    policy = setting(pipeline, "cleanup.policy")
+    assert (policy.value, policy.is_default) == ("delete", False)
+    assert "compacted" not in pipeline.forwarder.log()
+
+
+def test_compacted_topic_gets_a_warning(pipeline):
+    pipeline.kafka.create_topic(pipeline.topic, config={"cleanup.policy": "compact"})
+    pipeline.stream()
+    assert f"topic {pipeline.topic} is compacted" in pipeline.forwarder.log()
 
 
 def assert_stalls(pipeline, message):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import faults
+from harness import Postgres, faults
 
 
 def stream_past_a_watermark(pipeline):
@@ -30,6 +30,20 @@ def test_slot_is_damaged(pipeline, fault, reason, forwarder_is):
     [_, refill] = pipeline.refills()
     assert (refill["reason"], refill["diverged"]) == (reason, False)
     assert refill["watermark"] > 0 and watermark <= refill["watermark"]
+
+
+@pytest.mark.parametrize("damage", ["deleted", "zeroed"])
+def test_wal_that_the_slot_needs_is_damaged(pipeline_on, damage):
+    """The server does not notice, and goes on showing the slot as healthy."""
+    pipeline = pipeline_on(Postgres())
+    stream_past_a_watermark(pipeline)
+    with faults.forwarders_away(pipeline, "killed"):
+        name = pipeline.database.value("SELECT pg_walfile_name(pg_switch_wal())")
+        pipeline.database.execute("CHECKPOINT")
+        file = pipeline.postgres.data / "pg_wal" / name
+        file.unlink() if damage == "deleted" else file.write_bytes(bytes(file.stat().st_size))
+    pipeline.verify()
+    assert pipeline.refill_reasons() == ["stream_unreadable"]
 
 
 @pytest.mark.parametrize("change", faults.PUBLICATION_CHANGES)
