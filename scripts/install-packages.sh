@@ -36,12 +36,13 @@ packages_for() {
     build)
       echo g++ make cmake ninja-build pkg-config "postgresql-server-dev-$major" libpq-dev \
         librdkafka-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev \
-        libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev
+        libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
+        libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev
       ;;
     servers)
       packages_for build
       echo "postgresql-$major" default-jre-headless maven ca-certificates openssl \
-        python3-psycopg python3-confluent-kafka python3-yaml
+        python3-psycopg python3-confluent-kafka python3-yaml python3-jsonschema
       ;;
     bench)
       packages_for servers
@@ -50,7 +51,8 @@ packages_for() {
     test)
       packages_for bench
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
-        libgmock-dev python3-pytest python3-pytest-timeout valgrind
+        libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
+        python3-protobuf python3-pytest-xdist
       ;;
     lint)
       packages_for test
