@@ -22,7 +22,10 @@ CREATE TABLE audit_internal.segment_log (
     opened_at        timestamptz NOT NULL,
     closed_at        timestamptz,  -- when it is dropped, no event in it is later
     dropped_at       timestamptz,
-    summarized_bytes bigint NOT NULL DEFAULT 0
+    summarized_bytes bigint NOT NULL DEFAULT 0,
+    -- Of the segment's rows. A dump does not name the extension's version, but carries this.
+    format_version   smallint NOT NULL DEFAULT 1
+        CONSTRAINT upgrade_tupletrail_to_read_this_outbox CHECK (format_version <= 1)
 );
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.segment_log', '');
 COMMENT ON TABLE audit_internal.segment_log IS 'When segments were opened and closed. Needs: read.';

@@ -13,7 +13,7 @@ namespace {
 constexpr auto kAnswerTimeout = std::chrono::seconds(30);
 
 // Each row is a finding: whether it fails, the detail, and the fix if it does. `given` holds the
-// slot's name and this program's version.
+// slot's name.
 struct Check {
   const char* name;
   Level if_failed;
@@ -26,14 +26,6 @@ constexpr auto kChecks = std::to_array<Check>({
             format('PostgreSQL %s, database %I, role %I',
                    split_part(current_setting('server_version'), ' ', 1), current_database(), current_user),
             'Upgrade to PostgreSQL 15 or later.')"},
-    {"version", Level::kProblem, R"(
-        SELECT trim_array(ours, 1) <> trim_array(theirs, 1),
-            format('extension %s, program %s', extversion, given.version),
-            CASE WHEN theirs > ours THEN 'Upgrade this program.'
-                 ELSE 'Install the newer extension, then run ALTER EXTENSION tupletrail UPDATE;' END
-        FROM pg_extension, given, CAST(string_to_array(extversion, '.') AS int[]) AS theirs,
-            CAST(string_to_array(given.version, '.') AS int[]) AS ours
-        WHERE extname = 'tupletrail')"},
     {"encryption", Level::kWarning, R"(
         SELECT NOT ssl AND NOT is_local,
             CASE WHEN ssl THEN 'the connection uses ' || version
@@ -75,9 +67,9 @@ constexpr auto kChecks = std::to_array<Check>({
 
 void run(postgres::Connection& connection, const Check& check, const Config& config,
          Findings& findings) {
-  const postgres::Result result = connection.query(
-      fmt::format("WITH given AS (SELECT $1::text AS slot, $2::text AS version) {}", check.sql),
-      {forward::slot_name(config.forwarder.name), TUPLETRAIL_VERSION});
+  const postgres::Result result =
+      connection.query(fmt::format("WITH given AS (SELECT $1::text AS slot) {}", check.sql),
+                       {forward::slot_name(config.forwarder.name)});
   for (int row = 0; row < result.rows(); ++row) {
     const bool failed = result.boolean(row, 0);
     findings.push_back({failed ? check.if_failed : Level::kOk, check.name, result.text(row, 1),
@@ -97,7 +89,8 @@ bool check_requirements(postgres::Connection& connection, const Config& config,
         {Level::kOk, "requirements", "wal_level, the extension and the role allow forwarding"});
   }
   return std::ranges::none_of(unmet, [](const forward::Finding& finding) {
-    return finding.check == "extension" || finding.check == "privileges";
+    return finding.check == "extension" || finding.check == "version" ||
+           finding.check == "privileges";
   });
 }
 

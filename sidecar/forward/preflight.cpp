@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include "postgres/extension_version.hpp"
+
 namespace tupletrail::forward {
 namespace {
 
@@ -59,6 +61,9 @@ std::vector<Finding> preflight(postgres::Connection& connection, const std::stri
   std::vector<Finding> findings;
   for (const Check& check : {kWalLevel, kExtension, kReplication, kPrivileges}) {
     run(connection, check, findings);
+  }
+  if (const auto misfit = postgres::extension_misfit(connection)) {
+    findings.push_back({"version", misfit->problem, misfit->fix});
   }
   run(connection, kSlot, findings, {slot_name(forwarder)});
   if (const auto finding = check_standby_names(connection)) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "postgres/extension_version.hpp"
+
 namespace tupletrail {
 namespace {
 
@@ -47,6 +49,7 @@ const StatusRow* StatusReport::find(std::string_view kind, std::string_view name
 }
 
 StatusReport read_status(postgres::Connection& connection) {
+  postgres::require_fitting_extension(connection);
   const postgres::Result result = query_status(connection);
   StatusReport report;
   for (int i = 0; i < result.rows(); ++i) {

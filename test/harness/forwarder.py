@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -32,8 +33,10 @@ class Forwarder(Process, Service):
         *,
         listener: str = "PLAINTEXT",
         env: Mapping[str, str] | None = None,
+        binary: Path = BINARY,
     ) -> None:
         self.database, self.kafka, self.topic = database, kafka, topic
+        self.binary = binary
         self.http_port = reserve_port()
         self.config: dict[str, Any] = {
             "source": {"name": database.name, "postgres": database.dsn()},
@@ -48,7 +51,7 @@ class Forwarder(Process, Service):
         }
         self.config_file = scratch_folder("config") / "tupletrail.yaml"
         self.configure(config or {})
-        super().__init__("forwarder", [BINARY, "forward", "--config", self.config_file], env=env)
+        super().__init__("forwarder", [binary, "forward", "--config", self.config_file], env=env)
 
     @property
     def forwarder_name(self) -> str:
@@ -80,7 +83,7 @@ class Forwarder(Process, Service):
         self, name: str, *arguments: str, check: bool = True
     ) -> subprocess.CompletedProcess[str]:
         """Runs another tupletrail command with this configuration."""
-        command: Command = [BINARY, name, "--config", self.config_file, *arguments]
+        command: Command = [self.binary, name, "--config", self.config_file, *arguments]
         return run(command, check=check, env=self._env, timeout=120)
 
     def watermark(self) -> int:

@@ -20,13 +20,16 @@ _DEBIAN_SHARE = Path("/usr/share/postgresql")
 
 
 class Installation:
-    """`pg_config` defaults to $PG_CONFIG. `sanitize="address"` builds the extension with ASan."""
+    """`pg_config` defaults to $PG_CONFIG. `sanitize="address"` builds the extension with ASan.
+
+    `installed` is the DESTDIR of an extension that is to be used instead of this checkout's.
+    """
 
     def __init__(
         self,
         pg_config: str | Path | None = None,
         *,
-        extension: bool = True,
+        installed: Path | None = None,
         sanitize: str | None = None,
     ) -> None:
         self.pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
@@ -35,7 +38,9 @@ class Installation:
         self.major = int(self._facts["VERSION"].split()[1].split(".")[0])
         self._root = scratch_folder("installation")
         self.bin = self._relocated("BINDIR")
-        if extension:
+        if installed:
+            shutil.copytree(installed, self._root, dirs_exist_ok=True)
+        else:
             self._stage_extension(sanitize)
         self._stage_pgtap()
         self._fill()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.installation import Installation
 from harness.postgres import Postgres
-from harness.process import give_to_server_user
+from harness.process import give_to_server_user, run
 from harness.workspace import scratch_folder
 
 # PostgreSQL writes the padding of its structures to files and pipes. Only a server built with
@@ -21,7 +21,8 @@ class CheckedPostgres(Postgres):
         if tool == "asan":
             installation = Installation(sanitize="address")
             # ASan looks for the C++ runtime's functions as it starts, before the extension loads.
-            libraries = map(installation.compiler_library, ("libasan.so", "libstdc++.so"))
+            libraries = [*map(installation.compiler_library, ("libasan.so", "libstdc++.so"))]
+            libraries.append(str(_asan_starter()))
             options = f"log_path={log}:detect_leaks=0:detect_stack_use_after_return=0"
             preload = [f"LD_PRELOAD={':'.join(libraries)}", f"ASAN_OPTIONS={options}"]
             super().__init__(installation, wrapper=["env", *preload])
@@ -35,6 +36,14 @@ class CheckedPostgres(Postgres):
 
     def reports(self) -> str:
         return "".join(file.read_text(errors="replace") for file in self._reports.iterdir())
+
+
+def _asan_starter() -> Path:
+    """Started by another library's first malloc, inside gettext, ASan would deadlock the server."""
+    library = scratch_folder("asan") / "starter.so"
+    flags = ["-shared", "-fPIC", "-fsanitize=address", "-Wl,-z,initfirst"]
+    run(["gcc", *flags, "-o", library, "-xc", "-"], stdin="int starter;")
+    return library
 
 
 def _suppressions() -> Path:
