@@ -44,6 +44,7 @@ function(tupletrail_add_folders parent)
 endfunction()
 
 tupletrail_add_folders("${PROJECT_SOURCE_DIR}/sidecar")
+add_subdirectory(config)
 
 if(TUPLETRAIL_TESTS)
   enable_testing()

@@ -4,6 +4,7 @@
 PG_CONFIG ?= pg_config
 PREFIX ?= /usr/local
 BUILD ?= build
+DIST ?= dist
 JOBS ?= $(shell nproc)
 MAJORS ?= 15 16 17 18
 MEMORY_CHECKER ?= asan
@@ -17,6 +18,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 ifneq ($(shell command -v ninja),)
 export CMAKE_GENERATOR ?= Ninja
 endif
+
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" extension/tupletrail.control)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -53,9 +56,17 @@ installcheck:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: setup-build setup-servers setup-bench setup-test setup-lint
-setup-build setup-servers setup-bench setup-test setup-lint:
+.PHONY: setup-deb setup-build setup-servers setup-bench setup-test setup-lint
+setup-deb setup-build setup-servers setup-bench setup-test setup-lint:
 	@scripts/install-packages.sh $(@:setup-%=%)
+
+.PHONY: deb dist
+deb: setup-deb
+	DIST=$(DIST) VERSION=$(VERSION) scripts/build-packages.sh
+
+dist:
+	@mkdir -p $(DIST)
+	git archive --prefix=tupletrail-$(VERSION)/ --output=$(DIST)/tupletrail-$(VERSION).zip HEAD
 
 .PHONY: demo bench soak lint format
 demo: setup-servers sidecar

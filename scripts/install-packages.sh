@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that a kind of work lacks: build, servers, bench, test or lint.
+# Installs the Debian packages that a kind of work lacks: build, deb, servers, bench, test or lint.
 # It creates no PostgreSQL cluster, starts no server and asks no questions.
 set -euo pipefail
 
@@ -39,6 +39,10 @@ packages_for() {
         libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
         libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev
       ;;
+    deb)
+      packages_for build
+      echo debhelper
+      ;;
     servers)
       packages_for build
       echo "postgresql-$major" default-jre-headless maven ca-certificates openssl \
@@ -50,16 +54,17 @@ packages_for() {
       ;;
     test)
       packages_for bench
+      echo debhelper ccache git unzip man-db systemd
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
         python3-protobuf python3-pytest-xdist
       ;;
     lint)
       packages_for test
-      echo clang-format clang-tidy-22 shellcheck python3-venv git
+      echo clang-format clang-tidy-22 shellcheck python3-venv
       ;;
     *)
-      echo "usage: $0 build|servers|bench|test|lint" >&2
+      echo "usage: $0 build|deb|servers|bench|test|lint" >&2
       exit 2
       ;;
   esac

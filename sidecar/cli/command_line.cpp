@@ -6,6 +6,7 @@
 #include <csignal>
 #include <functional>
 
+#include "cli/man_page.hpp"
 #include "config/load.hpp"
 #include "config/quantity.hpp"
 #include "config/text.hpp"
@@ -14,6 +15,7 @@
 #include "process/exit.hpp"
 #include "process/log.hpp"
 #include "process/signals.hpp"
+#include "process/terminal.hpp"
 #include "replay/replay.hpp"
 #include "status/status.hpp"
 #include "tail/tail.hpp"
@@ -50,6 +52,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "tupletrail " TUPLETRAIL_VERSION,
                           "Print the version and exit");
+    app_.add_flag("--man-page", wants_man_page_)->group("");
     app_.require_subcommand(0, 1);
     add_forward();
     add_tail();
@@ -65,6 +68,10 @@ class CommandLine {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
       throw UsageError(fmt::format("{}; {}", error.what(), advice(argc > 1 ? argv[1] : "")));
+    }
+    if (wants_man_page_) {
+      print(man_page(app_));
+      return kExitDone;
     }
     if (!chosen_) {
       std::cerr << app_.help();
@@ -176,10 +183,11 @@ class CommandLine {
     return fmt::format("see tupletrail {}--help", command ? *command + " " : "");
   }
 
-  CLI::App app_{"Forwards PostgreSQL's audit trail to Kafka.", "tupletrail"};
+  CLI::App app_{"Forwards, collects and serves PostgreSQL's audit trail.", "tupletrail"};
   std::vector<std::string> names_;
   std::string config_file_ = "/etc/tupletrail/tupletrail.yaml";
   Needs needs_;
+  bool wants_man_page_ = false;
   std::function<int(Config&)> chosen_;
 
   TailOptions tail_;
