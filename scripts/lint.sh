@@ -28,7 +28,23 @@ if [[ ! -x $VENV/bin/mypy ]]; then
   "$VENV/bin/pip" install --quiet "${PYTHON_TOOLS[@]}"
 fi
 
+# The web page's linters are pinned by its package-lock.json. Its build uses none of them.
+web() {
+  (cd sidecar/web && "node_modules/.bin/$1" "${@:2}") || status=1
+}
+readonly WEB_SOURCES=(src static/{index,unbuilt}.html)
+has_web=false
+if grep -qE '^sidecar/web/.*\.(ts|css|html|js|json)$' <<< "$files"; then
+  has_web=true
+  if [[ sidecar/web/package-lock.json -nt sidecar/web/node_modules/.package-lock.json ]]; then
+    (cd sidecar/web && npm ci --no-audit --no-fund --loglevel=error > /dev/null)
+  fi
+fi
+
 if $fix; then
+  if $has_web; then
+    web prettier --log-level=warn --write "${WEB_SOURCES[@]}"
+  fi
   each '\.[ch]pp$' clang-format -i
   each '\.py$' "$VENV/bin/ruff" check --quiet --fix-only
   each '\.py$' "$VENV/bin/ruff" format --quiet
@@ -46,6 +62,11 @@ each '\.py$' "$VENV/bin/ruff" check --quiet
 each '\.py$' "$VENV/bin/ruff" format --quiet --check
 if grep -q '\.py$' <<< "$files"; then
   (cd test && "$VENV/bin/mypy" --no-error-summary .) || status=1
+fi
+if $has_web; then
+  web prettier --log-level=warn --check "${WEB_SOURCES[@]}"
+  web tsc
+  web eslint --max-warnings=0 src
 fi
 
 cmake -B "$BUILD/lint" -DTUPLETRAIL_TESTS=ON > /dev/null

@@ -1,0 +1,143 @@
+// One event: in a line, and in full with old and new side by side.
+
+import { type Content, h } from "./dom";
+import { isObject, type Json, type JsonObject, writeJson } from "./json";
+import { keyLabel } from "./links";
+import type { Change } from "./types";
+import { fullValue, shortValue, special, spelling, text } from "./value";
+import { badge, facts, note, table, type Tone } from "./widgets";
+
+const COLUMNS_IN_A_LINE = 3;
+const TONES = new Map<string, Tone>([
+  ["insert", "good"],
+  ["update", "info"],
+  ["delete", "bad"],
+  ["truncate", "bad"],
+  ["schema", "warn"],
+]);
+
+export function opTone(op: string): Tone {
+  return TONES.get(op) ?? "plain";
+}
+
+export function opBadge({ op, orphaned }: Change): Content {
+  return [badge(op, opTone(op)), orphaned && [" ", badge("lost", "warn")]];
+}
+
+interface Column {
+  name: string;
+  before: Json | undefined;
+  after: Json | undefined;
+  masked: boolean;
+  /** With full_row, or without a key, an update also carries what stayed as it was. */
+  same: boolean;
+}
+
+function columnsOf(change: Change): Column[] {
+  const names = new Set([change.old, change.new].flatMap((side) => Object.keys(side ?? {})));
+  return [...names].map((name) => {
+    const [before, after] = [change.old?.[name], change.new?.[name]];
+    const masked = change.masked?.includes(name) ?? false;
+    const both = before !== undefined && after !== undefined;
+    const same = both && !masked && writeJson(before) === writeJson(after);
+    return { name, before, after, masked, same };
+  });
+}
+
+function brief({ name, before, after, masked }: Column): HTMLElement {
+  const values = [before, after].flatMap((value) => (value === undefined ? [] : [value]));
+  const shown = masked
+    ? special("masked")
+    : values.map((value, index) => [index > 0 && " → ", shortValue(value, 28)]);
+  return h("span", { class: "brief" }, h("span", { class: "muted" }, text(name)), " ", shown);
+}
+
+export function summary(change: Change): Content {
+  if (change.op === "truncate") return "Every row was removed";
+  if (change.op === "schema") return text(schemaAction(change.new));
+  const telling = columnsOf(change).filter(
+    ({ name, same }) => !same && (change.op === "update" || change.key?.[name] === undefined),
+  );
+  const rest = telling.length - COLUMNS_IN_A_LINE;
+  return [
+    telling.slice(0, COLUMNS_IN_A_LINE).map((column) => [brief(column), " "]),
+    rest > 0 && h("span", { class: "muted brief" }, `+${rest} more`),
+  ];
+}
+
+const ACTIONS = new Map([
+  ["enabled", "Auditing began"],
+  ["disabled", "Auditing stopped"],
+  ["settings", "The audit settings changed"],
+  ["altered", "The table was altered"],
+  ["renamed", "The table was renamed"],
+  ["rewritten", "The table's rows were rewritten"],
+  ["attached", "A partition was attached"],
+  ["detached", "A partition was detached"],
+  ["dropped", "The table was dropped"],
+  ["trigger", "A capture trigger was switched"],
+  ["snapshot_started", "A snapshot began"],
+  ["snapshot_completed", "A snapshot ended"],
+]);
+
+function schemaAction(definition: JsonObject | undefined): string {
+  const action = spelling(definition?.action ?? "");
+  return ACTIONS.get(action) ?? action;
+}
+
+function definitionFacts(definition: JsonObject): HTMLElement {
+  const word = (item: Json) =>
+    isObject(item) ? `${spelling(item.name ?? "")} ${spelling(item.type ?? "")}` : spelling(item);
+  const entries = Object.entries(definition).map(([name, value]): [string, Content] => {
+    const words = Array.isArray(value) ? value.map(word).join(", ") : spelling(value);
+    return [name, words && text(words)];
+  });
+  return facts(Object.fromEntries(entries));
+}
+
+function sideBySide(columns: Column[]): HTMLElement {
+  const rows = columns.map(({ name, before, after, masked, same }) => {
+    const cell = (side: string, value: Json | undefined, other: Json | undefined) =>
+      value === undefined
+        ? h("td")
+        : h("td", { class: !same && side }, masked ? special("masked") : fullValue(value, other));
+    const label = h("th", { scope: "row" }, text(name));
+    return h("tr", {}, label, cell("old", before, after), cell("new", after, before));
+  });
+  return table("diff", ["Column", "Old", "New"], h("tbody", {}, rows));
+}
+
+export function difference(change: Change): Content {
+  const columns = columnsOf(change);
+  const { old_key, key, omitted } = change;
+  return [
+    change.orphaned && note("warn", "The database lost this change in a failover or a restore."),
+    omitted && note("warn", "Too big to be delivered: ", text(omitted.join(", "))),
+    old_key &&
+      key &&
+      note("info", "The key changed from ", keyLabel(old_key), " to ", keyLabel(key)),
+    change.op === "schema" && change.new
+      ? definitionFacts(change.new)
+      : columns.length > 0
+        ? sideBySide(columns)
+        : h("p", {}, summary(change)),
+  ];
+}
+
+export function origin(change: Change): Record<string, Content> {
+  const shown = (value: Json | undefined) => value !== undefined && fullValue(value);
+  return {
+    Actor: shown(change.actor),
+    Login: shown(change.login),
+    Role: change.role !== change.login && shown(change.role),
+    Application: shown(change.application),
+    Client: shown(change.client),
+    Source: shown(change.source),
+    Context: shown(change.context),
+  };
+}
+
+export function details(change: Change): Content {
+  const statement = change.statement && fullValue(change.statement);
+  return [difference(change), facts({ ...origin(change), Statement: statement })];
+}

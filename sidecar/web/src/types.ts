@@ -1,0 +1,96 @@
+// The replies of config/openapi.yaml, as far as the page reads them.
+
+import type { Json, JsonObject, Verbatim } from "./json";
+
+export interface Caller {
+  name: string;
+  tables: string[] | null;
+  reads: "store" | "outbox";
+}
+
+export interface TableName {
+  source?: string;
+  schema?: string | null;
+  table?: string | null;
+}
+
+export interface Change extends TableName {
+  id: string;
+  source: string;
+  at: string;
+  op: string;
+  txid?: Verbatim;
+  tx_at?: string;
+  committed_at?: string;
+  key?: JsonObject;
+  old_key?: JsonObject;
+  old?: JsonObject;
+  new?: JsonObject;
+  masked?: string[];
+  omitted?: string[];
+  login?: string;
+  role?: string;
+  actor?: string;
+  context?: Json;
+  application?: string;
+  client?: string;
+  statement?: string;
+  orphaned?: true;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  next: string | null;
+}
+
+export interface Count extends TableName {
+  time?: string;
+  op?: string;
+  count: Verbatim;
+}
+
+export interface Period {
+  from: string;
+  until: string | null;
+}
+
+export interface Table extends TableName {
+  capturing: boolean;
+  columns: { name: string; type: string }[];
+  key: string[];
+  include: string[];
+  exclude: string[];
+  mask: string[];
+  full_row: boolean;
+  statement: boolean;
+  coverage: Period[];
+}
+
+export interface Part {
+  kind: string;
+  name: string | null;
+  state: string;
+  healthy: boolean;
+  age_seconds: Verbatim | null;
+  detail: string;
+  hint: string | null;
+}
+
+export interface Check {
+  name: string;
+  scheduled: boolean;
+  tables: string[];
+  description: string;
+  status: string;
+  message: string | null;
+  violations: Verbatim;
+  last_run: { finished_at: string | null } | null;
+}
+
+export interface Violation {
+  check: string;
+  found_at: string;
+  message: string;
+  detail: Json;
+  event: Change | null;
+}

@@ -1,0 +1,68 @@
+import { type Content, h } from "../dom";
+import { duration, parseTime, time } from "../format";
+import { tableLink } from "../links";
+import type { Period, Table } from "../types";
+import { text } from "../value";
+import type { View } from "../view";
+import { badge, empty, later, panel, row, table } from "../widgets";
+
+function names(columns: string[]): Content {
+  return columns.map((name) => [h("code", { class: "name" }, text(name)), " "]);
+}
+
+function unrecorded({ columns, key, include, exclude }: Table): string[] {
+  const included = (name: string) => include.length === 0 || [...include, ...key].includes(name);
+  const leftOut = columns.map(({ name }) => name).filter((name) => !included(name));
+  return [...new Set([...exclude, ...leftOut])];
+}
+
+/** A change of settings ends one period and begins the next. That is no gap. */
+function unbroken(periods: Period[]): Period[] {
+  const joined: Period[] = [];
+  for (const period of periods) {
+    const last = joined.at(-1);
+    if (last?.until === period.from) last.until = period.until;
+    else joined.push({ ...period });
+  }
+  return joined;
+}
+
+function coverage({ coverage }: Table): Content {
+  const lines = unbroken(coverage).flatMap(({ from, until }, index, periods) => {
+    const span = until ? [time(from), " to ", time(until)] : ["Since ", time(from)];
+    const resumed = periods[index + 1]?.from;
+    if (!until || !resumed) return [span];
+    const seconds = (parseTime(resumed) - parseTime(until)) / 1000;
+    const gap = seconds < 1 ? "under a second" : duration(seconds);
+    return [span, badge(`not audited for ${gap}`, "warn")];
+  });
+  return lines.map((line) => h("div", {}, line));
+}
+
+function tableRow(audited: Table): HTMLElement {
+  const extras = [audited.full_row && "whole rows", audited.statement && "SQL text"].filter(
+    Boolean,
+  );
+  return row(
+    [tableLink(audited), extras.length > 0 && h("small", {}, `with ${extras.join(" and ")}`)],
+    text(audited.source ?? ""),
+    audited.capturing ? badge("audited", "good") : badge("off", "bad"),
+    audited.key.length > 0 ? names(audited.key) : h("span", { class: "muted" }, "none"),
+    names(audited.mask),
+    names(unrecorded(audited)),
+    coverage(audited),
+  );
+}
+
+const HEADINGS = ["Table", "Source", "State", "Key", "Masked", "Not recorded", "Coverage (UTC)"];
+
+export const tables: View = ({ api }) => [
+  h("h1", {}, "Tables"),
+  h("p", { class: "lead" }, "What is audited, what is hidden, and whether auditing was ever off."),
+  later(async () => {
+    const found = await api.tables();
+    if (found.length > 0) return panel(table("", HEADINGS, h("tbody", {}, found.map(tableRow))));
+    const enable = h("code", {}, "SELECT audit.enable('your_table');");
+    return empty("No audited tables", "None that your token may read, at least. Add one: ", enable);
+  }),
+];

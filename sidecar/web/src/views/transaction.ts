@@ -1,0 +1,111 @@
+import { difference, opBadge, opTone, origin } from "../change";
+import { type Content, h } from "../dom";
+import { plural, time } from "../format";
+import { writeJson } from "../json";
+import { rowLink, tableLink, transactionLink } from "../links";
+import type { Change } from "../types";
+import { fullValue, text } from "../value";
+import type { Context, View } from "../view";
+import { badge, copyable, empty, facts, later, note, paged } from "../widgets";
+
+const ROW_OPS = ["insert", "update", "delete"];
+
+/** This is pasted into psql, so only digits and a time ever reach it from an event. */
+function revertCall({ txid, tx_at = "" }: Change, more = ""): string {
+  const when = /^[\dT:.Z+-]+$/.test(tx_at) ? `, tx_at => '${tx_at}'` : "";
+  const number = /^\d+$/.exec(String(txid))?.[0] ?? "NULL";
+  return `SELECT * FROM audit.revert(${number}${when}${more});`;
+}
+
+function undo(first: Change): Content {
+  if (first.orphaned) return null;
+  return h(
+    "section",
+    { class: "panel card undo" },
+    h("h2", {}, "Undo it"),
+    h("p", {}, "In the database of ", text(first.source), ", see the steps and any conflicts:"),
+    copyable(revertCall(first)),
+    h("p", {}, "Then do it:"),
+    copyable(revertCall(first, ", dry_run => false")),
+  );
+}
+
+async function totals({ api }: Context, first: Change): Promise<Content> {
+  const { source, txid, tx_at } = first;
+  const counts = await api.counts({ source, txid: String(txid), tx_at, by: "table,op" });
+  const total = counts.reduce((sum, { count }) => sum + Number(count), 0);
+  const items = counts.map(({ op = "", count, ...table }) =>
+    h("li", {}, badge(`${String(count)} ${op}`, opTone(op)), " ", tableLink(table)),
+  );
+  return [
+    counts.some(({ op = "" }) => ROW_OPS.includes(op)) && undo(first),
+    h(
+      "div",
+      { class: "heading" },
+      h("h2", {}, plural(total, "event")),
+      h("ul", { class: "totals" }, items),
+    ),
+  ];
+}
+
+/** An actor or a context can change within a transaction; then the event shows its own. */
+function card(change: Change, first: Change): HTMLElement {
+  const who = ({ actor, role, context }: Change) =>
+    writeJson([actor ?? null, role ?? null, context ?? null]);
+  const own = {
+    ...(who(change) !== who(first) && origin(change)),
+    Statement: change.statement && fullValue(change.statement),
+  };
+  const row = h("span", { class: "grow" }, tableLink(change), " ", rowLink(change));
+  return h(
+    "article",
+    { class: "panel card", "data-item": true, tabindex: -1 },
+    h("header", {}, opBadge(change), row, time(change.at, "exact")),
+    difference(change),
+    facts(own),
+  );
+}
+
+function choice(candidates: Change[]): Content {
+  const items = candidates.map((change) =>
+    h("li", {}, transactionLink(change, `${change.source} `), " at ", time(change.at)),
+  );
+  return [note("info", "Several transactions have this number."), h("ul", {}, items)];
+}
+
+async function contents(context: Context): Promise<Content> {
+  const { txid = "", source, tx_at } = context.parameters;
+  if (!/^\d+$/.test(txid)) return empty("That is not a transaction", "Its number is all digits.");
+  const load = (cursor?: string) =>
+    context.api.changes(`transactions/${txid}`, { source, tx_at, cursor });
+  const page = await load();
+  const [first] = page.items;
+  if (!first) {
+    const causes = "It changed no table that you may read, rolled back, or is past retention.";
+    return empty("No events in this transaction", causes);
+  }
+  const distinct = new Map(page.items.map((one) => [`${one.source} ${one.tx_at ?? ""}`, one]));
+  if (distinct.size > 1) return choice([...distinct.values()]);
+
+  const times = {
+    "Began (UTC)": first.tx_at && time(first.tx_at, "exact"),
+    Committed: first.committed_at && time(first.committed_at, "exact"),
+  };
+  const list = h("div", { class: "cards" });
+  return [
+    h("div", { class: "panel card" }, facts({ ...times, ...origin(first) })),
+    context.caller.tables &&
+      note(
+        "warn",
+        "You see only your tables. It may have changed others, which a revert undoes too.",
+      ),
+    later(() => totals(context, first)),
+    list,
+    paged(list, page, load, (change) => card(change, first)),
+  ];
+}
+
+export const transaction: View = (context) => [
+  h("h1", {}, "Transaction ", text(context.parameters.txid ?? "")),
+  later(() => contents(context)),
+];
