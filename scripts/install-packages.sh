@@ -42,6 +42,7 @@ packages_for() {
     deb)
       packages_for build
       echo debhelper
+      echo esbuild
       ;;
     servers)
       packages_for build
@@ -58,6 +59,7 @@ packages_for() {
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
         python3-protobuf python3-pytest-xdist
+      echo chromium chromium-driver fonts-liberation python3-selenium
       ;;
     lint)
       packages_for test
