@@ -85,7 +85,7 @@ lint: setup-lint
 format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
-SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-project
+SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-shaping test-project
 .PHONY: test $(SUITES) test-memory test-matrix unit-tests
 test: $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
@@ -109,7 +109,7 @@ test-pgtap: setup-test
 test-capture: setup-test
 	$(PYTEST) test/system/capture
 
-test-commands test-forward test-project: setup-test sidecar
+test-commands test-forward test-shaping test-project: setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 
 test-memory: setup-test

@@ -24,6 +24,8 @@ kafka:
   # transactional: a read_committed consumer sees no repeat after a crash.
   # at_least_once: needs no Kafka transactions, and may repeat events after a crash.
   delivery: transactional
+  # json, protobuf (event.proto) or debezium
+  format: json
 
   # Missing topics are created with these settings. The default replication is the broker's.
   create_topics: true
@@ -38,6 +40,12 @@ kafka:
     # sasl.username: tupletrail
     # sasl.password: "${KAFKA_PASSWORD}"
     # compression.type: zstd
+
+# The first rule that matches an event wins, and no match keeps it. Try them with
+# `tupletrail status --noise`. SIGHUP reloads them.
+rules:
+  # - {name: nightly, match: {application: "batch-*", login: etl, op: [update]}, action: drop}
+  # - {name: payments, match: {schema: billing}, action: route, topic: "billing.{table}"}
 
 http:
   # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.

@@ -47,7 +47,7 @@ packages_for() {
     servers)
       packages_for build
       echo "postgresql-$major" default-jre-headless maven ca-certificates openssl \
-        python3-psycopg python3-confluent-kafka python3-yaml python3-jsonschema
+        python3-psycopg python3-confluent-kafka python3-yaml python3-fastjsonschema
       ;;
     bench)
       packages_for servers
@@ -58,7 +58,7 @@ packages_for() {
       echo debhelper ccache git unzip man-db systemd
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
-        python3-protobuf python3-pytest-xdist
+        libprotobuf-dev python3-protobuf python3-pytest-xdist
       echo chromium chromium-driver fonts-liberation python3-selenium
       ;;
     lint)

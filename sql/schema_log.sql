@@ -23,7 +23,7 @@ CREATE INDEX ON audit_internal.schema_log (table_id, seq);
 CREATE INDEX ON audit_internal.schema_log (table_name);
 CREATE INDEX ON audit_internal.schema_log (relid);
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.schema_log', '');
-COMMENT ON TABLE audit_internal.schema_log IS 'Every schema event. Needs: read.';
+COMMENT ON TABLE audit_internal.schema_log IS 'Every schema event. Needs: read, forward.';
 
 -- The extension's oid is new after a restore, even into the same database.
 CREATE FUNCTION audit_internal.database_id() RETURNS text

@@ -17,6 +17,7 @@
 #include "process/signals.hpp"
 #include "process/terminal.hpp"
 #include "replay/replay.hpp"
+#include "status/noise.hpp"
 #include "status/status.hpp"
 #include "tail/tail.hpp"
 
@@ -101,11 +102,11 @@ class CommandLine {
 
   void add_forward() {
     add_command("forward", "Publish the outbox's events to Kafka, until stopped",
-                {.source = true, .kafka = true}, [](Config& config) {
+                {.source = true, .kafka = true}, [this](Config& config) {
                   signals::catch_reload();
                   // A log collector that goes away must not end the forwarder.
                   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-                  return run_forward(config);
+                  return run_forward(config, config_file_);
                 });
   }
 
@@ -141,9 +142,12 @@ class CommandLine {
   }
 
   void add_status() {
-    CLI::App& status = add_command(
-        "status", "Show how far behind forwarding is, and what holds it up", {.source = true},
-        [this](Config& config) { return run_status(config, status_); });
+    CLI::App& status =
+        add_command("status", "Show how far behind forwarding is, and what holds it up",
+                    {.source = true}, [this](Config& config) {
+                      return shows_noise_ ? run_noise(config, noise_, status_.json)
+                                          : run_status(config, status_);
+                    });
     status.add_flag("--json", status_.json, "Print JSON");
     auto* wait = status.add_flag("--wait-drained", status_.wait_drained,
                                  "First wait until Kafka holds every event committed so far");
@@ -152,6 +156,23 @@ class CommandLine {
         ->check(expecting("a duration such as 30s",
                           [](auto text) { return parse_duration(text).has_value(); }))
         ->needs(wait);
+    add_noise(status)->excludes(wait);
+  }
+
+  CLI::Option* add_noise(CLI::App& status) {
+    auto* noise = status.add_flag("--noise", shows_noise_,
+                                  "Show where recent events come from, and what rules would drop");
+    add_value(status, "--since", "DURATION", "Look this far back; by default 1d",
+              [this](const std::string& text) { noise_.since = parse_duration(text).value(); })
+        ->check(expecting("a duration such as 2h",
+                          [](auto text) { return parse_duration(text).has_value(); }))
+        ->needs(noise);
+    add_value(status, "--limit", "N", "Read at most the newest N events; by default 1000000",
+              [this](const std::string& text) { noise_.limit = parse_integer(text).value(); })
+        ->check(
+            expecting("a whole number above 0", [](auto text) { return parse_integer(text) > 0; }))
+        ->needs(noise);
+    return noise;
   }
 
   void add_doctor() {
@@ -194,6 +215,8 @@ class CommandLine {
   std::string tail_from_;
   std::string tail_topic_;
   StatusOptions status_;
+  bool shows_noise_ = false;
+  NoiseOptions noise_;
   DoctorOptions doctor_;
   ReplayOptions replay_;
 };

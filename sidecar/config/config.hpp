@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "event/format.hpp"
 #include "process/log_settings.hpp"
+#include "rules/rule.hpp"
 
 namespace tupletrail {
 
@@ -31,6 +33,7 @@ struct KafkaConfig {
   int partitions = 6;
   int replication_factor = -1;  // -1 asks for the broker's default
   Delivery delivery = Delivery::kTransactional;
+  event::Format format = event::Format::kJson;
   std::map<std::string, std::string> properties;  // for librdkafka; values may be secret
 };
 
@@ -47,6 +50,7 @@ struct Config {
   SourceConfig source;
   ForwarderConfig forwarder;
   KafkaConfig kafka;
+  rules::Rules rules;
   HttpConfig http;
   log::Settings log;
 };

@@ -1,11 +1,12 @@
 #include "config/keys.hpp"
 
 #include <array>
-#include <ranges>
+#include <sstream>
 
 #include "config/kafka_properties.hpp"
 #include "config/load.hpp"
 #include "config/quantity.hpp"
+#include "config/rules.hpp"
 #include "config/text.hpp"
 #include "postgres/connection.hpp"
 
@@ -103,9 +104,10 @@ std::vector<std::string> brokers(const Value& value) {
   constexpr std::string_view kWhat = "a list of host:port, such as [kafka1:9092, kafka2:9092]";
   std::vector<std::string> brokers;
   for (const Value& item : value.items()) {
-    const std::string text = item.text(kWhat);
-    for (const auto piece : std::views::split(text, ',')) {
-      const std::string_view broker = trimmed({piece.begin(), piece.end()});
+    std::istringstream text(item.text(kWhat));
+    for (std::string piece; text.good();) {
+      std::getline(text, piece, ',');
+      const std::string_view broker = trimmed(piece);
       if (!parse_address(broker)) {
         item.expected(kWhat);
       }
@@ -118,14 +120,6 @@ std::vector<std::string> brokers(const Value& value) {
   return brokers;
 }
 
-std::string topic(const Value& value) {
-  std::string topic = value.text(kTopicTemplateRule);
-  if (!is_topic_template(topic)) {
-    value.expected(kTopicTemplateRule);
-  }
-  return topic;
-}
-
 constexpr auto kKeys = std::to_array<Key>({
     {"source.name", [](const Value& v, Config& c) { c.source.name = source_name(v); }},
     {"source.postgres", [](const Value& v, Config& c) { c.source.postgres = connection_string(v); }},
@@ -133,7 +127,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"forwarder.maintain_every",
      [](const Value& v, Config& c) { c.forwarder.maintain_every = v.duration("100ms", "7d"); }},
     {"kafka.brokers", [](const Value& v, Config& c) { c.kafka.brokers = brokers(v); }},
-    {"kafka.topic", [](const Value& v, Config& c) { c.kafka.topic = topic(v); }},
+    {"kafka.topic", [](const Value& v, Config& c) { c.kafka.topic = read_topic(v); }},
     {"kafka.create_topics", [](const Value& v, Config& c) { c.kafka.create_topics = v.boolean(); }},
     {"kafka.partitions", [](const Value& v, Config& c) { c.kafka.partitions = v.integer(1, 10000); }},
     {"kafka.replication_factor",
@@ -143,7 +137,9 @@ constexpr auto kKeys = std::to_array<Key>({
        c.kafka.delivery = v.one_of<Delivery>(
            {{"transactional", Delivery::kTransactional}, {"at_least_once", Delivery::kAtLeastOnce}});
      }},
+    {"kafka.format", [](const Value& v, Config& c) { c.kafka.format = read_format(v); }},
     {"kafka.properties", [](const Value& v, Config& c) { c.kafka.properties = kafka_properties(v); }},
+    {"rules", [](const Value& v, Config& c) { c.rules = read_rules(v); }},
     {"http.listen", [](const Value& v, Config& c) { c.http.listen = listen_address(v); }},
     {"log.level",
      [](const Value& v, Config& c) {

@@ -10,6 +10,8 @@
 #include "event/topic.hpp"
 #include "forward/preflight.hpp"
 #include "kafka/producer.hpp"
+#include "rules/router.hpp"
+#include "shape/formatter.hpp"
 
 namespace tupletrail::doctor {
 namespace {
@@ -96,6 +98,19 @@ void check_protocol(kafka::Properties properties, Findings& findings) {
   }
 }
 
+std::set<std::string> event_topics(const Config& config, std::vector<TableName> tables) {
+  std::set<std::string> topics;
+  tables.emplace_back();
+  for (const TableName& name : tables) {
+    topics.merge(rules::possible_topics(config.rules, config.kafka.topic, config.source.name,
+                                        name.schema, name.table));
+  }
+  if (const auto notices = shape::notices_topic(config)) {
+    topics.insert(*notices);
+  }
+  return topics;
+}
+
 // An error with one topic, such as a denied one, must not hide the others.
 void guarded(Findings& findings, const std::function<void()>& check) {
   try {
@@ -141,11 +156,7 @@ Findings judge_topic(const kafka::TopicInfo& topic, kafka::Properties settings) 
 
 void check_kafka(const Config& config, const std::vector<TableName>& tables, Findings& findings) {
   check_protocol(config.kafka.properties, findings);
-  const event::TopicTemplate pattern(config.kafka.topic, config.source.name);
-  std::set<std::string> topics;
-  for (const TableName& name : pattern.varies() ? tables : std::vector<TableName>(1)) {
-    topics.insert(pattern.expand(name.schema, name.table));
-  }
+  const std::set<std::string> topics = event_topics(config, tables);
   try {
     kafka::Producer client({.brokers = config.kafka.brokers,
                             .properties = config.kafka.properties,

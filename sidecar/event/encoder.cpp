@@ -13,8 +13,6 @@
 namespace tupletrail::event {
 namespace {
 
-// Fixed, so that a row's partition does not depend on a topic's settings.
-constexpr std::size_t kMaxKeyBytes = 8192;
 // Holds a part's own fields, with the longest source name.
 constexpr std::size_t kPartFrameBytes = 256;
 constexpr std::size_t kMinValueBytes = 1024;
@@ -98,7 +96,7 @@ Encoder::Encoder(std::string_view source) : source_field_(R"(,"source":")") {
 
 void Encoder::encode(const Row& row, std::optional<Timestamp> committed_at,
                      std::size_t max_record_bytes, const Emit& emit) {
-  write_key(row);
+  record_key(row);
   write_head(row, committed_at);
   list_pieces(row);
   if (key_.size() + total_size(pieces_) <= max_record_bytes) {
@@ -111,7 +109,7 @@ void Encoder::encode(const Row& row, std::optional<Timestamp> committed_at,
   }
 }
 
-void Encoder::write_key(const Row& row) {
+std::string_view Encoder::record_key(const Row& row) {
   names_ = R"("schema":")";
   append_escaped(names_, row.schema);
   names_ += R"(","table":")";
@@ -124,6 +122,7 @@ void Encoder::write_key(const Row& row) {
   } else {
     append(key_, names_, R"(,"key":)", row.key.empty() ? "null" : row.key, "}");
   }
+  return key_;
 }
 
 void Encoder::write_head(const Row& row, std::optional<Timestamp> committed_at) {

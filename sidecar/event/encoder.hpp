@@ -15,6 +15,9 @@ namespace tupletrail::event {
 // The views last until the call returns.
 using Emit = std::function<void(std::string_view key, std::string_view value)>;
 
+// Fixed, so that a row's partition does not depend on a topic's settings.
+inline constexpr std::size_t kMaxKeyBytes = 8192;
+
 class Encoder {
  public:
   explicit Encoder(std::string_view source);
@@ -24,8 +27,10 @@ class Encoder {
   void encode(const Row& row, std::optional<Timestamp> committed_at, std::size_t max_record_bytes,
               const Emit& emit);
 
+  // It lasts until the next call of either method.
+  std::string_view record_key(const Row& row);
+
  private:
-  void write_key(const Row& row);
   void write_head(const Row& row, std::optional<Timestamp> committed_at);
   void list_pieces(const Row& row);
   void join_pieces();

@@ -21,6 +21,9 @@ class Omission {
 
   [[nodiscard]] const Row& remaining() const { return remaining_; }
 
+  // With their quotes.
+  [[nodiscard]] const std::set<std::string_view>& columns() const { return columns_; }
+
   // ,"omitted":[...] and ,"omitted_fields":[...], each if it names something.
   [[nodiscard]] std::string lists() const;
 

@@ -63,6 +63,10 @@ bool TopicTemplate::matches(std::string_view topic) const {
   return reached.back() && !topic.starts_with(kPositionPrefix);
 }
 
+std::string notices_topic(std::string_view source) {
+  return fmt::format("tupletrail.notices.{}", source);
+}
+
 std::string position_topic(std::string_view source, std::string_view forwarder) {
   return fmt::format("{}{}.{}", kPositionPrefix, source, forwarder);
 }

@@ -24,6 +24,9 @@ class TopicTemplate {
   std::string pattern_;
 };
 
+// Where `format: debezium` puts the records that its envelope has no place for.
+std::string notices_topic(std::string_view source);
+
 // Where a forwarder keeps its position.
 std::string position_topic(std::string_view source, std::string_view forwarder);
 

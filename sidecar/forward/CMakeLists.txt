@@ -6,7 +6,7 @@ add_library(tupletrail_forward STATIC
   watermark.cpp
   # What connects them to real servers, threads and clocks.
   batch.cpp forward.cpp kafka_sink.cpp leadership.cpp maintenance.cpp postgres_source.cpp
-  preflight.cpp session.cpp worker.cpp)
+  preflight.cpp reload.cpp session.cpp worker.cpp)
 target_link_libraries(tupletrail_forward
-  PUBLIC tupletrail_config tupletrail_kafka tupletrail_postgres
-  PRIVATE tupletrail_monitor nlohmann_json::nlohmann_json)
+  PUBLIC tupletrail_config tupletrail_kafka tupletrail_postgres tupletrail_shape
+  PRIVATE tupletrail_config_file tupletrail_monitor nlohmann_json::nlohmann_json)

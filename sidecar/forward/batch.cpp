@@ -17,6 +17,19 @@ void Batch::add(kafka::Record record) {
   bytes_ += record.key.size() + record.value.size();
 }
 
+void Batch::count_match(rules::Counter& rule) {
+  if (matches_.empty() || matches_.back().first != &rule) {
+    matches_.emplace_back(&rule, 0);
+  }
+  ++matches_.back().second;
+}
+
+void Batch::add_matches_to_rules() const {
+  for (const auto& [rule, events] : matches_) {
+    *rule += events;
+  }
+}
+
 void Batch::clear() {
   std::erase_if(blocks_, [](const auto& block) { return block.capacity() > kBlockBytes; });
   blocks_.resize(std::min(blocks_.size(), kBlocksToKeep));
@@ -25,11 +38,15 @@ void Batch::clear() {
   }
   current_ = 0;
   records_.clear();
+  matches_.clear();
   bytes_ = 0;
   events_ = 0;
 }
 
 std::string_view Batch::keep(std::string_view text) {
+  if (text.data() == nullptr) {
+    return text;
+  }
   while (current_ < blocks_.size() &&
          blocks_[current_].capacity() - blocks_[current_].size() < text.size()) {
     ++current_;

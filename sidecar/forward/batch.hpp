@@ -4,17 +4,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kafka/producer.hpp"
+#include "rules/rule_book.hpp"
 
 namespace tupletrail::forward {
 
 class Batch {
  public:
-  // Copies the key and the value. The topic's name must outlive the batch.
+  // Copies the key and the value, and keeps a null one null. The topic's name must outlive the
+  // batch.
   void add(kafka::Record record);
   void count_event() { ++events_; }
+  void count_match(rules::Counter& rule);
+  // For when Kafka holds the batch, so that one that is filled again counts once.
+  void add_matches_to_rules() const;
   void clear();
 
   [[nodiscard]] const std::vector<kafka::Record>& records() const { return records_; }
@@ -27,6 +33,7 @@ class Batch {
   std::vector<std::vector<char>> blocks_;
   std::size_t current_ = 0;
   std::vector<kafka::Record> records_;
+  std::vector<std::pair<rules::Counter*, std::uint64_t>> matches_;
   std::size_t bytes_ = 0;
   std::uint64_t events_ = 0;
 };

@@ -13,6 +13,7 @@
 #include "forward/maintenance.hpp"
 #include "forward/postgres_source.hpp"
 #include "forward/preflight.hpp"
+#include "forward/reload.hpp"
 #include "monitor/monitor.hpp"
 #include "process/exit.hpp"
 #include "process/log.hpp"
@@ -53,7 +54,10 @@ void wait_for(std::array<int, 3> descriptors, Time until) {
 
 class Forwarder {
  public:
-  explicit Forwarder(const Config& config) : config_(config), monitor_(config, state_) {}
+  Forwarder(const Config& config, const std::string& config_file)
+      : config_(config),
+        state_{.rules = rules::RuleBook(config.rules)},
+        monitor_(config, state_, [this, config_file] { reload_rules(config_file, state_); }) {}
 
   int run();
 
@@ -157,7 +161,7 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
   postgres::Options options = session_options(config_, cancelled);
   options.same_server_as = &lock;
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
-  KafkaSink sink(config_, state_, cancelled, producer_batch_bytes_);
+  KafkaSink sink(config_, state_, options, producer_batch_bytes_);
   PostgresSource source(options, config_.forwarder.name);
   Attempt attempt(source, sink,
                   {.limits = {},
@@ -204,6 +208,6 @@ void Forwarder::back_off(const std::exception& error) {
 }  // namespace
 }  // namespace tupletrail::forward
 
-int tupletrail::run_forward(const Config& config) {
-  return forward::Forwarder(config).run();
+int tupletrail::run_forward(const Config& config, const std::string& config_file) {
+  return forward::Forwarder(config, config_file).run();
 }

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <string>
+
 #include "config/config.hpp"
 
 namespace tupletrail {
 
-// `tupletrail forward`: runs until a stop is requested. Returns the exit code.
-int run_forward(const Config& config);
+// `tupletrail forward`: runs until a stop is requested. Returns the exit code. SIGHUP takes the
+// rules from `config_file` again.
+int run_forward(const Config& config, const std::string& config_file);
 
 }  // namespace tupletrail

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "event/topic.hpp"
 #include "forward/preflight.hpp"
 #include "kafka/admin.hpp"
 #include "kafka/consumer.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr auto kKafkaTimeout = std::chrono::seconds(15);
 constexpr std::string_view kPositionKey = "position";
 constexpr std::size_t kSmallestBatchBytes = 1024;
+// What a dropped event counts for, so that a batch of them ends and the position moves on.
+constexpr std::size_t kDroppedEventBytes = 64;
 
 kafka::TopicSpec position_topic_spec(const std::string& name, const KafkaConfig& config) {
   return {.name = name,
@@ -32,19 +35,20 @@ void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
 
 }  // namespace
 
-KafkaSink::KafkaSink(const Config& config, ForwarderState& state, const Cancelled& cancelled,
+KafkaSink::KafkaSink(const Config& config, ForwarderState& state, const postgres::Options& source,
                      std::size_t& producer_batch_bytes)
     : config_(config),
       state_(state),
       producer_batch_bytes_(producer_batch_bytes),
-      options_{.brokers = config.kafka.brokers,
-               .properties = config.kafka.properties,
-               .cancelled = [this, cancelled] { return closing_ || cancelled(); },
-               .timeout = kKafkaTimeout},
+      options_{
+          .brokers = config.kafka.brokers,
+          .properties = config.kafka.properties,
+          .cancelled = [this, cancelled = source.cancelled] { return closing_ || cancelled(); },
+          .timeout = kKafkaTimeout},
       transactional_(config.kafka.delivery == Delivery::kTransactional),
-      topic_template_(config.kafka.topic, config.source.name),
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
-      encoder_(config.source.name) {}
+      router_(state.rules, config.kafka.topic, config.source.name),
+      formatter_(config, source) {}
 
 KafkaSink::~KafkaSink() {
   closing_ = true;
@@ -54,14 +58,17 @@ std::optional<Position> KafkaSink::take_over() {
   kafka::Consumer consumer(options_);
   kafka::Admin(consumer).ensure_topic(position_topic_spec(position_topic_, config_.kafka),
                                       config_.kafka.create_topics);
-  if (!topic_template_.varies()) {
-    only_topic_ = &open_topic(consumer, topic_template_.expand("", ""));
+  if (const event::TopicTemplate own(config_.kafka.topic, config_.source.name); !own.varies()) {
+    open_topic(consumer, own.expand("", ""));
+  }
+  if (const auto name = shape::notices_topic(config_)) {
+    notices_ = &open_topic(consumer, *name);
   }
 
   make_producers();
   show_to_producers(position_topic_);
-  if (only_topic_ != nullptr) {
-    show_to_producers(only_topic_->name);
+  for (const auto& [name, topic] : topics_) {
+    show_to_producers(name);
   }
   if (transactional_) {
     for (const auto& producer : producers_) {
@@ -81,30 +88,45 @@ std::optional<Position> KafkaSink::take_over() {
 void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<TableName>& tables) {
   event::RefillNotice dated = notice;
   dated.at = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-  refill_record_ = event::refill_value(dated, config_.source.name, config_.forwarder.name);
+  refill_record_ =
+      formatter_.reformat(event::refill_value(dated, config_.source.name, config_.forwarder.name));
   ++state_.refills;
-  if (only_topic_ != nullptr) {
-    tell_of_refill(*only_topic_);
+  if (notices_ != nullptr) {
+    tell_of_refill(*notices_);
     return;
   }
-  for (const auto& [schema, table] : tables) {
-    const std::string name = topic_template_.expand(schema, table);
-    if (kafka::Admin(*producers_.front()).find_topic(name)) {
+  const rules::Rules rules = state_.rules.current().rules;
+  const auto topics_of = [&](const TableName& name) {
+    return rules::possible_topics(rules, config_.kafka.topic, config_.source.name, name.schema,
+                                  name.table);
+  };
+  std::set<std::string> names = topics_of({});
+  for (const TableName& table : tables) {
+    names.merge(topics_of(table));
+  }
+  for (const std::string& name : names) {
+    if (topics_.contains(name) || kafka::Admin(*producers_.front()).find_topic(name)) {
       tell_of_refill(open_topic(*producers_.front(), name));
     }
   }
 }
 
 std::size_t KafkaSink::add(const event::Row& row, std::optional<event::Timestamp> committed_at) {
+  const rules::Verdict verdict = router_.route(row, formatter_.origins());
+  if (verdict.counter != nullptr) {
+    filling_.count_match(*verdict.counter);
+  }
+  if (verdict.topic == nullptr) {
+    return kDroppedEventBytes;
+  }
   const std::size_t before = filling_.bytes();
-  Topic& topic = route(row);
-  if (!committed_at) {
+  Topic& topic = open_topic(*producers_.front(), *verdict.topic);
+  if (!committed_at && notices_ == nullptr) {
     tell_of_refill(topic);
   }
-  encoder_.encode(row, committed_at, topic.max_record_bytes,
-                  [this, &topic](std::string_view key, std::string_view value) {
-                    filling_.add({.topic = topic.name, .key = key, .value = value});
-                  });
+  formatter_.format(row, committed_at, topic.destination,
+                    notices_ != nullptr ? &notices_->destination : nullptr,
+                    [this](const kafka::Record& record) { filling_.add(record); });
   filling_.count_event();
   return filling_.bytes() - before;
 }
@@ -130,6 +152,7 @@ bool KafkaSink::published() {
   }
   state_.events += in_flight_.events();
   state_.bytes += in_flight_.bytes();
+  in_flight_.add_matches_to_rules();
   in_flight_.clear();
   return true;
 }
@@ -156,18 +179,6 @@ void KafkaSink::show_to_producers(const std::string& topic) {
   }
 }
 
-KafkaSink::Topic& KafkaSink::route(const event::Row& row) {
-  if (only_topic_ != nullptr) {
-    return *only_topic_;
-  }
-  table_key_.assign(row.schema).append(1, '\0').append(row.table);
-  Topic*& topic = topic_of_table_[table_key_];
-  if (topic == nullptr) {
-    topic = &open_topic(*producers_.front(), topic_template_.expand(row.schema, row.table));
-  }
-  return *topic;
-}
-
 KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string& name) {
   if (const auto known = topics_.find(name); known != topics_.end()) {
     return known->second;
@@ -188,7 +199,7 @@ KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string
   }
   warn_of_compaction(admin, name);
   show_to_producers(name);
-  return topics_[name] = {name, info.partitions, max_record_bytes};
+  return topics_[name] = {{name, max_record_bytes}, info.partitions};
 }
 
 // A consumer may read any one partition, and must learn of the refill before the repeats.
@@ -198,7 +209,7 @@ void KafkaSink::tell_of_refill(Topic& topic) {
   }
   const std::string key = event::refill_key(config_.forwarder.name);
   for (int partition = 0; partition < topic.partitions; ++partition) {
-    filling_.add({topic.name, key, refill_record_, partition});
+    filling_.add({topic.destination.topic, key, refill_record_, partition});
   }
 }
 

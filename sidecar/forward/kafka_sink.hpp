@@ -9,21 +9,21 @@
 #include <string>
 
 #include "config/config.hpp"
-#include "event/encoder.hpp"
-#include "event/topic.hpp"
 #include "forward/batch.hpp"
 #include "forward/ports.hpp"
 #include "forward/session.hpp"
 #include "forward/worker.hpp"
 #include "kafka/producer.hpp"
 #include "monitor/forwarder_state.hpp"
+#include "rules/router.hpp"
+#include "shape/formatter.hpp"
 
 namespace tupletrail::forward {
 
 class KafkaSink final : public Sink {
  public:
   // `producer_batch_bytes` is lowered to fit the smallest topic met, for this sink and later ones.
-  KafkaSink(const Config& config, ForwarderState& state, const Cancelled& cancelled,
+  KafkaSink(const Config& config, ForwarderState& state, const postgres::Options& source,
             std::size_t& producer_batch_bytes);
   KafkaSink(const KafkaSink&) = delete;
   KafkaSink& operator=(const KafkaSink&) = delete;
@@ -40,15 +40,13 @@ class KafkaSink final : public Sink {
 
  private:
   struct Topic {
-    std::string name;
+    shape::Destination destination;
     int partitions = 0;
-    std::size_t max_record_bytes = 0;
     bool knows_of_refill = false;
   };
 
   void make_producers();
   void show_to_producers(const std::string& topic);
-  Topic& route(const event::Row& row);
   Topic& open_topic(kafka::Client& client, const std::string& name);
   void tell_of_refill(Topic& topic);
   void send_batch(kafka::Producer& producer, const std::string& position);
@@ -61,13 +59,11 @@ class KafkaSink final : public Sink {
   kafka::Options options_;
   bool transactional_;
 
-  event::TopicTemplate topic_template_;
   std::string position_topic_;
   std::map<std::string, Topic> topics_;
-  std::map<std::string, Topic*> topic_of_table_;
-  std::string table_key_;
-  Topic* only_topic_ = nullptr;
-  event::Encoder encoder_;
+  Topic* notices_ = nullptr;  // only if the format has no place for refill records
+  rules::Router router_;
+  shape::Formatter formatter_;
   std::string refill_record_;
 
   // In this order: the producers borrow from the batch, and the worker uses both.

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "rules/rule_book.hpp"
+
 namespace tupletrail {
 
 struct ForwarderState {
@@ -19,6 +21,9 @@ struct ForwarderState {
   std::atomic<std::uint64_t> refills{0};
   std::atomic<std::uint64_t> postgres_errors{0};
   std::atomic<std::uint64_t> kafka_errors{0};
+
+  rules::RuleBook rules;
+  std::atomic<bool> reload_refused{false};
 };
 
 }  // namespace tupletrail

@@ -57,6 +57,18 @@ void add_state(Page& page, const ForwarderState& state) {
   page.counter("errors_total", kErrors, state.kafka_errors, {{"server", "kafka"}});
 }
 
+void add_rules(Page& page, const ForwarderState& state) {
+  page.gauge("reload_refused", "1 if the last SIGHUP found the configuration file wrong.",
+             state.reload_refused.load());
+  const rules::RuleBook::Edition edition = state.rules.current();
+  for (std::size_t index = 0; index < edition.rules.size(); ++index) {
+    const rules::Rule& rule = edition.rules[index];
+    page.counter("rule_events_total", "Events for which a rule was the first to match.",
+                 *edition.counters[index],
+                 {{"rule", rule.name}, {"action", std::string(action_text(rule.action))}});
+  }
+}
+
 void add_report(Page& page, const StatusReport& report, const std::string& name) {
   const auto add_bytes = [&](const char* metric, const char* help, const StatusRow* row) {
     if (row != nullptr && row->bytes) {
@@ -80,6 +92,7 @@ std::string forwarder_metrics(const Config& config, const ForwarderState& state,
                               const std::optional<StatusReport>& report) {
   Page page(config);
   add_state(page, state);
+  add_rules(page, state);
   page.gauge("source_up", "1 if the source database answered this scrape.", report.has_value());
   if (report) {
     add_report(page, *report, config.forwarder.name);

@@ -66,7 +66,8 @@ std::string_view activity(const ForwarderState& state) {
 }
 
 // Ready does not wait for the servers: a unit must start while Kafka is down.
-void attend_to_service_manager(const std::stop_token& stop, const ForwarderState& state) {
+void attend_to_service_manager(const std::stop_token& stop, const ForwarderState& state,
+                               const std::function<void()>& reload) {
   sd_notify(0, "READY=1");
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -77,7 +78,7 @@ void attend_to_service_manager(const std::stop_token& stop, const ForwarderState
       sd_notify(0, fmt::format("STATUS={}", now).c_str());
     }
     if (signals::take_reload_request()) {
-      log::warn("SIGHUP changes nothing; restart to apply a new configuration");
+      reload();
     }
     pause.wait_for(lock, stop, kNotifyEvery, [] { return false; });
   }
@@ -94,7 +95,7 @@ struct Monitor::Parts {
   std::jthread notifier;
 };
 
-Monitor::Monitor(const Config& config, const ForwarderState& state)
+Monitor::Monitor(const Config& config, const ForwarderState& state, std::function<void()> reload)
     : parts_(std::make_unique<Parts>(config)) {
   if (config.http.listen) {
     parts_->listener.emplace(
@@ -104,7 +105,7 @@ Monitor::Monitor(const Config& config, const ForwarderState& state)
         },
         [&state] { return state.ready && !signals::stop_requested(); });
   }
-  parts_->notifier = std::jthread(attend_to_service_manager, std::cref(state));
+  parts_->notifier = std::jthread(attend_to_service_manager, std::cref(state), std::move(reload));
 }
 
 Monitor::~Monitor() = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "config/config.hpp"
@@ -12,8 +13,9 @@ namespace tupletrail {
 // figures keep moving while the forwarder is stuck.
 class Monitor {
  public:
-  // Throws if the address cannot be listened on.
-  Monitor(const Config& config, const ForwarderState& state);
+  // Throws if the address cannot be listened on. `reload` is called after a SIGHUP, on another
+  // thread.
+  Monitor(const Config& config, const ForwarderState& state, std::function<void()> reload);
   ~Monitor();
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "event/encoder.hpp"
 #include "event/topic.hpp"
 #include "kafka/admin.hpp"
 #include "kafka/producer.hpp"
@@ -14,6 +13,7 @@
 #include "process/signals.hpp"
 #include "replay/progress.hpp"
 #include "replay/selection.hpp"
+#include "shape/formatter.hpp"
 #include "status/report.hpp"
 
 namespace tupletrail {
@@ -21,8 +21,11 @@ namespace {
 
 constexpr auto kKafkaTimeout = std::chrono::seconds(30);
 
-// For each topic, the size of the largest record that it takes.
-using RecordLimits = std::map<std::string, std::size_t>;
+using Destinations = std::map<std::string, shape::Destination>;
+
+postgres::Options source_options(const Config& config) {
+  return {.conninfo = config.source.postgres, .application_name = "tupletrail replay"};
+}
 
 kafka::Options kafka_options(const Config& config) {
   return {.brokers = config.kafka.brokers,
@@ -49,11 +52,14 @@ std::set<std::string> topics_needed(postgres::Connection& connection, const std:
   return needed;
 }
 
-RecordLimits prepare_topics(const Config& config, const std::set<std::string>& names) {
+Destinations prepare_topics(const Config& config, std::set<std::string> names) {
+  if (const auto notices = shape::notices_topic(config)) {
+    names.insert(*notices);
+  }
   const event::TopicTemplate live(config.kafka.topic, config.source.name);
   kafka::Producer client(kafka_options(config));
   kafka::Admin admin(client);
-  RecordLimits limits;
+  Destinations destinations;
   for (const std::string& name : names) {
     if (live.matches(name)) {
       log::warn(
@@ -62,29 +68,28 @@ RecordLimits prepare_topics(const Config& config, const std::set<std::string>& n
     }
     admin.ensure_topic({name, config.kafka.partitions, config.kafka.replication_factor},
                        config.kafka.create_topics);
-    limits[name] = admin.max_record_bytes(name);
+    destinations[name] = {name, admin.max_record_bytes(name)};
   }
-  return limits;
+  return destinations;
 }
 
 void publish(const Config& config, postgres::OutboxReader& outbox,
-             const event::TopicTemplate& topics, const RecordLimits& limits) {
+             const event::TopicTemplate& topics, const Destinations& destinations) {
   kafka::ProducerSettings settings;
-  for (const auto& [name, limit] : limits) {
-    settings.batch_bytes = std::min(settings.batch_bytes, limit);
+  for (const auto& [name, destination] : destinations) {
+    settings.batch_bytes = std::min(settings.batch_bytes, destination.max_record_bytes);
   }
   kafka::Producer producer(kafka_options(config), settings);
-  event::Encoder encoder(config.source.name);
+  shape::Formatter formatter(config, source_options(config));
+  const auto notices = destinations.find(shape::notices_topic(config).value_or(""));
   Progress progress(outbox.total_rows());
   while (const std::optional<event::Row> row = outbox.next()) {
     if (signals::stop_requested()) {
       throw std::runtime_error("interrupted; the topic holds only some of the events");
     }
-    const std::string topic = topics.expand(row->schema, row->table);
-    encoder.encode(*row, std::nullopt, limits.at(topic),
-                   [&](std::string_view key, std::string_view value) {
-                     producer.send({topic, key, value});
-                   });
+    formatter.format(*row, std::nullopt, destinations.at(topics.expand(row->schema, row->table)),
+                     notices == destinations.end() ? nullptr : &notices->second,
+                     [&](const kafka::Record& record) { producer.send(record); });
     progress.advance();
   }
   producer.flush();
@@ -97,17 +102,16 @@ int run_replay(const Config& config, const ReplayOptions& options) {
   if (!topics.matches(topics.expand("a", "a"))) {
     throw UsageError(fmt::format("--topic: {} is kept for a forwarder's position", options.topic));
   }
-  postgres::Connection connection(
-      {.conninfo = config.source.postgres, .application_name = "tupletrail replay"});
+  postgres::Connection connection(source_options(config));
   read_status(connection);  // says what to run if the extension or a privilege is missing
   const std::string condition = replay_condition(connection, options);
   connection.query(
       "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; "
       "SET LOCAL idle_in_transaction_session_timeout = 0");
-  const RecordLimits limits =
+  const Destinations destinations =
       prepare_topics(config, topics_needed(connection, condition, topics, options.tables));
   postgres::OutboxReader outbox(connection, condition);
-  publish(config, outbox, topics, limits);
+  publish(config, outbox, topics, destinations);
   log::info("replayed {} events to {}", outbox.total_rows(), options.topic);
   return kExitDone;
 }

@@ -1,5 +1,6 @@
 #include "tail/topic_reader.hpp"
 
+#include "event/decode.hpp"
 #include "process/log.hpp"
 
 namespace tupletrail {
@@ -46,8 +47,23 @@ std::optional<WholeRecord> TopicReader::poll() {
   if (partition.finished || message->end_of_partition) {
     return std::nullopt;
   }
-  const std::optional<std::string_view> value = partition.joiner.add(message->value);
+  const std::optional<std::string_view> json = as_json(message->value);
+  const std::optional<std::string_view> value = json ? partition.joiner.add(*json) : std::nullopt;
   return value ? std::optional(WholeRecord{partition.number, *value}) : std::nullopt;
+}
+
+std::optional<std::string_view> TopicReader::as_json(std::string_view value) {
+  const event::Decoded decoded = event::decode_value(value, decoded_);
+  if (decoded.is_event()) {
+    return decoded.json;
+  }
+  if (decoded.kind == event::ValueKind::kInvalid) {
+    log::warn("skipped a record of {} bytes that is not an event", value.size());
+  } else if (decoded.kind == event::ValueKind::kDebezium &&
+             !std::exchange(warned_of_debezium_, true)) {
+    log::warn("skipping records in Debezium's envelope; tail reads the formats json and protobuf");
+  }
+  return std::nullopt;
 }
 
 std::vector<TopicReader::Place> TopicReader::unknown_places() {

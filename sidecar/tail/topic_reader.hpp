@@ -26,6 +26,7 @@ struct WholeRecord {
 };
 
 // Reads every partition of the topics that match a template, later ones too, and joins parts.
+// It gives events as JSON, also if they were published as Protobuf.
 class TopicReader {
  public:
   TopicReader(const KafkaConfig& kafka, event::TopicTemplate topics, Span span);
@@ -47,6 +48,7 @@ class TopicReader {
 
   std::vector<Place> unknown_places();
   Partition& add(const Place& place, std::int64_t offset);
+  std::optional<std::string_view> as_json(std::string_view value);
   void look_for_topics();
   void finish(Partition& partition);
 
@@ -54,6 +56,8 @@ class TopicReader {
   event::TopicTemplate topics_;
   Span span_;
   std::map<Place, Partition> partitions_;
+  std::string decoded_;
+  bool warned_of_debezium_ = false;
   std::size_t unfinished_ = 0;
   std::chrono::steady_clock::time_point next_look_;
 };

@@ -13,6 +13,7 @@ from typing import Any
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from harness import event_schema
 from harness.broker import PASSWORDS, Broker, Properties, kafka_jars
 from harness.java import QUICK_START, java_command
 from harness.process import run
@@ -34,7 +35,11 @@ class Record:
     headers: Sequence[tuple[str, bytes]]
 
     def json(self) -> Any:
-        return json.loads(self.value)
+        """An event in the default format must fit its JSON Schema."""
+        value = json.loads(self.value)
+        if isinstance(value, dict) and "op" in value and "before" not in value:
+            event_schema.validate(value)
+        return value
 
 
 class Kafka(Service):

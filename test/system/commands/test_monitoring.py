@@ -101,6 +101,6 @@ def test_systemd_hears_of_start_and_stop_and_a_hangup_is_survived(shop, make_for
     assert next(messages) == b"READY=1"
     assert b"STATUS=streaming" in messages
     forwarder.send(signal.SIGHUP)
-    forwarder.wait_for_log("SIGHUP changes nothing")
+    forwarder.wait_for_log("reloaded 0 rules")
     assert forwarder.stop() == 0
     assert b"STOPPING=1" in messages
