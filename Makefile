@@ -35,7 +35,7 @@ CTEST = ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error -
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 MODULE = cd test && exec $(PYTHON) -m
 
-.PHONY: all extension sidecar install installcheck clean
+.PHONY: all extension sidecar install install-extension installcheck clean
 all: extension sidecar
 
 extension:
@@ -46,9 +46,11 @@ sidecar:
 	$(CONFIGURE)
 	$(COMPILE) --target tupletrail
 
-install: all
-	+$(EXTENSION) install $(if $(DESTDIR),DESTDIR=$(abspath $(DESTDIR)))
+install: sidecar install-extension
 	cmake --install $(BUILD)/sidecar
+
+install-extension: extension
+	+$(EXTENSION) install $(if $(DESTDIR),DESTDIR=$(abspath $(DESTDIR)))
 
 installcheck:
 	scripts/installcheck.sh $(TESTS)
