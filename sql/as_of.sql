@@ -64,11 +64,34 @@ $$;
 COMMENT ON FUNCTION audit_internal.selections_since(bigint, audit_internal.span[], timestamptz) IS
     'The events to undo, for each key that a table had. Needs: read.';
 
+-- The row of alias t. A column that events hide needs no privilege, since it comes back NULL.
+CREATE FUNCTION audit_internal.present_row_sql(t audit.tables) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_table_privilege(t.relation, 'SELECT') THEN
+        RETURN format('t.*::%s', t.relation);
+    END IF;
+    RETURN (
+        SELECT format('ROW(%s)::%s', string_agg(format('%s.%I', CASE
+            WHEN has_column_privilege(attrelid, attnum, 'SELECT')
+                OR (attname <> ALL (t.mask || t.exclude) AND (t.include = '{}' OR attname = ANY (t.include || t.key)))
+            THEN 't' ELSE format('(NULL::%s)', t.relation) END, attname), ', ' ORDER BY attnum), t.relation)
+        FROM pg_attribute WHERE attrelid = t.relation AND attnum > 0 AND NOT attisdropped);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.present_row_sql(audit.tables) IS 'A row as it is now. Needs: read.';
+
+CREATE FUNCTION audit_internal.present_rows_sql(t audit.tables) RETURNS text
+LANGUAGE sql STABLE
+RETURN format('SELECT %s AS r FROM %s AS t', audit_internal.present_row_sql(t),
+              audit_internal.from_sql(t.relation));
+COMMENT ON FUNCTION audit_internal.present_rows_sql(audit.tables) IS
+    'A query for the rows as they are now. Needs: read.';
+
 CREATE FUNCTION audit_internal.past_rows_sql(t audit.tables, selections audit_internal.selection[])
 RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    rows_sql text := format('SELECT t.*::%s AS r FROM %s AS t', t.relation,
-                         audit_internal.from_sql(t.relation));
+    rows_sql text := audit_internal.present_rows_sql(t);
     oldest audit_internal.span;
 BEGIN
     FOR place IN 1 .. cardinality(selections) LOOP
@@ -90,9 +113,8 @@ CREATE FUNCTION audit_internal.fate_of(table_id bigint, spans audit_internal.spa
     moment timestamptz, key jsonb, identity text, OUT present_key jsonb, OUT undo jsonb)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    oldest_seq bigint := spans[cardinality(spans)].after_seq;
     trail audit_internal.trail_step[] := ARRAY(
-        SELECT s FROM audit_internal.steps_under(table_id, identity, oldest_seq, spans[1].before_seq) AS s);
+        SELECT s FROM audit_internal.steps_under(table_id, identity, 0, spans[1].before_seq) AS s);
     event audit.changes;
     since_seq bigint := spans[1].before_seq;
     step audit_internal.trail_step;
@@ -147,77 +169,165 @@ RETURN CASE WHEN NOT row_security_active(t.relation) THEN query ELSE (
 COMMENT ON FUNCTION audit_internal.with_policies_sql(audit.tables, text) IS
     'A query filtered by row-level security. Needs: read.';
 
--- The query for audit.as_of, and its parameters. $2 is the key and $3 the patch that undoes one row.
-CREATE FUNCTION audit_internal.plan_as_of(row_type regtype, moment timestamptz, key jsonb,
-    OUT query text, OUT selections audit_internal.selection[], OUT key_patch jsonb, OUT undo jsonb)
+-- The reader's key as capture would have spelled it, in the key's order.
+CREATE FUNCTION audit_internal.spelled_key(t audit.tables, key jsonb, OUT patch jsonb, OUT identity text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    era audit_internal.key_era := (audit_internal.key_eras(t.table_id))[1];
+    key_values jsonb[] := CASE WHEN t.key <> '{}' THEN audit_internal.key_values(era, key) END;
+BEGIN
+    IF key_values IS NULL THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('%s is not a key of table %s', key, t.relation),
+            HINT = CASE t.key WHEN '{}' THEN 'It is audited without a key; use WHERE instead.'
+                   ELSE format('Pass a JSON object with the columns %s.', to_jsonb(t.key)) END;
+    END IF;
+    identity := audit_internal.spelled_identity(era.names -> 0, era.columns, key_values);
+    SELECT jsonb_object_agg(name, jsonb_build_array(audit_internal.spelling(k.value, c.type)::jsonb))
+    INTO patch
+    FROM unnest(t.key, key_values) AS k (name, value)
+    JOIN jsonb_to_recordset(era.columns) AS c (name text, type text) USING (name);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.spelled_key(audit.tables, jsonb) IS
+    'A key that a reader has given. Needs: read.';
+
+-- Not so for citext, numeric, interval or a nondeterministic collation.
+CREATE FUNCTION audit_internal.equal_keys_look_alike(t audit.tables) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN NOT EXISTS (
+    SELECT FROM pg_index AS i, unnest(i.indkey::smallint[], i.indclass::oid[], i.indcollation::oid[])
+        AS k (number, class, collation_oid)
+    JOIN pg_opclass AS c ON c.oid = k.class
+    WHERE i.indrelid = t.relation AND i.indisunique AND i.indnkeyatts = cardinality(t.key)
+        AND k.number IN (SELECT attnum FROM pg_attribute WHERE attrelid = t.relation AND attname = ANY (t.key))
+        AND (NOT EXISTS (SELECT FROM pg_amproc  -- the server's own "equalimage"
+                         WHERE (amprocfamily, amproclefttype, amprocnum) = (c.opcfamily, c.opcintype, 4))
+             OR EXISTS (SELECT FROM pg_collation WHERE oid = k.collation_oid AND NOT collisdeterministic)));
+COMMENT ON FUNCTION audit_internal.equal_keys_look_alike(audit.tables) IS
+    'Whether a key has only one spelling. Needs: read.';
+
+-- A query for earlier rows, with its parameters $1 to $4.
+CREATE TYPE audit_internal.as_of_plan AS (
+    query       text,
+    selections  audit_internal.selection[],
+    key         jsonb,  -- patches
+    present_key jsonb,
+    undo        jsonb
+);
+
+-- Under a unique key the row's events are found through their index. That knows one spelling of the
+-- key, so the table is read after all if there could be others and this one finds no row.
+CREATE FUNCTION audit_internal.plan_one_row(t audit.tables, spans audit_internal.span[],
+    moment timestamptz, key jsonb) RETURNS audit_internal.as_of_plan
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given record := audit_internal.spelled_key(t, key);
+    given_sql text := format('(audit_internal.patched(NULL::%s, $2))', t.relation);
+    plan audit_internal.as_of_plan;
+    indexed_sql text;
+BEGIN
+    plan.key := given.patch;
+    IF audit_internal.have_one_key(spans)
+        AND EXISTS (SELECT FROM audit_internal.unique_index_on(t.relation, t.key)) THEN
+        SELECT f.present_key, f.undo INTO plan.present_key, plan.undo
+        FROM audit_internal.fate_of(t.table_id, spans, moment, plan.key, given.identity) AS f;
+        indexed_sql := CASE WHEN plan.present_key IS NULL
+            THEN format('SELECT audit_internal.patched(NULL::%s, $4) AS r WHERE $4 IS NOT NULL', t.relation)
+            ELSE format('SELECT audit_internal.patched(%s, $4) AS r FROM %s AS t WHERE %s',
+                        audit_internal.present_row_sql(t), audit_internal.from_sql(t.relation),
+                        audit_internal.same_key_sql(t.relation, t.key, 't',
+                            format('(audit_internal.patched(NULL::%s, $3))', t.relation))) END;
+        IF audit_internal.equal_keys_look_alike(t) THEN
+            plan.query := indexed_sql;
+            RETURN plan;
+        END IF;
+    END IF;
+
+    plan.selections := audit_internal.selections_since(t.table_id, spans, moment);
+    plan.query := format('SELECT r FROM (%s) AS past WHERE %s', audit_internal.past_rows_sql(t, plan.selections),
+                         audit_internal.same_key_sql(t.relation, t.key, '(r)', given_sql));
+    IF indexed_sql IS NOT NULL THEN
+        plan.query := format(
+            'WITH exact AS (SELECT r FROM (%s OFFSET 0) AS found WHERE %s = %s)
+             SELECT r FROM exact UNION ALL %s AND NOT EXISTS (SELECT FROM exact)', indexed_sql,
+            audit_internal.identity_sql('(r)', t.key), audit_internal.identity_sql(given_sql, t.key), plan.query);
+    END IF;
+    RETURN plan;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.plan_one_row(audit.tables, audit_internal.span[], timestamptz, jsonb) IS
+    'The query for one earlier row. Needs: read.';
+
+CREATE FUNCTION audit_internal.audited_table_of_type(row_type regtype) RETURNS audit.tables
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     relid oid := audit_internal.table_of_type(row_type);
     t audit.tables := (SELECT a FROM audit.tables AS a WHERE a.relation = relid);
-    spans audit_internal.span[];
-    era audit_internal.key_era;
-    key_values jsonb[];
 BEGIN
     IF t.table_id IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s is not an audited table', row_type),
             HINT = 'Pass the table as in audit.as_of(NULL::orders, now()), and not a partition.';
-    ELSIF moment IS NULL THEN
+    END IF;
+    RETURN t;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.audited_table_of_type(regtype) IS
+    'The audited table of a row type. Needs: read.';
+
+CREATE FUNCTION audit_internal.plan_as_of(t audit.tables, moment timestamptz, key jsonb)
+RETURNS audit_internal.as_of_plan
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    spans audit_internal.span[];
+    plan audit_internal.as_of_plan;
+BEGIN
+    IF moment IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'the time must not be NULL';
     END IF;
     spans := audit_internal.spans_back_to(t, moment);
+    PERFORM audit_internal.note_children(t.relation);
     IF key IS NOT NULL THEN
-        era := (audit_internal.key_eras(t.table_id))[1];
-        key_values := CASE WHEN t.key <> '{}' THEN audit_internal.key_values(era, key) END;
-        IF key_values IS NULL THEN
-            RAISE invalid_parameter_value USING
-                MESSAGE = format('%s is not a key of table %s', key, t.relation),
-                HINT = format('Pass a JSON object with the columns %s.', to_jsonb(t.key));
-        END IF;
-        key_patch := (SELECT jsonb_object_agg(k.name, jsonb_build_array(k.value))
-                      FROM unnest(t.key, key_values) AS k (name, value));
-    END IF;
-
-    -- Equal keys are spelled alike, and so found in the index, only under a unique one.
-    IF key IS NOT NULL AND audit_internal.have_one_key(spans)
-        AND EXISTS (SELECT FROM audit_internal.unique_index_on(relid, t.key)) THEN
-        SELECT f.present_key, f.undo INTO key_patch, undo FROM audit_internal.fate_of(
-            t.table_id, spans, moment, key_patch,
-            audit_internal.spelled_identity(era.names -> 0, era.columns, key_values)) AS f;
-        query := CASE WHEN key_patch IS NULL
-            THEN format('SELECT audit_internal.patched(NULL::%s, $3) AS r WHERE $3 IS NOT NULL', t.relation)
-            ELSE format('SELECT audit_internal.patched(t.*::%s, $3) AS r FROM %s AS t WHERE %s', t.relation,
-                        audit_internal.from_sql(relid), audit_internal.same_key_sql(
-                            relid, t.key, 't', format('(audit_internal.patched(NULL::%s, $2))', t.relation))) END;
+        plan := audit_internal.plan_one_row(t, spans, moment, key);
     ELSE
-        selections := audit_internal.selections_since(t.table_id, spans, moment);
-        query := audit_internal.past_rows_sql(t, selections);
-        IF key IS NOT NULL THEN
-            query := format('SELECT r FROM (%s) AS past WHERE %s', query, audit_internal.same_key_sql(
-                relid, t.key, '(r)', format('(audit_internal.patched(NULL::%s, $2))', t.relation)));
-        END IF;
+        plan.selections := audit_internal.selections_since(t.table_id, spans, moment);
+        plan.query := audit_internal.past_rows_sql(t, plan.selections);
     END IF;
-    query := format(
+    plan.query := format(
         'SELECT (r).* FROM (SELECT audit_internal.patched(r, %L) AS r FROM (%s OFFSET 0) AS past OFFSET 0) AS shown',
         (SELECT jsonb_object_agg(attname, '[null]'::jsonb) FROM pg_attribute
-         WHERE attrelid = relid AND attnum > 0 AND NOT attisdropped
+         WHERE attrelid = t.relation AND attnum > 0 AND NOT attisdropped
              AND attname <> ALL (spans[cardinality(spans)].known)),
-        audit_internal.with_policies_sql(t, 'SELECT r FROM (' || query || ') AS undone'));
+        audit_internal.with_policies_sql(t, 'SELECT r FROM (' || plan.query || ') AS undone'));
+    RETURN plan;
 END
 $$;
-COMMENT ON FUNCTION audit_internal.plan_as_of(regtype, timestamptz, jsonb) IS
+COMMENT ON FUNCTION audit_internal.plan_as_of(audit.tables, timestamptz, jsonb) IS
     'The query behind audit.as_of. Needs: read.';
 
+-- The caller's search_path stays, for the functions that policies and indexes call.
 CREATE FUNCTION audit.as_of(row_type anyelement, at timestamptz, key jsonb DEFAULT NULL)
 RETURNS SETOF anyelement
 LANGUAGE plpgsql STABLE SET extra_float_digits = 1 SET jit = off AS $$
 DECLARE
-    plan record;
+    t audit.tables := audit_internal.audited_table_of_type(pg_catalog.pg_typeof(row_type));
+    plan audit_internal.as_of_plan;
 BEGIN
-    -- The caller's search_path stays, for the functions that policies call.
-    SELECT * INTO plan FROM audit_internal.plan_as_of(pg_catalog.pg_typeof(row_type), at, key);
-    RETURN QUERY EXECUTE plan.query USING plan.selections, plan.key_patch, plan.undo;
+    -- Takes the locks, and checks the caller's privileges.
+    EXECUTE pg_catalog.concat(audit_internal.present_rows_sql(t), ' LIMIT 0');
+    plan := audit_internal.plan_as_of(t, at, key);
+    RETURN QUERY EXECUTE plan.query USING plan.selections, plan.key, plan.present_key, plan.undo;
 END
 $$;
 COMMENT ON FUNCTION audit.as_of(anyelement, timestamptz, jsonb) IS
     'The rows of a table, or one row, at an earlier time. Needs: read.';
+
+CREATE FUNCTION audit.as_of(row_type anyelement, at timestamptz, key text) RETURNS SETOF anyelement
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.as_of(row_type, at, audit_internal.given_key(key))';
+COMMENT ON FUNCTION audit.as_of(anyelement, timestamptz, text) IS 'One row at an earlier time. Needs: read.';
+
+CREATE FUNCTION audit.as_of(row_type anyelement, at timestamptz, key anycompatible) RETURNS SETOF anyelement
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.as_of(row_type, at, pg_catalog.to_jsonb(key))';
+COMMENT ON FUNCTION audit.as_of(anyelement, timestamptz, anycompatible) IS
+    'One row at an earlier time. Needs: read.';

@@ -25,24 +25,24 @@ $$;
 COMMENT ON FUNCTION audit_internal.transactions_across(timestamptz) IS
     'The transactions that began before a time and wrote after it. Needs: read.';
 
--- The seq of the table's last schema event up to the moment, or 0.
-CREATE FUNCTION audit_internal.schema_seq_at(table_id bigint, moment timestamptz) RETURNS bigint
+-- The seq of the table's first schema event that counts as later than the moment, if any.
+CREATE FUNCTION audit_internal.first_schema_seq_after(table_id bigint, moment timestamptz) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     entry record;
 BEGIN
     FOR entry IN SELECT l.seq, l.txid, l.tx_at, l.at FROM audit_internal.schema_log AS l
-                 WHERE l.table_id = schema_seq_at.table_id AND l.tx_at <= moment ORDER BY l.seq DESC
+                 WHERE l.table_id = first_schema_seq_after.table_id ORDER BY l.seq
     LOOP
-        IF audit_internal.instant_of(entry.txid, entry.tx_at, entry.at) <= moment THEN
+        IF entry.tx_at > moment OR audit_internal.instant_of(entry.txid, entry.tx_at, entry.at) > moment THEN
             RETURN entry.seq;
         END IF;
     END LOOP;
-    RETURN 0;
+    RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION audit_internal.schema_seq_at(bigint, timestamptz) IS
-    'The schema event in force at a time. Needs: read.';
+COMMENT ON FUNCTION audit_internal.first_schema_seq_after(bigint, timestamptz) IS
+    'The first schema event after a time. Needs: read.';
 
 -- The latest thing after the moment that cannot be undone, if any.
 CREATE FUNCTION audit_internal.last_obstacle(table_id bigint, spans audit_internal.span[],
@@ -92,7 +92,8 @@ COMMENT ON FUNCTION audit_internal.check_snapshot_is_current(oid, bigint) IS
     'Refuses a snapshot that is older than the table. Needs: read.';
 COMMENT ON FUNCTION audit_internal.last_entry(bigint) IS 'A table''s last schema event. Needs: read.';
 
--- The table's spans since the moment. Refuses unless everything since then can be undone.
+-- The table's spans since the moment. Refuses unless everything since then can be undone. The caller
+-- has locked the table.
 CREATE FUNCTION audit_internal.spans_back_to(t audit.tables, moment timestamptz)
 RETURNS audit_internal.span[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -100,11 +101,9 @@ DECLARE
     spans audit_internal.span[];
     obstacle record;
 BEGIN
-    -- Takes the locks, and checks the caller's privileges.
-    EXECUTE format('SELECT t.* FROM %s AS t LIMIT 0', audit_internal.from_sql(t.relation));
     PERFORM audit_internal.check_snapshot_is_current(t.relation, t.table_id);
-    spans := audit_internal.spans_since(t.relation, t.table_id,
-                                        audit_internal.schema_seq_at(t.table_id, moment));
+    spans := audit_internal.spans_since(t.relation, t.table_id, coalesce(
+        audit_internal.first_schema_seq_after(t.table_id, moment) - 1, 9223372036854775807));
     IF NOT t.capturing OR cardinality(spans) = 0 OR spans[1].barrier IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot show the past of table %s: auditing is off', t.relation),
@@ -121,6 +120,9 @@ BEGIN
             'cannot show table %s as of %s: %s; the earliest time that can be shown is %s',
             t.relation, moment, obstacle.reason, obstacle.at);
     END IF;
+    -- A schema event that changes no column, such as a snapshot's, does not wait for writers. So a
+    -- transaction that ended after the moment may have events before the oldest span.
+    spans[cardinality(spans)].after_seq := 0;
     RETURN spans;
 END
 $$;

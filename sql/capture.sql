@@ -61,3 +61,18 @@ CREATE FUNCTION audit.set_context(context jsonb) RETURNS void
 LANGUAGE sql RETURN audit.set_context(NULL::text, context::text);
 COMMENT ON FUNCTION audit.set_context(jsonb) IS
     'Says why, until the transaction ends. Needs: nothing.';
+
+CREATE FUNCTION audit.set_context(actor text, context json) RETURNS void
+LANGUAGE sql RETURN audit.set_context(actor, context::text);
+COMMENT ON FUNCTION audit.set_context(text, json) IS
+    'Says who acts and why, until the transaction ends. Needs: nothing.';
+
+CREATE FUNCTION audit.set_context(context json) RETURNS void
+LANGUAGE sql RETURN audit.set_context(NULL::text, context::text);
+COMMENT ON FUNCTION audit.set_context(json) IS 'Says why, until the transaction ends. Needs: nothing.';
+
+-- For an actor that is a number or a uuid.
+CREATE FUNCTION audit.set_context(actor anyelement, context anycompatible DEFAULT NULL::text) RETURNS void
+LANGUAGE sql AS 'SELECT audit.set_context(actor::pg_catalog.text, context::pg_catalog.text)';
+COMMENT ON FUNCTION audit.set_context(anyelement, anycompatible) IS
+    'Says who acts and why, until the transaction ends. Needs: nothing.';

@@ -62,11 +62,13 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION audit_internal.coverage(bigint) IS 'The body of audit.coverage. Needs: read.';
 
+-- A name that the trail does not know must be a table's, or a typo would read as "never audited".
 CREATE FUNCTION audit.coverage(relation text) RETURNS SETOF audit_internal.coverage_period
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM audit_internal.coverage(
-        audit_internal.table_id_named(relation, current_schemas(false)));
+    SELECT * FROM audit_internal.coverage(coalesce(
+        audit_internal.table_id_named(relation, current_schemas(false)),
+        audit_internal.table_id_of(relation::regclass)));
 END;
 COMMENT ON FUNCTION audit.coverage(text) IS 'When a table was audited, and how. Needs: read.';
 

@@ -248,6 +248,15 @@ $$;
 COMMENT ON FUNCTION audit_internal.history(bigint, text, jsonb) IS
     'The body of audit.history. Needs: read.';
 
+-- A key that was given as text: JSON, or else the bare value of a key of one column.
+CREATE FUNCTION audit_internal.given_key(key text) RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN key ~ '^[[:space:]]*[{["]' THEN key::jsonb ELSE to_jsonb(key) END;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.given_key(text) IS 'A key as a reader has typed it. Needs: read.';
+
 CREATE FUNCTION audit.history(relation text, key jsonb) RETURNS SETOF audit.changes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -262,4 +271,29 @@ BEGIN ATOMIC
     SELECT * FROM audit_internal.history(audit_internal.table_id_of(relation), relation::text, key);
 END;
 COMMENT ON FUNCTION audit.history(regclass, jsonb) IS
+    'The events of one row, oldest first. Needs: read.';
+
+-- A literal goes to the forms for text; without them it would be ambiguous.
+
+CREATE FUNCTION audit.history(relation text, key text) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit.history(relation, audit_internal.given_key(key));
+END;
+COMMENT ON FUNCTION audit.history(text, text) IS 'The events of one row, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key text) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit.history(relation, audit_internal.given_key(key));
+END;
+COMMENT ON FUNCTION audit.history(regclass, text) IS 'The events of one row, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation text, key anyelement) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.history(relation, pg_catalog.to_jsonb(key))';
+COMMENT ON FUNCTION audit.history(text, anyelement) IS 'The events of one row, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key anyelement) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.history(relation, pg_catalog.to_jsonb(key))';
+COMMENT ON FUNCTION audit.history(regclass, anyelement) IS
     'The events of one row, oldest first. Needs: read.';

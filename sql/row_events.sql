@@ -11,6 +11,10 @@ LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'tupletrail_apply_patch';
 COMMENT ON FUNCTION audit_internal.patched(anyelement, jsonb) IS
     'A row with the values of a patch. Needs: read.';
 
+CREATE FUNCTION audit_internal.columns_of(patch jsonb) RETURNS text[]
+LANGUAGE c IMMUTABLE STRICT AS 'MODULE_PATHNAME', 'tupletrail_patch_columns';
+COMMENT ON FUNCTION audit_internal.columns_of(jsonb) IS 'The names in a patch. Needs: read.';
+
 CREATE AGGREGATE audit_internal.keep_last(jsonb) (sfunc = jsonb_concat, stype = jsonb);
 COMMENT ON AGGREGATE audit_internal.keep_last(jsonb) IS
     'Merges objects; the last value of each name wins. Needs: read.';
@@ -103,6 +107,7 @@ CREATE TYPE audit_internal.chained_event AS (
     seq       bigint,
     chain     bigint,  -- the seq of its first event, negative if the row was there before
     later_seq bigint,  -- NULL in the last event
+    turn      integer, -- 1 in the last event, 2 in the one before it
     op        "char",
     identity  text,
     key       jsonb,
@@ -137,7 +142,9 @@ BEGIN
         UNION ALL
         SELECT m.next_stint, moved.chain FROM moved JOIN moves AS m USING (stint)
     )
-    SELECT p.seq, coalesce(moved.chain, p.stint), lead(p.seq) OVER w, p.op, p.identity, p.key, p.old_patch,
+    SELECT p.seq, coalesce(moved.chain, p.stint), lead(p.seq) OVER w,
+           count(*) OVER (PARTITION BY coalesce(moved.chain, p.stint))::integer
+               - (row_number() OVER w)::integer + 1, p.op, p.identity, p.key, p.old_patch,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN first_value(p.old_key) OVER w END,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_first(p.old_patch) OVER w END,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_last(p.new_patch) OVER w END,
@@ -166,3 +173,70 @@ RETURN format(
     audit_internal.identity_sql('(v.r)', known), relid::regclass, chosen_sql);
 COMMENT ON FUNCTION audit_internal.balance_sql(oid, text[], text) IS
     'A query for the net change of a keyless table. Needs: read.';
+
+-- The transaction that an event's context says it reverts, if any.
+CREATE FUNCTION audit_internal.reverted_by(origin text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN strpos(origin, '"reverts":{') > 0
+            THEN substring((origin::jsonb #> '{context,reverts,txid}')::text FROM '^[0-9]{1,18}$')::bigint END;
+COMMENT ON FUNCTION audit_internal.reverted_by(text) IS 'The link in an event of a revert. Needs: read.';
+
+-- The reverts in a table since a time, but for those that have been reverted themselves.
+CREATE FUNCTION audit_internal.reverts_since(table_id bigint, since timestamptz)
+RETURNS TABLE (reverted bigint, reverting bigint)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    undone bigint[] := '{}';
+BEGIN
+    FOR reverted, reverting IN
+        SELECT audit_internal.reverted_by(o.origin), o.txid FROM audit.outbox AS o
+        WHERE o.at >= since AND o.table_id = reverts_since.table_id AND strpos(o.origin, '"reverts":{') > 0
+        GROUP BY o.origin, o.txid ORDER BY max(o.seq) DESC
+    LOOP
+        CONTINUE WHEN reverted IS NULL OR reverting = ANY (undone);
+        undone := undone || reverted;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.reverts_since(bigint, timestamptz) IS
+    'Pairs of transactions that cancel out. Needs: read.';
+
+-- The table's changes by others since the selection's transaction began, a row for each column of
+-- an update. One named '' stands for its masked columns, and one with no name for a delete.
+-- `identity` is the key under which the change found its row.
+-- A change and its revert cancel out row by row, since a revert may have skipped some.
+CREATE FUNCTION audit_internal.changes_after(chosen audit_internal.selection)
+RETURNS TABLE (seq bigint, txid bigint, identity text, name text, is_cancelled boolean)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+DECLARE
+    own audit_internal.transaction := chosen.transactions[1];
+BEGIN
+    RETURN QUERY
+    WITH later AS MATERIALIZED (
+        SELECT o.seq, o.txid, o.op, audit_internal.key_identity(coalesce(o.old_key, o.key)) AS found_at,
+               audit_internal.key_identity(o.key) AS left_at, audit_internal.reverted_by(o.origin) AS reverted,
+               CASE o.op WHEN 'u' THEN (
+                   SELECT audit_internal.columns_of(
+                       audit_internal.make_patch(o.new_values, NULL, s.names, o.old_values)) || ''::text
+                   FROM unnest(chosen.spans) AS s WHERE o.seq > s.after_seq LIMIT 1)
+                   ELSE '{NULL}' END AS names
+        FROM audit.outbox AS o
+        WHERE o.at >= own.tx_at AND o.table_id = chosen.table_id AND o.op IN ('i', 'u', 'd')
+            AND o.txid <> own.txid
+    ), pairs AS (
+        SELECT DISTINCT u.reverted, u.left_at AS at_key
+        FROM later AS u JOIN audit_internal.reverts_since(chosen.table_id, own.tx_at) AS r
+            ON (r.reverting, r.reverted) = (u.txid, u.reverted)
+        WHERE EXISTS (SELECT FROM later AS e WHERE (e.txid, e.found_at) = (u.reverted, u.left_at))
+    )
+    SELECT l.seq, l.txid, l.found_at, unnest(l.names), num_nonnulls(undone.reverted, undoing.reverted) > 0
+    FROM later AS l
+    LEFT JOIN pairs AS undone ON (undone.reverted, undone.at_key) = (l.txid, l.found_at)
+    LEFT JOIN pairs AS undoing ON (undoing.reverted, undoing.at_key) = (l.reverted, l.left_at)
+    WHERE l.op <> 'i';
+END
+$$;
+COMMENT ON FUNCTION audit_internal.changes_after(audit_internal.selection) IS
+    'What was changed after a transaction. Needs: read.';

@@ -220,6 +220,7 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = 'audit.snapshot needs a table, and batch_rows between 1 and 1000000';
     END IF;
+    PERFORM audit_internal.note_children(relation::oid);
     WHILE progress.completed_at IS NULL LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;

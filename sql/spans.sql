@@ -37,12 +37,14 @@ DECLARE
 BEGIN
     SELECT coalesce(jsonb_object_agg(c.name, c.now), '{}'),
            coalesce(array_agg(c.now ORDER BY c.place) FILTER (WHERE d -> 'key' ? c.name), '{}'),
-           coalesce(array_agg(c.type ORDER BY c.place) FILTER (WHERE d -> 'key' ? c.name), '{}'),
+           coalesce(array_agg(c.kind ORDER BY c.place) FILTER (WHERE d -> 'key' ? c.name), '{}'),
            coalesce(array_agg(c.now) FILTER (WHERE
                NOT (d -> 'mask' || (d -> 'exclude') || (d -> 'virtual')) ? c.name
                AND (d -> 'include' = '[]' OR (d -> 'include' || (d -> 'key')) ? c.name)), '{}')
     INTO s.names, s.key, s.key_types, s.recorded
-    FROM (SELECT name, type, array_position(audit_internal.names_in(d -> 'key'), name) AS place,
+    FROM (SELECT name, array_position(audit_internal.names_in(d -> 'key'), name) AS place,
+                 -- Widening a column leaves the spelling of its values alone.
+                 replace(regexp_replace(type, '[(][-0-9,]+[)]', ''), 'character varying', 'text') AS kind,
                  later.names ->> coalesce(next_entry.details -> 'renamed_columns' ->> name, name) AS now
           FROM jsonb_to_recordset(d -> 'columns') AS (name text, type text)
           WHERE (next_entry.details -> 'dropped_columns' ? name) IS NOT TRUE) AS c

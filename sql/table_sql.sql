@@ -79,18 +79,33 @@ CREATE FUNCTION audit_internal.table_of_type(row_type regtype) RETURNS oid
 LANGUAGE sql STABLE RETURN (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = row_type);
 COMMENT ON FUNCTION audit_internal.table_of_type(regtype) IS 'The table of a row type. Needs: read.';
 
-CREATE FUNCTION audit_internal.rows_by_key(keys anyarray, names text[], locks boolean)
+-- The functions in a table's policies and indexes may rely on the caller's search_path.
+CREATE FUNCTION audit_internal.rows_by_key(keys anyarray, names text[], locks boolean, caller_path text)
 RETURNS SETOF anyelement
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_nestloop = on AS $$
 DECLARE
     relid oid := audit_internal.table_of_type(pg_typeof(keys[1]));
-BEGIN
-    RETURN QUERY EXECUTE format(
-        'SELECT t.* FROM %s AS t WHERE EXISTS (SELECT FROM unnest($1) AS k WHERE %s) %s',
+    query text := format(
+        'SELECT t.* FROM %s AS t WHERE EXISTS (SELECT FROM pg_catalog.unnest($1) AS k WHERE %s) %s',
         audit_internal.from_sql(relid), audit_internal.same_key_sql(relid, names, 't', 'k'),
-        CASE WHEN locks AND has_any_column_privilege(relid, 'UPDATE') THEN 'FOR UPDATE' END)
-    USING keys;
+        CASE WHEN locks AND has_any_column_privilege(relid, 'UPDATE') THEN 'FOR UPDATE' END);
+BEGIN
+    PERFORM set_config('search_path', caller_path, true);
+    RETURN QUERY EXECUTE query USING keys;
 END
 $$;
-COMMENT ON FUNCTION audit_internal.rows_by_key(anyarray, text[], boolean) IS
+COMMENT ON FUNCTION audit_internal.rows_by_key(anyarray, text[], boolean, text) IS
     'The rows that have these keys. Needs: read.';
+
+CREATE FUNCTION audit_internal.note_children(relid oid) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_inherits AS i JOIN pg_class AS c ON c.oid = i.inhrelid
+               WHERE i.inhparent = relid AND NOT c.relispartition) THEN
+        RAISE NOTICE 'the tables that inherit from % are left out', relid::regclass
+            USING HINT = 'Each is audited as a table of its own.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.note_children(oid) IS
+    'Tells the caller of inheritance children. Needs: read, manage.';

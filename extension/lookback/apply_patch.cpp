@@ -17,11 +17,18 @@ char* text_in(const JsonbValue& value) {
   return bytes;
 }
 
-Datum from_text(const FormData_pg_attribute& column, const JsonbValue& value) {
-  Oid input = InvalidOid;
-  Oid parameter = InvalidOid;
-  getTypeInputInfo(column.atttypid, &input, &parameter);
-  return OidInputFunctionCall(input, text_in(value), parameter, column.atttypmod);
+// nullptr for an array or object.
+char* scalar_text(const JsonbValue& value) {
+  switch (value.type) {
+    case jbvString:
+      return text_in(value);
+    case jbvNumeric:
+      return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(value.val.numeric)));
+    case jbvBool:
+      return pstrdup(value.val.boolean ? "true" : "false");
+    default:
+      return nullptr;
+  }
 }
 
 // -1 if there is none.
@@ -57,6 +64,7 @@ PatchApplier* PatchApplier::make(Oid row_type) {
     const FormData_pg_attribute* column = TupleDescAttr(columns, index);
     applier->needs_lookups_ |= !column->attisdropped && text_needs_lookups(column->atttypid);
   }
+  applier->inputs_ = {allocate<Input>(columns->natts), static_cast<size_t>(columns->natts)};
   // jsonb_populate_record learns the type from the expression that calls it.
   fmgr_info(F_JSONB_POPULATE_RECORD, &applier->populate_);
   List* arguments = lappend(NIL, makeNullConst(row_type, -1, InvalidOid));
@@ -78,20 +86,48 @@ Datum PatchApplier::apply_with(TupleDesc columns, NullableDatum row, Jsonb* patc
   auto* nulls = allocate<bool>(columns->natts);
   deform(row, columns, values, nulls);
 
+  // Only arrays, composites and JSON need jsonb_populate_record, which builds the row once more.
   JsonbParseState* in_json = nullptr;
-  pushJsonbValue(&in_json, WJB_BEGIN_OBJECT, nullptr);
   for_each_member(&patch->root, [&](JsonbValue& name, JsonbValue& entry) {
+    const int index = index_of(columns, string_of(name));
+    if (index < 0) return;
     const auto [value, is_text] = read_patch_entry(entry);
-    if (value->type != jbvNull && !is_text) {
-      pushJsonbValue(&in_json, WJB_KEY, &name);
-      pushJsonbValue(&in_json, WJB_VALUE, value);
-    } else if (const int index = index_of(columns, string_of(name)); index >= 0) {
-      nulls[index] = value->type == jbvNull;
-      if (!nulls[index]) values[index] = from_text(*TupleDescAttr(columns, index), *value);
+    if (value->type == jbvNull) {
+      nulls[index] = true;
+      return;
     }
+    const FormData_pg_attribute& column = *TupleDescAttr(columns, index);
+    Input& input = input_for(index, column.atttypid);
+    char* text = is_text ? text_in(*value) : nullptr;
+    if (!is_text && !input.is_json) text = scalar_text(*value);
+    if (text != nullptr) {
+      values[index] = InputFunctionCall(&input.function, text, input.parameter, column.atttypmod);
+      nulls[index] = false;
+      return;
+    }
+    if (in_json == nullptr) pushJsonbValue(&in_json, WJB_BEGIN_OBJECT, nullptr);
+    pushJsonbValue(&in_json, WJB_KEY, &name);
+    pushJsonbValue(&in_json, WJB_VALUE, value);
   });
-  return populate(HeapTupleGetDatum(heap_form_tuple(columns, values, nulls)),
-                  JsonbValueToJsonb(pushJsonbValue(&in_json, WJB_END_OBJECT, nullptr)));
+  const Datum result = HeapTupleGetDatum(heap_form_tuple(columns, values, nulls));
+  if (in_json == nullptr) return result;
+  return populate(result, JsonbValueToJsonb(pushJsonbValue(&in_json, WJB_END_OBJECT, nullptr)));
+}
+
+PatchApplier::Input& PatchApplier::input_for(int index, Oid type) {
+  // An expression in PL/pgSQL can outlive a change of the table's columns.
+  const bool is_kept = std::cmp_less(index, inputs_.size());
+  Input& input = is_kept ? inputs_[index] : *allocate<Input>();
+  if (input.type != type) {
+    Oid function = InvalidOid;
+    getTypeInputInfo(type, &function, &input.parameter);
+    fmgr_info_cxt(function, &input.function,
+                  is_kept ? GetMemoryChunkContext(this) : CurrentMemoryContext);
+    const Oid base_type = getBaseType(type);
+    input.is_json = base_type == JSONOID || base_type == JSONBOID;
+    input.type = type;
+  }
+  return input;
 }
 
 Datum PatchApplier::populate(Datum row, Jsonb* values) {

@@ -15,12 +15,21 @@ class PatchApplier {
   Datum apply(NullableDatum row, Jsonb* patch);
 
  private:
+  struct Input {
+    Oid type;
+    Oid parameter;
+    bool is_json;
+    FmgrInfo function;
+  };
+
+  Input& input_for(int index, Oid type);
   Datum apply_with(TupleDesc columns, NullableDatum row, Jsonb* patch);
   Datum populate(Datum row, Jsonb* values);
 
   Oid row_type_;
   bool needs_lookups_;
   FmgrInfo populate_;
+  std::span<Input> inputs_;  // by column, each set up on first use
 };
 
 }  // namespace tupletrail

@@ -62,6 +62,17 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_make_patch) {
   PG_RETURN_JSONB_P(JsonbValueToJsonb(pushJsonbValue(&patch, WJB_END_OBJECT, nullptr)));
 }
 
+TUPLETRAIL_SQL_FUNCTION(tupletrail_patch_columns) {
+  using namespace tupletrail;
+  JsonbContainer* patch = &PG_GETARG_JSONB_P(0)->root;
+  auto* names = allocate<Datum>(JsonContainerSize(patch));
+  int count = 0;
+  for_each_member(patch, [&](JsonbValue& name, JsonbValue& /*entry*/) {
+    names[count++] = PointerGetDatum(text_of(string_of(name)));
+  });
+  PG_RETURN_ARRAYTYPE_P(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
+}
+
 TUPLETRAIL_SQL_FUNCTION(tupletrail_patch_values) {
   JsonbParseState* values = nullptr;
   pushJsonbValue(&values, WJB_BEGIN_OBJECT, nullptr);

@@ -29,7 +29,8 @@ def peak_private_kb(connection, background, sql):
 def test_memory_is_flat_in_a_long_statement(database, background):
     database.execute("CREATE UNLOGGED TABLE n (i int); SELECT audit.enable('n')")
     insert = "INSERT INTO n SELECT generate_series(1, {})"
-    with database.connect() as connection:
+    # Only the long statement would load the JIT compiler.
+    with database.connect(options="-c jit=off") as connection:
         short = peak_private_kb(connection, background, insert.format(1000))
         long = peak_private_kb(connection, background, insert.format(ROWS))
     assert long - short < 4096
@@ -37,7 +38,7 @@ def test_memory_is_flat_in_a_long_statement(database, background):
 
 
 def test_memory_is_flat_over_many_subtransactions(audited, background):
-    """The server itself keeps a little for each, so the yardstick is a table that is not audited."""
+    """The server itself keeps a little for each, so the yardstick is an unaudited table."""
     audited.execute("CREATE TABLE plain (LIKE t INCLUDING ALL)")
     loop = """DO $$ BEGIN FOR i IN 1..100000 LOOP
                   BEGIN
