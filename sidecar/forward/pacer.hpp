@@ -30,6 +30,8 @@ class Pacer {
   [[nodiscard]] bool in_flight() const { return in_flight_bytes_.has_value(); }
   [[nodiscard]] bool empty() const { return !opened_at_; }
   [[nodiscard]] bool has_room() const;
+  // Whether reading a moment later would hold up no fresh event.
+  [[nodiscard]] bool input_can_wait() const { return in_flight() || backlog_; }
   // When the batch should go, if nothing more arrives. `input_waiting` is worth a short delay.
   [[nodiscard]] std::optional<Time> due(bool input_waiting) const;
 

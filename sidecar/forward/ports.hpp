@@ -76,6 +76,8 @@ class Source {
   virtual Lsn start_streaming() = 0;
   // Does not wait.
   virtual std::optional<StreamMessage> next_message() = 0;
+  // How long messages are best left to gather between reads, if that makes them cheaper.
+  [[nodiscard]] virtual std::optional<Time::duration> gathering_time() const = 0;
   virtual void confirm(Lsn lsn, bool ask_for_reply) = 0;
 
   virtual Pulse pulse() = 0;

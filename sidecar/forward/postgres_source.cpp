@@ -1,6 +1,8 @@
 #include "forward/postgres_source.hpp"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include <sstream>
 #include <utility>
@@ -18,12 +20,30 @@ using std::to_string;
 
 constexpr int kFirstVersionWithFailoverSlots = 170000;
 constexpr auto kRepeatStatusEvery = std::chrono::seconds(2);
+constexpr auto kLoopbackGatheringTime = std::chrono::milliseconds(20);
 constexpr std::string_view kUndefinedFile = "58P01";
 constexpr std::string_view kInternalErrors = "XX";
 
 postgres::Options for_replication(postgres::Options options) {
   options.replication = true;
   return options;
+}
+
+bool is_loopback_tcp(int socket) {
+  union {
+    sockaddr any;
+    sockaddr_in v4;
+    sockaddr_in6 v6;
+  } peer{};
+  socklen_t size = sizeof peer;
+  if (getpeername(socket, &peer.any, &size) != 0) {
+    return false;
+  }
+  if (peer.any.sa_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr) != 0;
+  }
+  return peer.any.sa_family == AF_INET &&
+         ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 Lsn lsn_at(const postgres::Result& result, int column) {
@@ -84,7 +104,8 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
         return control;
       }()),
       replication_(open_session(for_replication(options))),
-      socket_(replication_.socket()) {
+      socket_(replication_.socket()),
+      over_loopback_(is_loopback_tcp(socket_)) {
   replication_.query(
       fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
                   kSilenceLimit.count(), replication_.literal(forwarder_)));
@@ -192,6 +213,13 @@ std::optional<StreamMessage> PostgresSource::next_message() {
     }
     throw;
   }
+}
+
+// The walsender sends each message by itself. On loopback it also pays for the delivery of every
+// packet, unless its reader is away for long enough that they queue up and are joined. A Unix
+// socket's buffer, or a new connection's over a network, is too small to be left for so long.
+std::optional<Time::duration> PostgresSource::gathering_time() const {
+  return over_loopback_ ? std::optional(kLoopbackGatheringTime) : std::nullopt;
 }
 
 void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {

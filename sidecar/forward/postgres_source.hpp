@@ -29,6 +29,7 @@ class PostgresSource final : public Source {
   void keep_slot() override;
   Lsn start_streaming() override;
   std::optional<StreamMessage> next_message() override;
+  [[nodiscard]] std::optional<Time::duration> gathering_time() const override;
   void confirm(Lsn lsn, bool ask_for_reply) override;
   Pulse pulse() override;
   Mark mark() override;
@@ -51,6 +52,7 @@ class PostgresSource final : public Source {
   std::optional<postgres::OutboxReader> reader_;
 
   int socket_;
+  bool over_loopback_;
   std::mutex stream_mutex_;  // guards the replication connection once it streams
   Lsn confirmed_ = 0;
   std::jthread status_repeater_;

@@ -30,7 +30,8 @@ Stream::Stream(Source& source, Sink& sink, const Limits& limits, Random random,
 
 Wait Stream::step(Time now) {
   collect_published();
-  const bool input_waiting = read(now);
+  const Input input = read(now);
+  const bool input_waiting = input == Input::kMoreWaiting;
   if (const auto due = batch_due(input_waiting); due && *due <= now) {
     in_flight_ = progress_.position();
     watermark_in_flight_ = std::exchange(watermark_in_batch_, false);
@@ -47,8 +48,12 @@ Wait Stream::step(Time now) {
   if (input_waiting && pacer_.has_room()) {
     return {.until = now};
   }
-  return {.until = std::min({status_due_, rounds_.due(), batch_due(false).value_or(Time::max())}),
-          .for_stream = pacer_.has_room()};
+  const Time until = std::min({status_due_, rounds_.due(), batch_due(false).value_or(Time::max())});
+  if (const auto pause = source_.gathering_time();
+      pause && input == Input::kAllRead && pacer_.input_can_wait()) {
+    return {.until = std::min(until, now + *pause)};
+  }
+  return {.until = until, .for_stream = pacer_.has_room()};
 }
 
 bool Stream::wind_down() {
@@ -70,13 +75,12 @@ void Stream::collect_published() {
   }
 }
 
-// Returns false if it has read all that has arrived.
-bool Stream::read(Time now) {
+Stream::Input Stream::read(Time now) {
   for (int count = 0; count < kMessagesPerStep && pacer_.has_room(); ++count) {
     const std::optional<StreamMessage> message = source_.next_message();
     if (!message) {
       quiet_since_ = count > 0 ? now : quiet_since_.value_or(now);
-      return false;
+      return count > 0 ? Input::kAllRead : Input::kNone;
     }
     handle(*message, now);
     if (pacer_.due(true).value_or(Time::max()) <= now) {
@@ -84,7 +88,7 @@ bool Stream::read(Time now) {
     }
   }
   quiet_since_.reset();
-  return true;
+  return Input::kMoreWaiting;
 }
 
 void Stream::handle(const StreamMessage& message, Time now) {

@@ -1,6 +1,7 @@
 // Moves events from the slot to Kafka, and tells PostgreSQL what Kafka holds.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "forward/pacer.hpp"
@@ -22,8 +23,10 @@ class Stream {
   bool wind_down();
 
  private:
+  enum class Input : std::uint8_t { kNone, kAllRead, kMoreWaiting };
+
   void collect_published();
-  bool read(Time now);
+  Input read(Time now);
   void handle(const StreamMessage& message, Time now);
   [[nodiscard]] std::optional<Time> batch_due(bool input_waiting) const;
   Pulse checked_pulse();

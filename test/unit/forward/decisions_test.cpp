@@ -134,6 +134,17 @@ TEST_F(Pacing, ReadingGoesOnWhileABatchIsInFlight) {
   EXPECT_EQ(pacer.due(false), kNow);
 }
 
+TEST_F(Pacing, InputIsLeftToGatherOnlyIfThatDelaysNoFreshEvent) {
+  transaction(10, 1min);
+  EXPECT_TRUE(pacer.input_can_wait());
+  transaction(10);
+  EXPECT_FALSE(pacer.input_can_wait());
+  pacer.hand_over();
+  EXPECT_TRUE(pacer.input_can_wait());
+  pacer.batch_published();
+  EXPECT_FALSE(pacer.input_can_wait());
+}
+
 TEST_F(Pacing, OnlyALargeTransactionIsSplit) {
   transaction(99);
   pacer.begin_transaction({});

@@ -31,6 +31,9 @@ class ModelSource final : public forward::Source {
   void keep_slot() override;
   Lsn start_streaming() override;
   std::optional<forward::StreamMessage> next_message() override;
+  [[nodiscard]] std::optional<forward::Time::duration> gathering_time() const override {
+    return std::chrono::milliseconds(20);
+  }
   void confirm(Lsn lsn, bool ask_for_reply) override;
   forward::Pulse pulse() override;
   forward::Mark mark() override;
