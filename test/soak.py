@@ -12,6 +12,8 @@ from harness import Kafka, Postgres, Proxy, faults, wait_until
 from harness.pipeline import Pipeline
 from harness.process import started
 
+TRANSACTIONS_A_SECOND = 40
+
 
 class Soak:
     """Two instances of one forwarder, which reach both servers through proxies."""
@@ -22,7 +24,8 @@ class Soak:
         self._gone: set[str] = set()
         kafka = stack.enter_context(Kafka())
         self._kafka_proxy = stack.enter_context(kafka.proxy())
-        self._pipeline = stack.enter_context(Pipeline(stack.enter_context(Postgres()), kafka))
+        postgres = stack.enter_context(Postgres())
+        self._pipeline = stack.enter_context(Pipeline(postgres, kafka, rate=TRANSACTIONS_A_SECOND))
         self._postgres_proxy = stack.enter_context(Proxy(self._pipeline.postgres.port))
         self._pipeline.add_forwarder()
         for forwarder in self._pipeline.forwarders:

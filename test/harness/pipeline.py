@@ -28,11 +28,14 @@ def create_role(postgres: Postgres) -> None:
 class Pipeline(Service):
     """Starting it starts the writers, but no forwarder. Forwarders run without superuser."""
 
-    def __init__(self, postgres: Postgres, kafka: Kafka, *, encoding: str | None = None) -> None:
+    def __init__(
+        self, postgres: Postgres, kafka: Kafka, *, encoding: str | None = None, rate: int = 100
+    ) -> None:
+        self._rate = rate
         self.postgres, self.kafka = postgres, kafka
         self.database = postgres.create_database(encoding=encoding)
         self.topic = unique_name("audit.pipeline")
-        self.load = load.Load(self.database)
+        self.load = load.Load(self.database, self._rate)
         self.forwarders: list[Forwarder] = []
         self.forwarder = self.add_forwarder()
         self._consumer: Any = None
@@ -46,8 +49,7 @@ class Pipeline(Service):
         self.load.kill()
         for forwarder in self.forwarders:
             forwarder.close()
-        if self._consumer:
-            self._consumer.close()
+        self.stop_watching()
         if self.postgres.process.running:
             self.postgres.drop_database(self.database)
 
@@ -69,7 +71,7 @@ class Pipeline(Service):
         self.postgres, self.database = postgres, postgres.database(self.database.name)
         for forwarder in self.forwarders:
             forwarder.database = self.database
-        self.load = load.Load(self.database)
+        self.load = load.Load(self.database, self._rate)
         self.load.start()
 
     def stream(self, config: Mapping[str, Any] | None = None) -> None:
@@ -94,6 +96,12 @@ class Pipeline(Service):
             return next(map(json.loads, values), None)
 
         return wait_until(arrived, "a new event to reach Kafka", timeout)
+
+    def stop_watching(self) -> None:
+        """Ends the consumer of `wait_flowing`. Its close can hang once its topic is deleted."""
+        if self._consumer:
+            self._consumer.close()
+            self._consumer = None
 
     def write_bulk(self, rows: int) -> None:
         """One transaction, with values that do not compress."""

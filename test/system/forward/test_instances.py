@@ -49,7 +49,12 @@ def test_instances_that_start_together_publish_once(pipeline):
 def test_frozen_leader_is_replaced_and_publishes_nothing_when_it_wakes(pipeline, delivery):
     start_instances(pipeline, 2, {"kafka": {"delivery": delivery}})
     old, new = pipeline.forwarders
-    old.freeze()
+    if delivery == "transactional":
+        old.freeze()
+    else:
+        pipeline.drain()  # nothing can take back a batch that it has begun
+        old.freeze()
+        pipeline.load.start()
     pipeline.wait_flowing(TAKEOVER_SECONDS)
 
     # With nothing left to publish, any new record can only be the old leader's.

@@ -30,14 +30,16 @@ def verify_in_bounded_memory(pipeline, bulk_rows):
     pipeline.kafka.delete_topic(pipeline.topic)
 
 
-def roomy_server():
-    return Postgres(settings={"max_wal_size": "8GB", "autovacuum": "off"})
+def stream_from_a_roomy_server(pipeline_on, config=None):
+    pipeline = pipeline_on(Postgres(settings={"max_wal_size": "8GB", "autovacuum": "off"}))
+    pipeline.stream(config)
+    pipeline.stop_watching()
+    return pipeline
 
 
 def test_transaction_of_five_million_rows(pipeline_on):
     rows = 5_000_000
-    pipeline = pipeline_on(roomy_server())
-    pipeline.stream()
+    pipeline = stream_from_a_roomy_server(pipeline_on)
     pipeline.database.execute("INSERT INTO bulk SELECT generate_series(1, %s)", [rows])
     verify_in_bounded_memory(pipeline, rows)
 
@@ -57,10 +59,10 @@ def write_backlog(pipeline):
     return 600_000
 
 
-def test_backlog_from_a_weekend_without_kafka(pipeline_on):
-    pipeline = pipeline_on(roomy_server())
-    with pipeline.kafka.proxy() as proxy:
-        pipeline.stream({"kafka": {"brokers": pipeline.kafka.addresses("PROXIED")}})
+def test_backlog_from_a_weekend_without_kafka(pipeline_on, kafka):
+    with kafka.proxy() as proxy:
+        proxied = {"kafka": {"brokers": kafka.addresses("PROXIED")}}
+        pipeline = stream_from_a_roomy_server(pipeline_on, proxied)
         proxy.pause()
         rows = write_backlog(pipeline)
         proxy.resume()
@@ -68,8 +70,7 @@ def test_backlog_from_a_weekend_without_kafka(pipeline_on):
 
 
 def test_backlog_from_a_weekend_that_lost_the_slot(pipeline_on):
-    pipeline = pipeline_on(roomy_server())
-    pipeline.stream()
+    pipeline = stream_from_a_roomy_server(pipeline_on)
     with faults.forwarders_away(pipeline, "killed"):
         faults.drop_slot(pipeline)
         rows = write_backlog(pipeline)
