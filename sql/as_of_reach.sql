@@ -27,18 +27,16 @@ COMMENT ON FUNCTION audit_internal.transactions_across(timestamptz) IS
 
 -- The seq of the table's first schema event that counts as later than the moment, if any.
 CREATE FUNCTION audit_internal.first_schema_seq_after(table_id bigint, moment timestamptz) RETURNS bigint
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    entry record;
+    begun bigint := (SELECT max(l.txid) FROM audit_internal.schema_log AS l
+                     WHERE l.table_id = first_schema_seq_after.table_id AND l.tx_at <= moment);
 BEGIN
-    FOR entry IN SELECT l.seq, l.txid, l.tx_at, l.at FROM audit_internal.schema_log AS l
-                 WHERE l.table_id = first_schema_seq_after.table_id ORDER BY l.seq
-    LOOP
-        IF entry.tx_at > moment OR audit_internal.instant_of(entry.txid, entry.tx_at, entry.at) > moment THEN
-            RETURN entry.seq;
-        END IF;
-    END LOOP;
-    RETURN NULL;
+    RETURN (SELECT min(l.seq) FROM audit_internal.schema_log AS l
+            WHERE l.table_id = first_schema_seq_after.table_id
+                AND (l.tx_at > moment OR (l.txid, l.tx_at) = ANY (ARRAY(
+                    SELECT DISTINCT (o.txid, o.tx_at) FROM audit.outbox AS o
+                    WHERE o.at > moment AND o.txid <= begun))));
 END
 $$;
 COMMENT ON FUNCTION audit_internal.first_schema_seq_after(bigint, timestamptz) IS

@@ -30,11 +30,15 @@ $$;
 CREATE FUNCTION audit_internal.follow_rewrite(command audit_internal.ddl_command) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The other reasons, logging and access method, keep every value.
+    for_logging CONSTANT integer := 1;
     for_default_or_type CONSTANT integer := 2 | 4;
-    root oid := audit_internal.audited_table_of(pg_event_trigger_table_rewrite_oid());
+    relid oid := pg_event_trigger_table_rewrite_oid();
+    reason integer := pg_event_trigger_table_rewrite_reason();
+    root oid := audit_internal.audited_table_of(relid);
 BEGIN
-    IF root IS NOT NULL AND pg_event_trigger_table_rewrite_reason() & for_default_or_type <> 0 THEN
+    -- Other rewrites keep every value, but a crash may have emptied a table while it was unlogged.
+    IF root IS NOT NULL AND (reason & for_default_or_type <> 0 OR (reason & for_logging <> 0
+        AND (SELECT relpersistence FROM pg_class WHERE oid = relid) = 'u')) THEN
         PERFORM audit_internal.follow_table(root, audit_internal.cause_of(command)
             || audit_internal.partition_cause('rewritten', NULL));
     END IF;

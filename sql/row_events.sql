@@ -52,7 +52,7 @@ CREATE TYPE audit_internal.selected_event AS (
 
 CREATE FUNCTION audit_internal.selected_events(chosen audit_internal.selection)
 RETURNS SETOF audit_internal.selected_event
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+LANGUAGE plpgsql STABLE ROWS 100000 SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET enable_nestloop = on SET jit = off AS $$
 DECLARE
     span audit_internal.span;
@@ -124,11 +124,16 @@ RETURNS SETOF audit_internal.chained_event
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 BEGIN
     RETURN QUERY
-    WITH RECURSIVE placed AS (
+    WITH RECURSIVE events AS MATERIALIZED (
+        SELECT * FROM audit_internal.selected_events(chosen)
+    ), busy AS MATERIALIZED (  -- the keys that have more than one event, or a change of key
+        SELECT identity FROM events GROUP BY 1 HAVING count(*) > 1 OR count(old_identity) > 0
+        UNION SELECT old_identity FROM events WHERE old_identity IS NOT NULL
+    ), placed AS (
         SELECT e.*, t.is_arrival,
                coalesce(max(e.seq) FILTER (WHERE t.begins) OVER w, -min(e.seq) OVER w) AS stint,
                lag(t.ends) OVER w = t.begins AS follows
-        FROM audit_internal.selected_events(chosen) AS e, LATERAL (VALUES
+        FROM busy JOIN events AS e USING (identity), LATERAL (VALUES
             (coalesce(e.old_identity, e.identity), e.op = 'i', e.op = 'd' OR e.old_identity IS NOT NULL, false),
             (e.identity, true, false, true)) AS t (identity, begins, ends, is_arrival)
         WHERE NOT t.is_arrival OR e.old_identity IS NOT NULL
@@ -142,6 +147,10 @@ BEGIN
         UNION ALL
         SELECT m.next_stint, moved.chain FROM moved JOIN moves AS m USING (stint)
     )
+    SELECT e.seq, CASE e.op WHEN 'i' THEN e.seq ELSE -e.seq END, NULL, 1, e.op, e.identity, e.key, e.old_patch,
+           e.old_key, e.old_patch, e.new_patch, e.masked
+    FROM events AS e WHERE NOT EXISTS (SELECT FROM busy WHERE busy.identity = e.identity)
+    UNION ALL
     SELECT p.seq, coalesce(moved.chain, p.stint), lead(p.seq) OVER w,
            count(*) OVER (PARTITION BY coalesce(moved.chain, p.stint))::integer
                - (row_number() OVER w)::integer + 1, p.op, p.identity, p.key, p.old_patch,

@@ -28,7 +28,7 @@ char* trigger_name(int64 table_id, const TriggerShape& shape) {
 
 // The table and its partitions. Inheritance children are audited as tables of their own.
 List* members_of(Oid table, LOCKMODE lock) {
-  LockRelationOid(table, lock);
+  if (lock != NoLock) LockRelationOid(table, lock);
   if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) return lappend_oid(NIL, table);
   return find_all_inheritors(table, lock, nullptr);
 }
@@ -145,11 +145,22 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_store_settings) {
   PG_RETURN_VOID();
 }
 
-// ENABLE TRIGGER leaves a trigger that session_replication_role can switch off.
+// ENABLE TRIGGER leaves a trigger that session_replication_role can switch off. Only the partitions
+// that have one are locked: a parallel restore is enabling the others' at the same time.
 TUPLETRAIL_SQL_FUNCTION(tupletrail_arm_triggers) {
-  for_each_member(PG_GETARG_OID(0), ShareRowExclusiveLock, [&](Oid member) {
+  const auto is_unarmed = [](HeapTuple tuple) {
+    return row_of(tuple).tgenabled == TRIGGER_FIRES_ON_ORIGIN;
+  };
+  for_each_member(PG_GETARG_OID(0), NoLock, [&](Oid member) {
+    bool has_unarmed = false;
+    change_triggers(member, [&](HeapTuple tuple, TupleDesc /*columns*/) -> HeapTuple {
+      has_unarmed |= is_unarmed(tuple);
+      return nullptr;
+    });
+    if (!has_unarmed) return;
+    LockRelationOid(member, ShareRowExclusiveLock);
     change_triggers(member, [&](HeapTuple tuple, TupleDesc columns) -> HeapTuple {
-      if (row_of(tuple).tgenabled != TRIGGER_FIRES_ON_ORIGIN) return nullptr;
+      if (!is_unarmed(tuple)) return nullptr;
       return with_column(tuple, columns, Anum_pg_trigger_tgenabled,
                          CharGetDatum(TRIGGER_FIRES_ALWAYS));
     });

@@ -74,8 +74,10 @@ SET ROLE clerk;
 SELECT is(p::text, '(42,new,)', 'a masked column needs no privilege') FROM audit.as_of(NULL::orders, :'before') AS p;
 RESET ROLE;
 REVOKE SELECT (status) ON orders FROM clerk;
+DROP TABLE tokens;
 SET ROLE clerk;
 SELECT throws_ok(format('SELECT audit.as_of(NULL::orders, %L, 42)', :'before'), '42501');
+SELECT is(ended_with, 'dropped', 'a dropped table is found by its name') FROM audit.coverage('tokens');
 RESET ROLE;
 
 \ir lib/finish.sql

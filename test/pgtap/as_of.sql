@@ -76,6 +76,10 @@ ALTER TABLE u DISABLE TRIGGER ALL;
 SELECT throws_like($$SELECT past('u', 'start')$$, '%auditing is off', 'not while auditing is off');
 ALTER TABLE u ENABLE TRIGGER ALL;
 SELECT is(refusal('u', 'start'), 'auditing was off', 'nor across that time');
+ALTER TABLE u SET UNLOGGED;
+SELECT throws_ok($$SELECT past('u', 'start')$$, '0A000', 'cannot show the past of unlogged table public.u');
+ALTER TABLE u SET LOGGED;
+SELECT is(refusal('u', 'start'), 'it was rewritten', 'nor across a time when a crash could have emptied it');
 TRUNCATE u;
 SELECT is(refusal('u', 'start'), 'it was truncated', 'not across a truncate');
 SELECT audit.configure('0', '1 us') \gset

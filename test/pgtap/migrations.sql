@@ -58,9 +58,10 @@ CREATE INDEX ON t (n);
 ALTER TABLE t SET (fillfactor = 90), ALTER n SET DEFAULT 1, ADD CHECK (n > 0);
 COMMENT ON TABLE t IS 'noted';
 ALTER TABLE t SET UNLOGGED;
-ALTER TABLE t SET LOGGED;
 VACUUM FULL t;
 SELECT is(test.news(), '', 'what changes neither rows nor columns is no event');
+ALTER TABLE t SET LOGGED;
+SELECT is(test.news(), 'rewritten', 'a crash may have emptied a table that was unlogged');
 
 ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (code, id);
 UPDATE t SET n = 20;

@@ -6,7 +6,8 @@ import trail
 from harness import Postgres
 
 SHOP = """
-DO $$ BEGIN CREATE ROLE auditor LOGIN; EXCEPTION WHEN duplicate_object THEN NULL; END $$;
+DO $$ BEGIN CREATE ROLE auditor; EXCEPTION WHEN duplicate_object THEN NULL; END $$;
+ALTER ROLE auditor LOGIN;
 SELECT audit.allow('auditor', 'read');
 SELECT audit.configure(retention => '30 days', segment_size => '8kB');
 SELECT audit_internal.register_forwarder('shop'), audit_internal.ensure_publication();
@@ -210,3 +211,18 @@ def test_pg_upgrade(cleanup):
     expected = state(database)
     new = cleanup.enter_context(old.upgrade())
     assert_whole(new.database(database.name), expected)
+
+
+def test_enabling_one_partitions_triggers_locks_no_other(database):
+    """A parallel restore does that to several at once."""
+    database.execute(
+        """CREATE TABLE p (id int) PARTITION BY LIST (id);
+           CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+           CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2);
+           SELECT audit.enable('p');
+           ALTER TABLE p1 DISABLE TRIGGER ALL"""
+    )
+    with database.connect(autocommit=False) as loader:
+        loader.execute("INSERT INTO p VALUES (2)")
+        database.execute("SET lock_timeout = '5s'; ALTER TABLE p1 ENABLE TRIGGER ALL")
+    assert database.value("SELECT capturing FROM audit.tables")

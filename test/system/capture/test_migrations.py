@@ -53,7 +53,8 @@ def test_each_rewrite_of_a_partitioned_table_is_one_event(database):
 def test_a_partition_that_leaves_an_unaudited_table_comes_under_its_schemas_rule(database):
     database.execute(
         """CREATE SCHEMA app; SELECT audit.enable_schema('app');
-           CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE app.t PARTITION OF p DEFAULT;
+           CREATE TABLE p (id int) PARTITION BY LIST (id);
+           CREATE TABLE app.t PARTITION OF p DEFAULT;
            ALTER TABLE p DETACH PARTITION app.t; INSERT INTO app.t VALUES (1)"""
     )
     assert trail.row_events(database) == [("insert", {"id": 1})]
@@ -69,7 +70,8 @@ def test_ddl_on_other_tables_runs_none_of_the_extensions_sql(audited):
                ALTER TABLE a DROP x; CREATE INDEX ON a (v); CREATE INDEX ON t (v);
                CREATE VIEW b AS TABLE t; GRANT SELECT ON a TO PUBLIC; DROP TABLE a;
                CREATE TEMPORARY TABLE c AS TABLE t; DROP TABLE c;
-               CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE q PARTITION OF p DEFAULT;
+               CREATE TABLE p (id int) PARTITION BY LIST (id);
+               CREATE TABLE q PARTITION OF p DEFAULT;
                ALTER TABLE p ADD v int"""
         )
         calls = "SELECT funcname FROM pg_stat_xact_user_functions"

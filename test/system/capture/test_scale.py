@@ -61,7 +61,7 @@ def test_an_event_past_the_limit_names_its_column(database):
            SELECT audit.enable('t')"""
     )
     insert = "INSERT INTO t VALUES (1, 'a', repeat(repeat('x', 1024), 130 * 1024)::bytea)"
-    with pytest.raises(errors.ProgramLimitExceeded, match='column "scan" of table public.t is too'):
+    with pytest.raises(errors.ProgramLimitExceeded, match=r'column "scan" of table public\.t is'):
         database.execute(insert)
     database.execute(f"SELECT audit.enable('t', exclude => '{{scan}}'); {insert}")
     assert trail.row_events(database) == [("insert", {"id": 1, "small": "a"})]

@@ -44,14 +44,16 @@ def test_indexes_miss_nothing(audited, background, kind):
 
     checked = audited.rows(
         f"""SELECT bt_index_parent_check(indexrelid, heapallindexed => true) FROM pg_index
-            WHERE indrelid = '{SEGMENT}'::regclass AND indexrelid <> '{SEGMENT}_by_time'::regclass"""
+            WHERE indrelid = '{SEGMENT}'::regclass
+                AND indexrelid <> '{SEGMENT}_by_time'::regclass"""
     )
     assert len(checked) == (4 if kind == "added" else 2)
     # A summary that holds the extremes of each page holds all.
     for column in ("seq", "at", "txid"):
         assert not audited.column(
             f"""SELECT value FROM (
-                    SELECT (ctid::text::point)[0] AS page, unnest(ARRAY[min({column}), max({column})])
+                    SELECT (ctid::text::point)[0] AS page,
+                           unnest(ARRAY[min({column}), max({column})])
                     FROM {SEGMENT} GROUP BY 1 ORDER BY 1 LIMIT 400) AS extreme (page, value)
                 WHERE NOT EXISTS (SELECT FROM {SEGMENT} WHERE {column} = value
                                       AND (ctid::text::point)[0] = page OFFSET 0)""",

@@ -32,7 +32,7 @@ def expire_everything(database):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_writers_of_different_tables_never_conflict(audited, background, level):
-    """Anything that failed them would be capture's doing, or that of the maintenance beside them."""
+    """Anything that failed them would be the doing of capture, or of maintenance."""
     writers, rounds = range(4), 40
     for n in writers:
         audited.execute(f"CREATE TABLE w{n} (LIKE t INCLUDING ALL); SELECT audit.enable('w{n}')")

@@ -29,7 +29,8 @@ def test_initial_copy_apply_and_truncate(database, empty, cleanup):
     wait_until(lambda: database.value(copied), "the initial copy")
     publisher.execute(
         "".join(
-            f"""UPDATE {name} SET v = 'S3CR3T' WHERE id = 1; UPDATE {name} SET id = 2000 WHERE id = 2;
+            f"""UPDATE {name} SET v = 'S3CR3T' WHERE id = 1;
+                UPDATE {name} SET id = 2000 WHERE id = 2;
                 DELETE FROM {name} WHERE id = 3; TRUNCATE {name}; INSERT INTO {name} VALUES (0);"""
             for name in "tp"
         )
