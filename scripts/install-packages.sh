@@ -36,6 +36,7 @@ packages_for() {
     build)
       echo g++ make cmake ninja-build pkg-config "postgresql-server-dev-$major" libpq-dev \
         librdkafka-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev \
+        libre2-dev libgmp-dev \
         libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
         libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev
       ;;

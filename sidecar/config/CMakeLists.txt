@@ -9,3 +9,6 @@ add_library(tupletrail_config_file STATIC
 target_link_libraries(tupletrail_config_file
   PUBLIC tupletrail_config
   PRIVATE tupletrail_kafka tupletrail_postgres tupletrail_rules PkgConfig::yaml)
+
+target_sources(tupletrail_config_file PRIVATE checks.cpp checks_fields.cpp)
+target_link_libraries(tupletrail_config_file PRIVATE tupletrail_check_rules PkgConfig::re2)

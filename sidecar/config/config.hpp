@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "event/format.hpp"
+#include "checks/check.hpp"
 #include "process/log_settings.hpp"
 #include "rules/rule.hpp"
 
@@ -51,6 +52,7 @@ struct Config {
   ForwarderConfig forwarder;
   KafkaConfig kafka;
   rules::Rules rules;
+  checks::Checks checks;
   HttpConfig http;
   log::Settings log;
 };

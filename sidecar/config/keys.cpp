@@ -3,6 +3,7 @@
 #include <array>
 #include <sstream>
 
+#include "config/checks.hpp"
 #include "config/kafka_properties.hpp"
 #include "config/load.hpp"
 #include "config/quantity.hpp"
@@ -140,6 +141,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"kafka.format", [](const Value& v, Config& c) { c.kafka.format = read_format(v); }},
     {"kafka.properties", [](const Value& v, Config& c) { c.kafka.properties = kafka_properties(v); }},
     {"rules", [](const Value& v, Config& c) { c.rules = read_rules(v); }},
+    {"checks", [](const Value& v, Config& c) { c.checks = read_checks(v); }},
     {"http.listen", [](const Value& v, Config& c) { c.http.listen = listen_address(v); }},
     {"log.level",
      [](const Value& v, Config& c) {

@@ -5,17 +5,25 @@ CREATE TABLE trail.checks (
     kind            text NOT NULL,
     scheduled       boolean NOT NULL,
     description     text NOT NULL,
+    source          text,             -- null for every source
     tables          text[] NOT NULL,  -- as schema.table; empty if it may read any
     every           interval,
+    keep            integer NOT NULL DEFAULT 10000,
+    definition      text NOT NULL DEFAULT '',       -- differs when it tests something else
     active          boolean NOT NULL DEFAULT true,  -- whether the configuration still has it
+    retired_at      timestamptz,
     revision        bigint NOT NULL DEFAULT 0,      -- how far it has read trail.events
     judged          bigint NOT NULL DEFAULT 0,      -- changes that passed or failed
     undecided       bigint NOT NULL DEFAULT 0,      -- changes that hid a value it needs
-    violations      bigint NOT NULL DEFAULT 0,      -- ever found, kept or not
+    problem         text,                           -- why it last could not decide
+    problem_at      timestamptz,
+    due_at          timestamptz NOT NULL DEFAULT now(),
+    errors          integer NOT NULL DEFAULT 0,     -- runs in a row that could not decide
+    error_announced boolean NOT NULL DEFAULT false,
+    violations      bigint NOT NULL DEFAULT 0,      -- ever found, kept or not, without repeats
     announced       bigint NOT NULL DEFAULT 0,      -- how many of them the webhook has been told of
     announced_id    bigint NOT NULL DEFAULT 0,
-    problem         text,                           -- why it last could not decide
-    problem_at      timestamptz
+    announced_at    timestamptz
 );
 
 CREATE TABLE trail.check_runs (
@@ -42,6 +50,8 @@ CREATE TABLE trail.violations (
     found_at    timestamptz NOT NULL DEFAULT now(),
     message     text NOT NULL,
     detail      jsonb NOT NULL,
+    identity    bigint,                          -- the same in each run that finds it
+    repeated    boolean NOT NULL DEFAULT false,  -- whether the run before found it too
     -- The rest is from the event that caused it, if there is one.
     event_id    uuid,
     event_at    timestamptz,
@@ -61,7 +71,7 @@ CREATE UNIQUE INDEX ON trail.violations (event_id, check_name) WHERE run_id IS N
 COMMENT ON TABLE trail.violations IS 'The recent violations of checks, with who caused them.';
 
 CREATE VIEW trail.check_status AS
-SELECT c.name, c.kind, c.scheduled, c.description, c.tables,
+SELECT c.name, c.kind, c.scheduled, c.description, c.source, c.tables,
        extract(epoch FROM c.every)::float8 AS every_seconds,
        CASE WHEN c.scheduled THEN coalesce(run.status, 'pending')
             WHEN newest.found_at > now() - interval '1 day' THEN 'failed'
@@ -70,7 +80,8 @@ SELECT c.name, c.kind, c.scheduled, c.description, c.tables,
             ELSE 'pending' END AS status,
        CASE WHEN c.scheduled THEN run.message
             WHEN newest.found_at > now() - interval '1 day' THEN newest.message
-            WHEN c.problem_at > now() - interval '1 day' THEN c.problem END AS message,
+            WHEN c.problem_at > now() - interval '1 day' THEN c.problem
+            WHEN c.judged = 0 THEN format('no change to %s has concerned it yet', c.tables[1]) END AS message,
        c.judged, c.undecided, c.violations, newest.found_at AS last_violation_at,
        run.id AS last_run_id, run.finished_at AS last_run_at, run.observed
 FROM trail.checks AS c
