@@ -57,11 +57,13 @@ std::optional<std::string_view> TopicReader::as_json(std::string_view value) {
   if (decoded.is_event()) {
     return decoded.json;
   }
-  if (decoded.kind == event::ValueKind::kInvalid) {
+  if (decoded.kind == event::ValueKind::kDebezium) {
+    if (!std::exchange(warned_of_debezium_, true)) {
+      log::warn(
+          "skipping records in Debezium's envelope; tail reads the formats json and protobuf");
+    }
+  } else if (decoded.kind != event::ValueKind::kTombstone || !warned_of_debezium_) {
     log::warn("skipped a record of {} bytes that is not an event", value.size());
-  } else if (decoded.kind == event::ValueKind::kDebezium &&
-             !std::exchange(warned_of_debezium_, true)) {
-    log::warn("skipping records in Debezium's envelope; tail reads the formats json and protobuf");
   }
   return std::nullopt;
 }

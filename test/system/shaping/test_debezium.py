@@ -105,7 +105,8 @@ def test_types_are_those_at_the_event(database, stream, published, kafka, topic)
     forwarder.command("replay", "--topic", f"{topic}.again")
     assert summary(kafka.records(f"{topic}.again")) == summary(records)
     tail = forwarder.command("tail", "--to-end")
-    assert (tail.stdout, tail.stderr.count("Debezium's envelope")) == ("", 1)
+    assert (tail.stdout, tail.stderr.count("\n")) == ("", 1)
+    assert "Debezium's envelope" in tail.stderr
 
 
 def test_a_big_event_is_whole_among_the_notices(shop, stream, published, tail, kafka, topic):
