@@ -244,7 +244,11 @@ BEGIN
     FROM later AS l
     LEFT JOIN pairs AS undone ON (undone.reverted, undone.at_key) = (l.txid, l.found_at)
     LEFT JOIN pairs AS undoing ON (undoing.reverted, undoing.at_key) = (l.reverted, l.left_at)
-    WHERE l.op <> 'i';
+    -- A row that its transaction brought to the key is another row, and may have left no step to pair.
+    WHERE l.op <> 'i' AND NOT EXISTS (
+        SELECT FROM later AS arrival
+        WHERE (arrival.txid, arrival.left_at) = (l.txid, l.found_at) AND arrival.seq < l.seq
+            AND (arrival.op = 'i' OR arrival.found_at <> arrival.left_at));
 END
 $$;
 COMMENT ON FUNCTION audit_internal.changes_after(audit_internal.selection) IS

@@ -93,6 +93,14 @@ INSERT INTO seats VALUES (2, 2);
 SELECT count(*) FROM audit.revert(:txid, false, skip_conflicts => true) \gset
 SELECT is(conflicts(:first), 'transaction N changed the same values later', 'a row that a revert skipped stays changed');
 
+INSERT INTO seats VALUES (8, 8);
+SELECT (test.last()).txid AS first \gset
+DELETE FROM seats WHERE id = 8;
+:remember
+DO $$ BEGIN INSERT INTO seats VALUES (8, 9); DELETE FROM seats WHERE id = 8; END $$;
+SELECT undo(:txid) \gset
+SELECT is(undo(:first), 1::bigint, 'another row that came and went under the key is no conflict');
+
 CREATE TABLE shelves (id int PRIMARY KEY, label text);
 CREATE TABLE books (id int PRIMARY KEY, shelf int REFERENCES shelves ON DELETE CASCADE, place int UNIQUE);
 CREATE TABLE lamps (id int PRIMARY KEY REFERENCES shelves ON DELETE CASCADE);
