@@ -87,7 +87,8 @@ lint: setup-lint
 format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
-SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-shaping test-project
+SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-shaping \
+	test-collect test-project
 .PHONY: test $(SUITES) test-memory test-matrix unit-tests
 test: $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
@@ -111,7 +112,7 @@ test-pgtap: setup-test
 test-capture: setup-test
 	$(PYTEST) test/system/capture
 
-test-commands test-forward test-shaping test-project: setup-test sidecar
+test-collect test-commands test-forward test-shaping test-project: setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 
 test-memory: setup-test

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "cli/man_page.hpp"
+#include "collect/collect.hpp"
 #include "config/load.hpp"
 #include "config/quantity.hpp"
 #include "config/text.hpp"
@@ -56,6 +57,7 @@ class CommandLine {
     app_.add_flag("--man-page", wants_man_page_)->group("");
     app_.require_subcommand(0, 1);
     add_forward();
+    add_collect();
     add_tail();
     add_status();
     add_doctor();
@@ -107,6 +109,15 @@ class CommandLine {
                   // A log collector that goes away must not end the forwarder.
                   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
                   return run_forward(config, config_file_);
+                });
+  }
+
+  void add_collect() {
+    add_command("collect", "Store Kafka's events in PostgreSQL, until stopped",
+                {.kafka = true, .store = true}, [](Config& config) {
+                  signals::catch_reload();
+                  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+                  return run_collect(config);
                 });
   }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "config/collector.hpp"
 #include "event/format.hpp"
 #include "checks/check.hpp"
 #include "process/log_settings.hpp"
@@ -53,6 +54,9 @@ struct Config {
   KafkaConfig kafka;
   rules::Rules rules;
   checks::Checks checks;
+  StoreConfig store;
+  CollectorConfig collector;
+  MirrorConfig mirror;
   HttpConfig http;
   log::Settings log;
 };

@@ -142,6 +142,17 @@ constexpr auto kKeys = std::to_array<Key>({
     {"kafka.properties", [](const Value& v, Config& c) { c.kafka.properties = kafka_properties(v); }},
     {"rules", [](const Value& v, Config& c) { c.rules = read_rules(v); }},
     {"checks", [](const Value& v, Config& c) { c.checks = read_checks(v); }},
+    {"store.postgres", [](const Value& v, Config& c) { c.store.postgres = connection_string(v); }},
+    {"store.partition_by",
+     [](const Value& v, Config& c) {
+       c.store.partition_by = v.one_of<const char*>({{"day", "day"}, {"week", "week"}, {"month", "month"}});
+     }},
+    {"collector.group", [](const Value& v, Config& c) { c.collector.group = read_group(v); }},
+    {"collector.topics", [](const Value& v, Config& c) { c.collector.topics = read_topics(v); }},
+    {"mirror.tables", [](const Value& v, Config& c) { c.mirror.tables = read_mirror_tables(v); }},
+    {"mirror.target", [](const Value& v, Config& c) { c.mirror.target = read_mirror_target(v); }},
+    {"mirror.audit_suffix", [](const Value& v, Config& c) { c.mirror.audit_suffix = read_name_part(v); }},
+    {"mirror.column_prefix", [](const Value& v, Config& c) { c.mirror.column_prefix = read_name_part(v); }},
     {"http.listen", [](const Value& v, Config& c) { c.http.listen = listen_address(v); }},
     {"log.level",
      [](const Value& v, Config& c) {

@@ -99,6 +99,14 @@ class Reader {
     if (needs.kafka) {
       require("kafka", "brokers", "a list of host:port, such as [localhost:9092]");
     }
+    if (needs.store) {
+      require("store", "postgres",
+              R"(a libpq connection string such as "host=audit dbname=trail")");
+    }
+    if (config_.collector.topics.empty()) {
+      config_.collector.topics = {config_.kafka.topic};
+    }
+    config_.mirror.enabled = lines_.contains("mirror");
     if (config_.forwarder.name.empty()) {
       config_.forwarder.name = lower_case(config_.source.name);
       std::ranges::replace_if(

@@ -11,6 +11,7 @@ namespace tupletrail {
 struct Needs {
   bool source = false;
   bool kafka = false;
+  bool store = false;
 };
 
 // Both throw a UsageError that starts with the file's name and the line.

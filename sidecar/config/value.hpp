@@ -20,6 +20,7 @@ class Value {
   const std::string& path() const { return path_; }
   const std::string& key() const { return node_->key; }
   int line() const { return node_->line; }
+  bool is_map() const { return node_->kind == yaml::Kind::kMap; }
   bool is_blank() const { return node_->kind == yaml::Kind::kNothing; }
   bool is_map() const { return node_->kind == yaml::Kind::kMap; }
 

@@ -10,8 +10,10 @@ namespace {
 
 class Page {
  public:
-  explicit Page(const Config& config)
-      : labels_{{"source", config.source.name}, {"forwarder", config.forwarder.name}} {}
+  explicit Page(prometheus::Labels labels) : labels_(std::move(labels)) {
+    gauge("build_info", "Always 1; the label gives the version.", 1,
+          {{"version", TUPLETRAIL_VERSION}});
+  }
 
   template <typename Number>
   void gauge(const std::string& name, const char* help, Number value,
@@ -19,7 +21,8 @@ class Page {
     add(prometheus::BuildGauge(), name, help, labels).Set(static_cast<double>(value));
   }
 
-  void counter(const std::string& name, const char* help, std::uint64_t value,
+  template <typename Number>
+  void counter(const std::string& name, const char* help, const Number& value,
                const prometheus::Labels& labels = {}) {
     add(prometheus::BuildCounter(), name, help, labels).Increment(static_cast<double>(value));
   }
@@ -43,8 +46,6 @@ class Page {
 
 void add_state(Page& page, const ForwarderState& state) {
   constexpr const char* kErrors = "Failures after which the forwarder started over.";
-  page.gauge("build_info", "Always 1; the label gives the version.", 1,
-             {{"version", TUPLETRAIL_VERSION}});
   page.gauge("leader", "1 while this instance publishes, 0 otherwise.", state.leader.load());
   page.gauge("ready", "1 while it publishes or stands by, 0 while a server is away or refuses.",
              state.ready.load());
@@ -88,9 +89,22 @@ void add_report(Page& page, const StatusReport& report, const std::string& name)
 
 }  // namespace
 
+std::string metrics_page(const std::vector<Metric>& metrics,
+                         const std::map<std::string, std::string>& labels) {
+  Page page(labels);
+  for (const Metric& metric : metrics) {
+    if (metric.kind == Metric::Kind::kGauge) {
+      page.gauge(metric.name, metric.help.c_str(), metric.value, metric.labels);
+    } else {
+      page.counter(metric.name, metric.help.c_str(), metric.value, metric.labels);
+    }
+  }
+  return page.text();
+}
+
 std::string forwarder_metrics(const Config& config, const ForwarderState& state,
                               const std::optional<StatusReport>& report) {
-  Page page(config);
+  Page page({{"source", config.source.name}, {"forwarder", config.forwarder.name}});
   add_state(page, state);
   add_rules(page, state);
   page.gauge("source_up", "1 if the source database answered this scrape.", report.has_value());

@@ -1,15 +1,22 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "config/config.hpp"
 #include "monitor/forwarder_state.hpp"
+#include "monitor/metric.hpp"
 #include "status/report.hpp"
 
 namespace tupletrail {
 
-// Prometheus's text format. Without a report, the figures that come from the database are left out.
+// Prometheus's text format, with `labels` on every metric, and tupletrail_build_info.
+std::string metrics_page(const std::vector<Metric>& metrics,
+                         const std::map<std::string, std::string>& labels);
+
+// The same. Without a report, the figures that come from the database are left out.
 std::string forwarder_metrics(const Config& config, const ForwarderState& state,
                               const std::optional<StatusReport>& report);
 

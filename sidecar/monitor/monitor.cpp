@@ -1,15 +1,10 @@
 #include "monitor/monitor.hpp"
 
-#include <systemd/sd-daemon.h>
-
-#include <condition_variable>
 #include <mutex>
-#include <thread>
 
-#include "monitor/http_listener.hpp"
 #include "monitor/metrics.hpp"
+#include "monitor/service_monitor.hpp"
 #include "process/log.hpp"
-#include "process/signals.hpp"
 
 namespace tupletrail {
 namespace {
@@ -18,7 +13,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kReportLifetime = std::chrono::seconds(1);
 constexpr auto kReportTimeout = std::chrono::seconds(5);
-constexpr auto kNotifyEvery = std::chrono::milliseconds(250);
 
 // Asks the source database at most once a second, however many scrapes come.
 class ReportCache {
@@ -65,47 +59,26 @@ std::string_view activity(const ForwarderState& state) {
   return state.refilling ? "refilling" : "streaming";
 }
 
-// Ready does not wait for the servers: a unit must start while Kafka is down.
-void attend_to_service_manager(const std::stop_token& stop, const ForwarderState& state,
-                               const std::function<void()>& reload) {
-  sd_notify(0, "READY=1");
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any pause;
-  std::string_view told;
-  while (!stop.stop_requested() && !signals::stop_requested()) {
-    if (const std::string_view now = activity(state); std::exchange(told, now) != now) {
-      sd_notify(0, fmt::format("STATUS={}", now).c_str());
-    }
-    if (signals::take_reload_request()) {
-      reload();
-    }
-    pause.wait_for(lock, stop, kNotifyEvery, [] { return false; });
-  }
-  sd_notify(0, "STOPPING=1");
-}
-
 }  // namespace
 
 struct Monitor::Parts {
   explicit Parts(const Config& config) : reports(config.source.postgres) {}
 
   ReportCache reports;
-  std::optional<HttpListener> listener;
-  std::jthread notifier;
+  std::optional<ServiceMonitor> monitor;
 };
 
 Monitor::Monitor(const Config& config, const ForwarderState& state, std::function<void()> reload)
     : parts_(std::make_unique<Parts>(config)) {
-  if (config.http.listen) {
-    parts_->listener.emplace(
-        *config.http.listen,
-        [config, &state, &reports = parts_->reports] {
-          return forwarder_metrics(config, state, reports.get());
-        },
-        [&state] { return state.ready && !signals::stop_requested(); });
-  }
-  parts_->notifier = std::jthread(attend_to_service_manager, std::cref(state), std::move(reload));
+  const auto metrics = [config, &state, &reports = parts_->reports] {
+    return forwarder_metrics(config, state, reports.get());
+  };
+  parts_->monitor.emplace(
+      config.http.listen,
+      ServiceMonitor::Service{.metrics = metrics,
+                              .is_ready = [&state] { return state.ready.load(); },
+                              .activity = [&state] { return activity(state); },
+                              .reload = std::move(reload)});
 }
 
 Monitor::~Monitor() = default;

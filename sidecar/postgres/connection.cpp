@@ -193,6 +193,21 @@ void Connection::write_copy(std::string_view message) {
   flush();
 }
 
+void Connection::copy_in(const std::string& sql, std::string_view data) {
+  constexpr std::size_t kMessageBytes = std::size_t{64} << 10;
+  if (PQresultStatus(query(sql).result_.get()) != PGRES_COPY_IN) {
+    throw Error("PostgreSQL did not start to copy");
+  }
+  for (std::size_t at = 0; at < data.size(); at += kMessageBytes) {
+    write_copy(data.substr(at, kMessageBytes));
+  }
+  if (PQputCopyEnd(connection_.get(), nullptr) != 1) {
+    throw connection_error();
+  }
+  flush();
+  finish_command();
+}
+
 int Connection::socket() const {
   return PQsocket(connection_.get());
 }

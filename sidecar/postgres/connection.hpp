@@ -83,6 +83,8 @@ class Connection {
   // Returns nothing if no whole message has arrived. The end of the copy is an Error.
   std::optional<std::string_view> try_read_copy();
   void write_copy(std::string_view message);
+  // Runs COPY ... FROM STDIN.
+  void copy_in(const std::string& sql, std::string_view data);
 
   [[nodiscard]] int socket() const;
   [[nodiscard]] int server_version() const;  // 150004 for 15.4

@@ -2,25 +2,16 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
-#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "monitor/metric.hpp"
 #include "postgres/connection.hpp"
 
 namespace tupletrail::store {
 
-struct Metric {
-  enum class Kind : std::uint8_t { kGauge, kCounter };
-
-  Kind kind = Kind::kGauge;
-  std::string name;  // without "tupletrail_"
-  std::string help;
-  double value = 0;
-  std::map<std::string, std::string> labels = {};
-};
+using tupletrail::Metric;
 
 // Each duty gets a thread and a connection of its own. The connection holds a lock in the duty's
 // name, and a successor ends it before starting, so a deposed instance cannot write to the store.

@@ -11,6 +11,7 @@ CREATE TABLE trail.events (
     seq             bigint,
     txid            bigint,
     table_id        bigint,
+    kafka_time      timestamptz,
     kafka_offset    bigint NOT NULL,
     kafka_partition integer NOT NULL,
     orphaned        boolean NOT NULL DEFAULT false,
@@ -55,6 +56,7 @@ CREATE TABLE trail.definitions (
     at          timestamptz NOT NULL,
     schema_name text NOT NULL,
     table_name  text NOT NULL,
+    kafka_topic text NOT NULL,
     orphaned    boolean NOT NULL,
     definition  jsonb NOT NULL
 );
@@ -66,7 +68,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     INSERT INTO trail.definitions
     SELECT NEW.id, NEW.source, NEW.table_id, NEW.seq, NEW.at, NEW.schema_name, NEW.table_name,
-           NEW.orphaned, definition
+           NEW.kafka_topic, NEW.orphaned, definition
     FROM (SELECT NEW.event::jsonb -> 'new') AS e (definition)
     WHERE num_nulls(NEW.table_id, NEW.seq, NEW.schema_name, NEW.table_name) = 0
         AND jsonb_typeof(definition -> 'columns') = 'array'

@@ -51,7 +51,7 @@ END
 $$;
 
 -- Drops a partition unless it holds a revision above `up_to`, or one that the mirror has not
--- taken. Also returns false rather than keep writers waiting behind a long reader.
+-- applied. Also returns false rather than keep writers waiting behind a long reader.
 CREATE FUNCTION trail.drop_partition(partition_name text, up_to bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
 DECLARE
@@ -63,8 +63,10 @@ BEGIN
     LOCK TABLE ONLY trail.events IN ACCESS EXCLUSIVE MODE;
     SELECT * INTO period FROM trail.partitions WHERE name = partition_name AND present;
     up_to := least(coalesce(up_to, 0), (SELECT revision FROM trail.cursors WHERE name = 'mirror'));
-    IF period.name IS NULL OR (SELECT max(revision) > up_to FROM trail.events
-                               WHERE at >= period.from_at AND at < period.to_at) THEN
+    IF period.name IS NULL
+        OR (SELECT max(revision) > up_to FROM trail.events WHERE at >= period.from_at AND at < period.to_at)
+        OR EXISTS (SELECT FROM trail.mirror_queue
+                   WHERE at >= period.from_at AND at < period.to_at AND problem IS NULL) THEN
         RETURN false;
     END IF;
     EXECUTE format('DROP TABLE trail.%I', period.name);

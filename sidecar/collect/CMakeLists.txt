@@ -1,0 +1,5 @@
+add_library(tupletrail_collect STATIC
+  collect.cpp duties.cpp intake.cpp lag.cpp member.cpp upkeep.cpp watcher.cpp)
+target_link_libraries(tupletrail_collect
+  PUBLIC tupletrail_config
+  PRIVATE tupletrail_kafka tupletrail_mirror tupletrail_monitor tupletrail_store)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/config.hpp"
+
+namespace tupletrail {
+
+// Stores Kafka's events until a stop is requested, and returns the exit code.
+int run_collect(const Config& config);
+
+}  // namespace tupletrail

@@ -1,0 +1,17 @@
+#include "collect/duties.hpp"
+
+#include "collect/upkeep.hpp"
+#include "mirror/mirror.hpp"
+
+namespace tupletrail::collect {
+
+std::vector<std::unique_ptr<store::Duty>> make_duties(const Config& config, State& state) {
+  std::vector<std::unique_ptr<store::Duty>> duties;
+  duties.push_back(make_upkeep(config, state));
+  if (config.mirror.enabled) {
+    duties.push_back(mirror::make_duty(config, state.progress));
+  }
+  return duties;
+}
+
+}  // namespace tupletrail::collect

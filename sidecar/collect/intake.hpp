@@ -1,0 +1,35 @@
+// Takes each record to where it belongs in the store: events, parts, refills or dead letters.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "collect/state.hpp"
+#include "store/dead_letters.hpp"
+#include "store/writer.hpp"
+
+namespace tupletrail::collect {
+
+class Intake {
+ public:
+  Intake(postgres::Connection& connection, const std::string& span, State& state);
+
+  void add(const store::Place& place, std::string_view key, std::string_view value);
+  void expect_repeats() { writer_.expect_repeats(); }
+  [[nodiscard]] bool full() const { return writer_.full() || dead_letters_.full(); }
+  // Commits all that was added.
+  void flush();
+
+ private:
+  void add_part(const store::Record& part, const store::Place& place);
+  void add_refill(const store::Record& refill, const store::Place& place);
+
+  postgres::Connection& connection_;
+  State& state_;
+  store::RecordParser parser_;
+  store::Writer writer_;
+  store::DeadLetters dead_letters_;
+  std::string decoded_;
+};
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,134 @@
+#include "collect/member.hpp"
+
+#include <algorithm>
+
+#include "process/log.hpp"
+#include "store/offsets.hpp"
+#include "store/session.hpp"
+
+namespace tupletrail::collect {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr auto kIdleWait = milliseconds(100);
+constexpr auto kLinger = milliseconds(50);
+constexpr auto kAttendEvery = milliseconds(250);
+constexpr auto kCommitAgainEvery = std::chrono::seconds(5);
+// Anyone can put any time on a record. This is the end of the year 9999.
+constexpr std::int64_t kLastMillisecond = 253'402'300'799'999;
+
+}  // namespace
+
+Member::Member(const Config& config, const Watcher& watcher, State& state)
+    : config_(config),
+      watcher_(watcher),
+      state_(state),
+      connection_(store::open_session(config.store.postgres, "tupletrail collect")),
+      intake_(connection_, config.store.partition_by, state),
+      consumer_({.brokers = config.kafka.brokers, .properties = config.kafka.properties},
+                config.collector.group,
+                {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
+                 .revoked = [this](const auto& partitions) { release(partitions); }}) {}
+
+void Member::run() {
+  state_.consuming = true;
+  while (!signals::stop_requested()) {
+    attend();
+    read_batch();
+    flush();
+  }
+}
+
+void Member::read_batch() {
+  std::optional<kafka::TimedMessage> message = consumer_.poll(kIdleWait);
+  const Clock::time_point deadline = Clock::now() + kLinger;
+  while (message) {
+    take(*message);
+    const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now());
+    if (intake_.full() || left.count() <= 0) {
+      return;
+    }
+    message = consumer_.poll(left);
+  }
+}
+
+void Member::take(const kafka::TimedMessage& message) {
+  const kafka::Partition partition(message.topic, message.partition);
+  if (message.end_of_partition) {
+    read_[partition] = message.offset;  // past the transaction markers
+    return;
+  }
+  store::Place place{partition.first, message.partition, message.offset};
+  if (message.time_ms && *message.time_ms <= kLastMillisecond) {
+    place.time = event::Timestamp(milliseconds(*message.time_ms));
+  }
+  if (message.offset < highest_[partition]) {
+    intake_.expect_repeats();
+  }
+  intake_.add(place, message.key, message.value);
+  read_[partition] = message.offset + 1;
+}
+
+void Member::flush() {
+  if (read_.empty()) {
+    return;
+  }
+  intake_.flush();
+  store::write_offsets(connection_, config_.collector.group, read_);
+  consumer_.commit(read_);
+  for (const auto& [partition, offset] : std::exchange(read_, {})) {
+    stored_[partition] = offset;
+  }
+}
+
+void Member::attend() {
+  const Clock::time_point now = Clock::now();
+  if (now < next_attendance_) {
+    return;
+  }
+  next_attendance_ = now + kAttendEvery;
+  if (std::vector<std::string> topics = watcher_.view().topics; topics != topics_) {
+    topics_ = std::move(topics);
+    consumer_.subscribe(topics_);
+  }
+  // A commit may have failed, or the store may have been restored while no record came.
+  if (now >= next_commit_) {
+    next_commit_ = now + kCommitAgainEvery;
+    connection_.query("SELECT");
+    consumer_.commit(stored_);
+  }
+}
+
+// The store's offset is the lower one after it was restored, and Kafka's after the group was reset.
+kafka::Offsets Member::start_offsets(const std::vector<kafka::Partition>& partitions) {
+  store::StoredOffsets in_store = store::read_offsets(connection_, config_.collector.group);
+  kafka::Offsets in_kafka = consumer_.committed(partitions);
+  kafka::Offsets starts = consumer_.offsets_at(partitions, kafka::kBeginning);
+  for (auto& [partition, start] : starts) {
+    const std::int64_t highest = in_store.highest[partition];
+    if (highest > 0 && highest < start) {
+      state_.expired_records += start - highest;
+      log::error(
+          "Kafka deleted offsets {} to {} of topic {}, partition {} before they were stored; "
+          "tupletrail replay can publish events again",
+          highest, start - 1, partition.first, partition.second);
+    }
+    start = std::max(start, std::min(in_store.next[partition], in_kafka[partition]));
+    highest_[partition] = highest;
+  }
+  intake_.expect_repeats();
+  state_.partitions += std::ssize(partitions);
+  log::info("assigned {} partitions", partitions.size());
+  return starts;
+}
+
+void Member::release(const std::vector<kafka::Partition>& partitions) {
+  flush();
+  for (const kafka::Partition& partition : partitions) {
+    stored_.erase(partition);
+  }
+  state_.partitions -= std::ssize(partitions);
+}
+
+}  // namespace tupletrail::collect

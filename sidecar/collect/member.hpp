@@ -1,0 +1,48 @@
+// One spell as a member of the consumer group, with one connection to the store. Offsets are
+// committed only after their records, and storing a record twice changes nothing. So any failure
+// simply ends the spell.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collect/intake.hpp"
+#include "collect/watcher.hpp"
+#include "kafka/group_consumer.hpp"
+
+namespace tupletrail::collect {
+
+class Member {
+ public:
+  Member(const Config& config, const Watcher& watcher, State& state);
+
+  // Returns when a stop is requested.
+  void run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void read_batch();
+  void take(const kafka::TimedMessage& message);
+  void flush();
+  void attend();
+  kafka::Offsets start_offsets(const std::vector<kafka::Partition>& partitions);
+  void release(const std::vector<kafka::Partition>& partitions);
+
+  const Config& config_;
+  const Watcher& watcher_;
+  State& state_;
+  postgres::Connection connection_;
+  Intake intake_;
+  std::vector<std::string> topics_;
+  kafka::Offsets read_;     // since the last flush
+  kafka::Offsets stored_;   // in the partitions that are assigned
+  kafka::Offsets highest_;  // that the group had stored when they were assigned
+  Clock::time_point next_attendance_;
+  Clock::time_point next_commit_;
+  kafka::GroupConsumer consumer_;
+};
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,95 @@
+#include "collect/watcher.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "forward/sleep.hpp"
+#include "kafka/admin.hpp"
+#include "process/log.hpp"
+
+namespace tupletrail::collect {
+namespace {
+
+constexpr auto kMeasureEvery = std::chrono::milliseconds(500);
+// A large cluster's list of topics is costly.
+constexpr int kMeasuresPerListing = 4;
+
+}  // namespace
+
+Watcher::Watcher(const Config& config, State& state)
+    : config_(config),
+      state_(state),
+      thread_([this](const std::stop_token& stop) { watch(stop); }) {}
+
+Watcher::View Watcher::view() const {
+  const std::scoped_lock lock(mutex_);
+  return view_;
+}
+
+void Watcher::watch(const std::stop_token& stop) {
+  do {
+    try {
+      kafka::GroupConsumer client({.brokers = config_.kafka.brokers,
+                                   .properties = config_.kafka.properties,
+                                   .cancelled = [&stop] { return stop.stop_requested(); }},
+                                  config_.collector.group);
+      std::vector<kafka::Partition> partitions;
+      int round = 0;
+      do {
+        if (round == 0) {
+          partitions = find_partitions(client);
+        }
+        round = (round + 1) % kMeasuresPerListing;
+        measure(client, partitions);
+      } while (forward::sleep_for(stop, kMeasureEvery));
+    } catch (const kafka::Error& error) {
+      if (!stop.stop_requested()) {
+        ++state_.kafka_errors;
+        log::warn("{}", error.what());
+      }
+      const std::scoped_lock lock(mutex_);
+      view_.kafka_up = false;
+      view_.lag.clear();
+    }
+  } while (forward::sleep_for(stop, 4 * kMeasureEvery));
+}
+
+std::vector<kafka::Partition> Watcher::find_partitions(kafka::GroupConsumer& client) {
+  const std::vector<std::string>& patterns = config_.collector.topics;
+  std::vector<std::string> topics;
+  std::vector<kafka::Partition> partitions;
+  for (const kafka::TopicInfo& topic : kafka::Admin(client).list_topics()) {
+    if (std::ranges::any_of(patterns,
+                            [&](const auto& one) { return reads_topic(one, topic.name); })) {
+      topics.push_back(topic.name);
+      for (std::int32_t number = 0; number < topic.partitions; ++number) {
+        partitions.emplace_back(topic.name, number);
+      }
+    }
+  }
+  std::ranges::sort(topics);
+  if (!std::exchange(has_looked_, true) && topics.empty()) {
+    log::info("waiting for a topic like {} that this client may describe",
+              fmt::join(patterns, " or "));
+  }
+  const std::scoped_lock lock(mutex_);
+  view_.topics = std::move(topics);
+  return partitions;
+}
+
+void Watcher::measure(kafka::GroupConsumer& client,
+                      const std::vector<kafka::Partition>& partitions) {
+  const Lag::Time time = Lag::Time::clock::now();
+  const kafka::Offsets ends = client.offsets_at(partitions, kafka::kEnd);
+  const kafka::Offsets beginnings = client.offsets_at(partitions, kafka::kBeginning);
+  lag_.observe(time, beginnings, ends, client.committed(partitions));
+  state_.progress.settled_at = lag_.settled_at();
+  client.poll({});  // for the client's own events
+  const std::scoped_lock lock(mutex_);
+  view_.kafka_up = true;
+  view_.lag = lag_.records();
+}
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,43 @@
+// Finds the topics to read and measures the group's lag, with a thread and a client of its own, so
+// that the figures keep moving while the collector is stuck.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "collect/lag.hpp"
+#include "collect/state.hpp"
+#include "config/config.hpp"
+
+namespace tupletrail::collect {
+
+class Watcher {
+ public:
+  struct View {
+    bool kafka_up = false;
+    std::vector<std::string> topics;
+    kafka::Offsets lag;
+  };
+
+  Watcher(const Config& config, State& state);
+
+  [[nodiscard]] View view() const;
+
+ private:
+  void watch(const std::stop_token& stop);
+  std::vector<kafka::Partition> find_partitions(kafka::GroupConsumer& client);
+  void measure(kafka::GroupConsumer& client, const std::vector<kafka::Partition>& partitions);
+
+  const Config& config_;
+  State& state_;
+  Lag lag_;
+  bool has_looked_ = false;
+  mutable std::mutex mutex_;
+  View view_;
+  std::jthread thread_;
+};
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,21 @@
+// Events as rows of a binary COPY.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "store/record.hpp"
+
+namespace tupletrail::store {
+
+inline constexpr std::string_view kCopyColumns =
+    "at, id, seq, txid, table_id, kafka_time, kafka_offset, kafka_partition, orphaned, "
+    "kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, event";
+
+// The row ends with the event's text.
+void append_copy_row(std::string& rows, const Record& record, const Place& place, bool orphaned);
+
+// Puts COPY's header and trailer around the rows.
+std::string copy_data(std::string_view rows);
+
+}  // namespace tupletrail::store

@@ -1,0 +1,49 @@
+#include "store/offsets.hpp"
+
+#include <fmt/core.h>
+
+namespace tupletrail::store {
+
+StoredOffsets read_offsets(postgres::Connection& connection, const std::string& group) {
+  const postgres::Result rows = connection.query(
+      R"(SELECT kafka_topic, kafka_partition, next_offset, highest_offset FROM trail.offsets
+         WHERE consumer_group = $1)",
+      {group});
+  StoredOffsets offsets;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const Offsets::key_type partition(rows.text(row, 0), rows.integer(row, 1));
+    offsets.next[partition] = rows.integer(row, 2);
+    offsets.highest[partition] = rows.integer(row, 3);
+  }
+  return offsets;
+}
+
+void write_offsets(postgres::Connection& connection, const std::string& group,
+                   const Offsets& next) {
+  std::string rows;
+  for (const auto& [partition, offset] : next) {
+    rows += fmt::format("{0}({1}, {2}, {3}, {4}, {4})", rows.empty() ? "" : ", ",
+                        connection.literal(group), connection.literal(partition.first),
+                        partition.second, offset);
+  }
+  // Losing this commit only means reading some records again.
+  connection.query(fmt::format(R"(
+      SELECT set_config('synchronous_commit', 'off', true);
+      INSERT INTO trail.offsets AS o VALUES {}
+      ON CONFLICT (consumer_group, kafka_topic, kafka_partition) DO UPDATE
+      SET next_offset = excluded.next_offset,
+          highest_offset = greatest(o.highest_offset, excluded.next_offset))",
+                               rows));
+}
+
+std::int64_t note_divergence(postgres::Connection& connection, const Record& refill,
+                             const Place& place) {
+  return connection
+      .query("SELECT trail.note_divergence(($1, $2, $3, $4, $5, $6, $7)::trail.divergences)",
+             {uuid_text(refill.id), place.topic, std::to_string(place.partition),
+              std::to_string(place.offset), std::string(refill.source),
+              std::string(event::time_text(refill.at).view()), std::to_string(refill.watermark)})
+      .integer(0, 0);
+}
+
+}  // namespace tupletrail::store

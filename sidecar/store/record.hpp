@@ -1,0 +1,75 @@
+// Checks a record's JSON text, which anyone may have written, and picks out what the store needs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "event/stamp.hpp"
+#include "store/formats.hpp"
+
+namespace tupletrail::store {
+
+// Type jsonb holds 256 MB.
+inline constexpr std::size_t kMaxEventBytes = 250'000'000;
+
+struct Place {
+  std::string topic;
+  std::int32_t partition = 0;
+  std::int64_t offset = 0;
+  std::optional<event::Timestamp> time = std::nullopt;
+};
+
+// The message is a sentence for the user, and holds none of the record's content.
+class InvalidRecord : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Record {
+  enum class Kind : std::uint8_t { kEvent, kPart, kRefill };
+
+  Kind kind = Kind::kEvent;
+  std::string_view json;  // on one line
+  Uuid id{};
+  event::Timestamp at;
+  std::string_view source;
+  std::string_view op;
+  std::optional<std::string_view> schema;
+  std::optional<std::string_view> table;
+  std::optional<std::string_view> login;
+  std::optional<std::string_view> actor;
+  std::optional<std::string_view> key;  // JSON, as is old_key
+  std::optional<std::string_view> old_key;
+  std::optional<std::int64_t> seq;
+  std::optional<std::int64_t> txid;
+  std::optional<std::int64_t> table_id;
+
+  std::int64_t part = 0;  // 0 for the shortened event that comes before the parts
+  std::int64_t parts = 0;
+
+  std::int64_t watermark = 0;
+  bool diverged = false;
+};
+
+class RecordParser {
+ public:
+  RecordParser();
+  RecordParser(const RecordParser&) = delete;
+  RecordParser& operator=(const RecordParser&) = delete;
+  ~RecordParser();
+
+  // Throws InvalidRecord for all that trail.changes could not show. The views last until the next
+  // call. An event may be at most a year ahead of `now`.
+  Record parse(std::string_view json, event::Timestamp now);
+
+ private:
+  struct Buffers;
+  std::unique_ptr<Buffers> buffers_;
+};
+
+}  // namespace tupletrail::store

@@ -1,0 +1,70 @@
+// Writes batches of events to trail.events, each id once.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "postgres/connection.hpp"
+#include "store/record.hpp"
+
+namespace tupletrail::store {
+
+struct Written {
+  std::int64_t stored = 0;
+  std::int64_t repeats = 0;
+  std::int64_t refused = 0;  // now dead letters
+};
+
+// After a postgres::Error, start over with a new connection and a new writer.
+class Writer {
+ public:
+  // The connection is from open_session(). `span` is day, week or month.
+  Writer(postgres::Connection& connection, std::string span);
+
+  void add(const Record& event, const Place& place, bool orphaned = false);
+  // Returns why the text is not an event, if it is not.
+  std::optional<std::string> add(std::string_view json, const Place& place, bool orphaned);
+  [[nodiscard]] bool full() const;
+
+  // Spares the next batch an attempt that assumes its ids are new.
+  void expect_repeats() { expects_repeats_ = true; }
+
+  // Both commit what was added. A restored event's place in Kafka says nothing about orphans.
+  Written flush() { return write_batch(false); }
+  std::int64_t restore() { return write_batch(true).stored; }
+
+ private:
+  struct Row {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    std::size_t text_bytes = 0;
+    bool has_free_id = false;
+    Place place;
+  };
+  using Rows = std::span<const Row>;
+
+  Written write_batch(bool restoring);
+  void ensure_partitions();
+  void write_or_refuse(Rows rows, bool restoring, Written& written);
+  void write(Rows rows, bool restoring, Written& written);
+  void copy(std::string_view table, Rows rows);
+  Written merge(Rows rows, bool restoring);
+
+  postgres::Connection& connection_;
+  std::string span_;
+  RecordParser parser_;
+  std::string data_;
+  std::vector<Row> rows_;
+  std::set<std::chrono::sys_days> days_;
+  bool expects_repeats_ = false;
+};
+
+event::Timestamp now();
+
+}  // namespace tupletrail::store
