@@ -72,7 +72,8 @@ void append_entry(std::string& out, std::string_view bytes) {
   std::string_view value;
   for (pbf_reader entry = open(bytes); entry.next();) {
     require(entry.tag() <= proto::kEntryValue);
-    (entry.tag() == proto::kEntryName ? name : value) = read_bytes(entry);
+    std::string_view& target = entry.tag() == proto::kEntryName ? name : value;
+    target = read_bytes(entry);
   }
   append_quoted(out, name);
   out += ':';
@@ -93,7 +94,8 @@ void append_time(std::string& out, std::string_view bytes) {
   std::uint64_t nanos = 0;
   for (pbf_reader time = open(bytes); time.next();) {
     require(time.tag() <= proto::kNanos);
-    (time.tag() == proto::kSeconds ? seconds : nanos) = read_varint(time);
+    std::uint64_t& target = time.tag() == proto::kSeconds ? seconds : nanos;
+    target = read_varint(time);
   }
   require(seconds < kSecondsToYear10000 && nanos < kNanosPerSecond);
   const std::chrono::microseconds since_1970(seconds * 1'000'000 + nanos / 1000);
