@@ -22,7 +22,6 @@ class Value {
   int line() const { return node_->line; }
   bool is_map() const { return node_->kind == yaml::Kind::kMap; }
   bool is_blank() const { return node_->kind == yaml::Kind::kNothing; }
-  bool is_map() const { return node_->kind == yaml::Kind::kMap; }
 
   // Exactly as written, and never shown in a message.
   std::string secret(std::string_view expected) const;
