@@ -48,8 +48,9 @@ def check_past(run, table, moment, copy):
     connection = run.connection
     lost_rows = value(
         connection,
-        """SELECT count(*) > 0 FROM audit.changes WHERE table_id = %s AND at > %s AND (op = 'truncate'
-           OR op = 'schema' AND new_values ->> 'action' IN ('rewritten', 'detached'))""",
+        """SELECT count(*) > 0 FROM audit.changes WHERE table_id = %s AND at > %s
+           AND (op = 'truncate'
+                OR op = 'schema' AND new_values ->> 'action' IN ('rewritten', 'detached'))""",
         run.table_id(table),
         moment,
     )
