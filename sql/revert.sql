@@ -1,6 +1,10 @@
 -- audit.revert tries the steps in a subtransaction, and keeps the work only if every one was done.
 -- That is how a dry run learns what constraints and triggers will say.
 
+-- A run is copied several times on its way to becoming a statement.
+CREATE FUNCTION audit_internal.most_steps_in_run() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 20000;
+COMMENT ON FUNCTION audit_internal.most_steps_in_run() IS 'The size of a run. Needs: read.';
+
 -- Newest first, which keeps unique indexes content: consecutive steps of one kind, on different rows.
 CREATE FUNCTION audit_internal.runs_in_order(steps audit_internal.revert_step[])
 RETURNS SETOF audit_internal.revert_run
@@ -13,7 +17,8 @@ BEGIN
     -- The steps of a keyless table stay together.
     FOR step IN SELECT * FROM unnest(steps) AS s ORDER BY greatest(s.seq, s.chain) DESC, s.op LOOP
         IF step.relid <> first.relid OR step.op <> first.op OR step.later_seq <= first.seq
-            OR (step.op = 'insert' AND step.columns <> first.columns) THEN
+            OR (step.op = 'insert' AND step.columns <> first.columns)
+            OR cardinality(run) = audit_internal.most_steps_in_run() THEN
             RETURN NEXT (run, NULL::text);
             run := '{}';
         END IF;
@@ -35,9 +40,14 @@ CREATE FUNCTION audit_internal.runs_by_kind(steps audit_internal.revert_step[])
 RETURNS SETOF audit_internal.revert_run
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
-    SELECT array_agg(s ORDER BY s.seq DESC), NULL::text FROM unnest(steps) AS s
-    GROUP BY s.turn, s.relid, s.op, CASE s.op WHEN 'insert' THEN s.columns END
-    ORDER BY s.turn, max(greatest(s.seq, s.chain)) DESC, s.op;
+    SELECT array_agg(n.s ORDER BY (n.s).seq DESC), NULL::text
+    FROM (SELECT s, first_value(greatest(s.seq, s.chain)) OVER w AS newest,
+                 (row_number() OVER w - 1) / audit_internal.most_steps_in_run() AS part
+          FROM unnest(steps) AS s
+          WINDOW w AS (PARTITION BY s.turn, s.relid, s.op, CASE s.op WHEN 'insert' THEN s.columns END
+                       ORDER BY s.seq DESC ROWS UNBOUNDED PRECEDING)) AS n
+    GROUP BY (n.s).turn, n.newest, (n.s).op, (n.s).relid, n.part, CASE (n.s).op WHEN 'insert' THEN (n.s).columns END
+    ORDER BY (n.s).turn, n.newest DESC, (n.s).op, (n.s).relid, n.part;
 END;
 COMMENT ON FUNCTION audit_internal.runs_by_kind(audit_internal.revert_step[]) IS
     'Groups like steps into statements. Needs: read.';
@@ -49,13 +59,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     runs audit_internal.revert_run[] := ARRAY(SELECT r FROM audit_internal.runs_by_kind(settling) AS r);
     failed audit_internal.revert_run[] := '{}';
+    overridden record;
 BEGIN
     IF EXISTS (SELECT FROM unnest(done) AS r WHERE r.steps[1].op <> 'update')
         OR audit_internal.step_count(done) <> audit_internal.own_events_since(since) THEN
         failed := audit_internal.carry_out_all(runs, caller_path);
     END IF;
-    PERFORM audit_internal.warn_of_overrides(r.steps, caller_path) FROM unnest(runs) AS r
-    WHERE cardinality(failed) = 0;
+    FOR overridden IN
+        SELECT r.steps[1].relid::regclass AS relation, string_agg(DISTINCT name, ', ') AS names
+        FROM unnest(runs) AS r, unnest(audit_internal.overridden_columns(r.steps, caller_path)) AS name
+        WHERE cardinality(failed) = 0 GROUP BY 1
+    LOOP
+        RAISE WARNING 'triggers have set other values than the former ones in table %: %',
+                      overridden.relation, overridden.names
+            USING HINT = 'Under SET LOCAL session_replication_role = replica they do not fire; auditing goes on.';
+    END LOOP;
     RETURN failed;
 END
 $$;
@@ -137,12 +155,14 @@ DECLARE
     has_mixed_table boolean;
     failed audit_internal.revert_run[];
 BEGIN
-    steps := ARRAY(SELECT s FROM unnest(steps) AS s WHERE s.conflict IS NULL AND s.op <> 'settle');
+    IF EXISTS (SELECT FROM unnest(steps) AS s WHERE s.conflict IS NOT NULL OR s.op = 'settle') THEN
+        steps := ARRAY(SELECT s FROM unnest(steps) AS s WHERE s.conflict IS NULL AND s.op <> 'settle');
+    END IF;
     runs := ARRAY(SELECT r FROM audit_internal.runs_by_kind(steps) AS r);
     SELECT audit_internal.deferred_constraints(array_agg(k.relid)), bool_or(k.op = 'move'),
            count(*) > count(DISTINCT k.relid)
     INTO job.deferred, has_moves, has_mixed_table
-    FROM (SELECT r.steps[1].relid, r.steps[1].op FROM unnest(runs) AS r) AS k;
+    FROM (SELECT DISTINCT r.steps[1].relid, r.steps[1].op, r.steps[1].turn FROM unnest(runs) AS r) AS k;
 
     -- While keys move, a step out of order could find another row under its key.
     IF has_moves IS NOT TRUE THEN

@@ -20,7 +20,8 @@ CREATE TYPE audit_internal.changed_table AS (
     table_name   text,
     first_seq    bigint,
     last_seq     bigint,
-    only_inserts boolean
+    only_inserts boolean,
+    bytes        bigint    -- roughly, of its steps
 );
 
 CREATE FUNCTION audit_internal.find_transaction(txid bigint, tx_at timestamptz)
@@ -219,6 +220,8 @@ CREATE FUNCTION audit_internal.revert_steps(own audit_internal.transaction, only
     locks boolean, caller_path text) RETURNS SETOF audit_internal.revert_step
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
+    -- Several copies are in memory at once.
+    most_bytes CONSTANT bigint := 256 * 1024 * 1024;
     touched record;
     changed audit_internal.changed_table;
     t audit.tables;
@@ -226,7 +229,7 @@ DECLARE
     unreachable audit_internal.revert_step;
 BEGIN
     FOR touched IN
-        SELECT e AS changed, a AS audited,
+        SELECT e AS changed, a AS audited, sum(e.bytes) OVER () AS bytes,
                -- Triggers and cascades may move a row that has been set right already.
                bool_or(EXISTS (
                    SELECT FROM pg_trigger AS g WHERE g.tgrelid = ANY (audit_internal.members_of(a.relation))
@@ -236,6 +239,12 @@ BEGIN
         FROM audit_internal.tables_changed_by(own) AS e LEFT JOIN audit.tables AS a USING (table_id)
         WHERE e.table_id = coalesce(only_table_id, e.table_id) ORDER BY e.table_id
     LOOP
+        IF touched.bytes > most_bytes THEN
+            RAISE program_limit_exceeded USING
+                MESSAGE = format('cannot revert transaction %s: its steps take %s, and the limit is %s',
+                                 own.txid, pg_size_pretty(touched.bytes), pg_size_pretty(most_bytes)),
+                HINT = 'Revert one table at a time with relation, or take the former rows from audit.as_of.';
+        END IF;
         t := touched.audited;
         changed := touched.changed;
         -- Keeps its columns as they are.
@@ -266,7 +275,8 @@ RETURNS SETOF audit_internal.changed_table
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN QUERY
-    SELECT o.table_id, min(o.schema_name), min(o.table_name), min(o.seq), max(o.seq), bool_and(o.op = 'i')
+    SELECT o.table_id, min(o.schema_name), min(o.table_name), min(o.seq), max(o.seq), bool_and(o.op = 'i'),
+           sum(200 + coalesce(octet_length(o.old_values), 0) + coalesce(octet_length(o.new_values), 0))
     FROM audit.outbox AS o
     WHERE o.txid = own.txid AND o.tx_at = own.tx_at
         AND CASE o.op WHEN 's' THEN o.new_values::jsonb ->> 'action' = 'dropped'

@@ -170,30 +170,26 @@ $$;
 COMMENT ON FUNCTION audit_internal.carry_out(audit_internal.revert_step[], text) IS
     'Does the steps of a run. Needs: read.';
 
--- A trigger that keeps a time or a version has the last word. `steps` are one table's settling steps.
-CREATE FUNCTION audit_internal.warn_of_overrides(steps audit_internal.revert_step[], caller_path text)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET extra_float_digits = 1 AS $$
+-- A trigger that keeps a time or a version has the last word. `steps` are a run of settling steps.
+CREATE FUNCTION audit_internal.overridden_columns(steps audit_internal.revert_step[], caller_path text)
+RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET extra_float_digits = 1 AS $$
 DECLARE
     relid oid := steps[1].relid;
     checks text := (SELECT string_agg(format('(%L, %s)', name, audit_internal.differs_sql(name)), ', ')
                     FROM unnest(audit_internal.columns_in(steps)) AS name);
     query text := format(
-        'SELECT pg_catalog.string_agg(DISTINCT c.name, '', '')
+        'SELECT pg_catalog.array_agg(DISTINCT c.name)
          FROM %s AS t, %s, LATERAL (VALUES %s) AS c (name, differs) WHERE %s AND c.differs',
         audit_internal.from_sql(relid), audit_internal.steps_sql(relid), coalesce(checks, '(NULL, false)'),
         audit_internal.same_key_sql(relid, audit_internal.key_of(relid), 't', '(s.k)'));
-    label text := relid::regclass;
-    names text;
+    names text[];
 BEGIN
     PERFORM set_config('search_path', caller_path, true);
     EXECUTE query INTO names USING steps;
-    IF names IS NOT NULL THEN
-        RAISE WARNING 'triggers have set other values than the former ones in table %: %', label, names
-            USING HINT = 'Under SET LOCAL session_replication_role = replica they do not fire; auditing goes on.';
-    END IF;
+    RETURN names;
 END
 $$;
-COMMENT ON FUNCTION audit_internal.warn_of_overrides(audit_internal.revert_step[], text) IS
+COMMENT ON FUNCTION audit_internal.overridden_columns(audit_internal.revert_step[], text) IS
     'Names the columns that a revert could not set. Needs: read.';
 
 -- Returns the parts of the run that failed. One statement changes rows in no set order, so a run
@@ -288,14 +284,24 @@ DECLARE
     run audit_internal.revert_run;
     failed audit_internal.revert_run[];
     waiting audit_internal.revert_run[] := '{}';
+    done_in oid;
+    is_continued boolean;
 BEGIN
     FOREACH run IN ARRAY runs LOOP
-        failed := audit_internal.attempt_in_turn(run, waiting, caller_path, false);
-        waiting := waiting || failed;
-        IF cardinality(waiting) > 0 AND audit_internal.step_count(failed) < cardinality(run.steps) THEN
-            waiting := audit_internal.retry(waiting, caller_path, run.steps[1].relid);
+        -- Not between the parts of one large run.
+        IF done_in IS NOT NULL AND cardinality(waiting) > 0 AND NOT is_continued THEN
+            waiting := audit_internal.retry(waiting, caller_path, done_in);
         END IF;
+        failed := audit_internal.attempt_in_turn(run, waiting, caller_path, false);
+        IF cardinality(failed) > 0 THEN
+            waiting := waiting || failed;
+        END IF;
+        done_in := CASE WHEN audit_internal.step_count(failed) < cardinality(run.steps) THEN run.steps[1].relid END;
+        is_continued := cardinality(run.steps) = audit_internal.most_steps_in_run();
     END LOOP;
+    IF done_in IS NOT NULL AND cardinality(waiting) > 0 THEN
+        waiting := audit_internal.retry(waiting, caller_path, done_in);
+    END IF;
     RETURN audit_internal.retry(waiting, caller_path, NULL);
 END
 $$;

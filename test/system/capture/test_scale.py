@@ -67,6 +67,29 @@ def test_an_event_past_the_limit_names_its_column(database):
     assert trail.row_events(database) == [("insert", {"id": 1, "small": "a"})]
 
 
+def test_revert_refuses_more_than_it_should_hold(audited):
+    txid = audited.value(
+        """INSERT INTO t SELECT n, repeat(repeat('x', 1024), 1024) FROM generate_series(1, 260) AS n
+           RETURNING pg_current_xact_id()"""
+    )
+    with pytest.raises(errors.ProgramLimitExceeded, match="take 260 MB, and the limit is 256 MB"):
+        audited.rows("SELECT audit.revert(%s)", [txid])
+
+
+def test_revert_of_a_cascade_that_takes_several_statements(database):
+    database.execute(
+        """CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree ON DELETE CASCADE);
+           CREATE INDEX ON tree (parent);
+           INSERT INTO tree SELECT n, nullif(n / 100, 0) FROM generate_series(1, 25000) AS n;
+           SELECT audit.enable('tree')"""
+    )
+    digest = "SELECT count(*), sum(hashtext(tree::text)) FROM tree"
+    before = database.rows(digest)
+    txid = database.value("DELETE FROM tree WHERE parent IS NULL RETURNING pg_current_xact_id()")
+    database.execute("SELECT count(*) FROM audit.revert(%s, dry_run => false)", [txid])
+    assert database.rows(digest) == before
+
+
 def test_a_schema_of_a_thousand_tables(database):
     database.execute(
         """DO $$ BEGIN FOR i IN 1..1000 LOOP
