@@ -64,14 +64,18 @@ BEGIN
         FROM pg_constraint AS k, unnest(k.confkey, k.conkey, k.conpfeqop) AS pair (parent, child, operator)
         JOIN pg_operator AS o ON o.oid = pair.operator, pg_attribute AS p, pg_attribute AS c
         WHERE k.contype = 'f' AND k.conparentid = 0
-            AND k.confrelid = ANY (audit_internal.members_of(step.relid))
+            AND k.confrelid = ANY (audit_internal.members_of(step.relid)
+                                   || ARRAY(SELECT pg_partition_ancestors(step.relid)::oid))
             AND (p.attrelid, p.attnum) = (k.confrelid, pair.parent)
             AND (c.attrelid, c.attnum) = (k.conrelid, pair.child)
         GROUP BY k.oid, k.conrelid, k.confdeltype, k.confupdtype
         HAVING CASE step.op WHEN 'delete' THEN k.confdeltype IN ('c', 'n', 'd')
                ELSE k.confupdtype IN ('n', 'd') AND bool_or(p.attname = ANY (step.columns)) END
     LOOP
-        IF row_security_active(reference.conrelid) OR audit_internal.count_as_caller(caller_path, format(
+        IF row_security_active(reference.conrelid) THEN
+            RAISE foreign_key_violation USING MESSAGE = format(
+                'a foreign key could change rows of table %s that its policies hide', reference.conrelid::regclass);
+        ELSIF audit_internal.count_as_caller(caller_path, format(
             'WITH target AS (%s) SELECT FROM target JOIN %s AS c ON %s
              WHERE NOT EXISTS (SELECT FROM target AS own WHERE own.tableoid OPERATOR(pg_catalog.=) c.tableoid
                                AND own.ctid OPERATOR(pg_catalog.=) c.ctid) LIMIT 1',

@@ -179,4 +179,19 @@ INSERT INTO widened VALUES ('a');
 ALTER TABLE widened ALTER code TYPE text;
 SELECT is(undo(:txid), 1::bigint, 'a widened key is the same key');
 
+CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY LIST (id);
+CREATE TABLE part PARTITION OF whole DEFAULT;
+CREATE TABLE dependent (id int REFERENCES whole ON DELETE CASCADE);
+SELECT audit.enable('part') \gset
+INSERT INTO whole VALUES (1);
+INSERT INTO dependent VALUES (1);
+SELECT is(conflicts((test.last()).txid), 'a foreign key could change other rows of table public.dependent',
+          'a cascade from a table of which only a partition is audited');
+ALTER TABLE dependent ENABLE ROW LEVEL SECURITY;
+GRANT ALL ON part, dependent TO operator;
+SET ROLE operator;
+SELECT is(conflicts((test.last()).txid), 'a foreign key could change rows of table public.dependent that its policies hide',
+          'or into rows that the caller cannot see');
+RESET ROLE;
+
 \ir lib/finish.sql
