@@ -86,6 +86,41 @@ def test_lag_and_health_while_the_store_is_away(postgres, store, kafka, topic, m
     assert collector.stop() == 0
 
 
+def test_it_outlasts_kafka_and_stops_without_it(store, kafka, topic, make_collector):
+    kafka.create_topic(topic, 2)
+    stays, stops = make_collector(), make_collector()
+    stays.start()
+    stops.start()
+    wait_until(lambda: stays.metric(PARTITIONS) == stops.metric(PARTITIONS) == 1, "a rebalance")
+    kafka.freeze()
+    stops.send(signal.SIGTERM)
+    stays.wait_until(lambda: stays.get("/readyz")[0] == 503, "/readyz to fail")
+    assert stops.wait() == 0
+    kafka.start()
+    for partition in range(2):
+        publish(kafka, topic, [foreign_event()], partition)
+    stays.wait_stored()
+    stays.wait_ready()
+    assert store.value("SELECT count(*) FROM trail.events") == 2
+
+
+def test_records_that_kafka_deleted_unread_are_reported(kafka, topic, make_collector):
+    collector = make_collector()
+    collector.start()
+    publish(kafka, topic, [foreign_event()])
+    collector.wait_stored()
+    collector.stop()
+    publish(kafka, topic, [foreign_event() for _ in range(4)])
+    plan = collector.folder / "delete.json"
+    plan.write_text(json.dumps({"partitions": [{"topic": topic, "partition": 0, "offset": 4}]}))
+    kafka.tool("DeleteRecordsCommand", "--offset-json-file", str(plan))
+    collector.start()
+    collector.wait_stored()
+    assert f"Kafka deleted offsets 1 to 3 of topic {topic}, partition 0" in collector.log()
+    assert collector.metric("tupletrail_collector_expired_records_total") == 3
+    assert collector.store.column("SELECT kafka_offset FROM trail.changes ORDER BY 1") == [0, 4]
+
+
 def test_a_frozen_leader_is_replaced(store, kafka, topic, make_collector):
     kafka.create_topic(topic, 4)
     first, second = make_collector(), make_collector()

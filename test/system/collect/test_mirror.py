@@ -275,3 +275,25 @@ def test_types_in_an_event_are_only_text(mirrored, kafka, topic):
     assert [kind for _, kind in shape(mirrored.store, "m.t")] == ["integer"] + ["text"] * 5
     assert contents(mirrored.store, "m.t", "id, c0") == ["(1,x)", "(2,x)"]
     assert mirrored.status() == [("t", 2, True, None)]
+
+
+def test_history_outlives_the_store_s_retention(mirrored, kafka, topic):
+    mirrored.run("""
+        CREATE TABLE t (id int PRIMARY KEY, v int);
+        SELECT audit.enable('t');
+        INSERT INTO t VALUES (1, 1);
+        UPDATE t SET v = 2;""")
+    store, history = mirrored.store, "SELECT v FROM m.t_audit ORDER BY trail_seq"
+    drop = "SELECT bool_and(trail.drop_partition(name, trail.horizon())) FROM trail.partitions WHERE present"
+    mirrored.collector.wait_for(drop)
+
+    # The insert comes again, and then one that would have to undo the update.
+    insert = next(event for event in kafka.events(topic) if event["op"] == "insert")
+    publish(kafka, topic, [insert])
+    mirrored.collector.wait_mirrored()
+    assert (store.column(history), mirrored.status()) == ([1, 2], [("t", 0, False, None)])
+    publish(kafka, topic, [insert | {"id": "f" + insert["id"][1:]}])
+    mirrored.run("UPDATE t SET v = 3")
+    assert (store.column(history), mirrored.status()) == ([1, 2, 3], [("t", 1, True, None)])
+    mirrored.run("CALL audit.snapshot('t')")
+    assert mirrored.status() == [("t", 0, False, None)]

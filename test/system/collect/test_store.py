@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import uuid
 
 import psycopg
 import pytest
 
+from harness import REPOSITORY
 from harness.collector import foreign_event, publish
 
 COLUMNS = """id, seq, at, txid, tx_at, schema_name, table_name, table_id, op, key::text,
@@ -233,19 +235,21 @@ def test_the_horizon_waits_for_a_slow_writer(store, kafka, topic, make_collector
     assert store.value("SELECT trail.horizon()") == 2
 
 
-def test_a_reader_needs_only_grants(postgres, store, kafka, topic, make_collector):
-    publish(kafka, topic, [foreign_event(table="users", key={"id": 1})])
-    collector = make_collector()
+def test_the_manual_s_queries_and_grants(store, kafka, topic, make_collector):
+    manual = "".join((REPOSITORY / "docs" / page).read_text() for page in ("collector.md", "mirror.md"))
+    publish(kafka, topic, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
+    collector = make_collector({"mirror": {}})
     collector.start()
     collector.wait_stored()
-    auditor = f"auditor_{store.name}"
-    postgres.admin.execute(f"CREATE ROLE {auditor} LOGIN")
-    history = "SELECT count(*) FROM trail.history('users', '1')"
+    store.psql("".join(re.findall(r"```pgsql\n(.*?)```", manual, re.DOTALL)))
+    history = "SELECT actor FROM trail.history('users', '7')"
+    assert store.column(history, options="-c role=auditor") == ["u-7"]
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
-        store.value(history, user=auditor)
-    store.execute(f"""GRANT USAGE ON SCHEMA trail TO {auditor};
-        GRANT SELECT ON trail.changes, trail.events, trail.definitions TO {auditor}""")
-    assert store.value(history, user=auditor) == 1
+        store.execute("DELETE FROM trail.events", options="-c role=auditor")
+
+    collector.wait_until(lambda: "tupletrail_mirror_" in collector.get("/metrics")[1], "its metrics")
+    shown = set(re.findall(r"^(tupletrail_\w+){", collector.get("/metrics")[1], re.MULTILINE))
+    assert set(re.findall(r"`(tupletrail_\w+)`", manual)) == shown - {"tupletrail_build_info"}
 
 
 def test_an_unusable_store_is_refused(postgres, store, make_collector):

@@ -1,0 +1,88 @@
+"""How fast one collector stores a topic, beside a plain COPY of the same rows into the same table."""
+
+import os
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from bench import contenders, workload
+from bench.backlog import BULK, table_rows
+from bench.figures import OURS, Sheet, turns
+from bench.lab import Lab
+from bench.machine import cpu_seconds
+from bench.workload import CHANGE, expect, value
+from harness import Database, Postgres, scratch_folder
+from harness.collector import Collector
+from harness.process import give_to_server_user
+
+_EVENTS = 400_000
+_COPY = "plain COPY"
+_COLUMNS = """at, id, seq, txid, table_id, kafka_time, kafka_offset, kafka_partition, kafka_topic,
+    source, schema_name, table_name, op, login, actor, key, old_key, event"""
+
+
+def collect(lab: Lab, sheet: Sheet) -> None:
+    rates: dict[str, list[float]] = defaultdict(list)
+    cpu, peaks = [], []
+    with lab.postgres() as postgres:
+        topic, events = _fill_topic(lab, postgres)
+        store = postgres.create_database(extension=False)
+        rows = give_to_server_user(scratch_folder("rows")) / "events"
+        for name in turns([OURS, _COPY], lab.rounds(2)):
+            store.psql("CHECKPOINT")
+            os.sync()
+            if name == _COPY:
+                seconds = _copy(store, rows)
+            else:
+                ends = lab.kafka.end_offsets(topic)
+                with Collector(store, lab.kafka, topic) as collector:
+                    seconds = _collect(collector, sum(ends))
+                    cpu.append(cpu_seconds(collector.pid) * 1e6 / events)
+                    peaks.append(collector.peak_memory() / 1e6)
+                    collector.stop()
+                store.execute(f"COPY (SELECT {_COLUMNS} FROM trail.events) TO '{rows}' BINARY")
+            expect("stored events", store.value("SELECT count(*) FROM trail.events"), events)
+            store.execute("TRUNCATE trail.events, trail.offsets, trail.definitions")
+            rates[name].append(events / seconds)
+            lab.say(f"{name}: {events / seconds:,.0f} events a second")
+
+    rate = sheet.measure("Storing", "events a second", rates, "higher")
+    sheet.measure("The collector's CPU time", "µs an event", {OURS: cpu})
+    sheet.measure("The collector's peak resident memory", "MB", {OURS: peaks})
+    sheet.ratio("One collector's rate over a plain COPY's", rate[OURS], rate[_COPY], "≥ 0.5")
+    sheet.ratio("The collector's peak memory over 256 MB", max(peaks), 256, "< 1")
+
+
+def _fill_topic(lab: Lab, postgres: Postgres) -> tuple[str, int]:
+    rows = table_rows(lab)
+    source = workload.filled_orders(postgres, rows, audited=True)
+    forwarder = contenders.new_forwarder(lab, source)
+    with contenders.streaming(forwarder):
+        lab.say("filling the topic")
+        source.psql("SET audit.actor = 'u-1042';" + "".join(
+            f"UPDATE orders SET {CHANGE} WHERE id > {low % rows} AND id <= {low % rows + BULK};\n"
+            for low in range(0, lab.size(_EVENTS, BULK), BULK)
+        ))  # fmt: skip
+        forwarder.wait_drained()
+    return forwarder.topic, source.value("SELECT count(*) FROM audit.outbox")
+
+
+def _collect(collector: Collector, end: int) -> float:
+    """The clock starts when it is given its partitions, which leaves start-up out."""
+    deadline = time.monotonic() + 60 + end / 1000
+    while "assigned" not in collector.log() and collector.running and time.monotonic() < deadline:
+        time.sleep(0.002)
+    began = time.monotonic()
+    with collector.store.connect() as session:
+        while value(session, "SELECT coalesce(sum(next_offset), 0) FROM trail.offsets") < end:
+            if time.monotonic() > deadline or not collector.running:
+                raise RuntimeError(f"the collector did not finish:\n{collector.log()}")
+            time.sleep(0.02)
+    return time.monotonic() - began
+
+
+def _copy(store: Database, rows: Path) -> float:
+    """One statement, which the server reads in binary from a file of its own."""
+    began = time.monotonic()
+    store.execute(f"COPY trail.events ({_COLUMNS}) FROM '{rows}' BINARY")
+    return time.monotonic() - began
