@@ -26,10 +26,10 @@ Member::Member(const Config& config, const Watcher& watcher, State& state)
       state_(state),
       connection_(store::open_session(config.store.postgres, "tupletrail collect")),
       intake_(connection_, config.store.partition_by, state),
-      consumer_({.brokers = config.kafka.brokers, .properties = config.kafka.properties},
+      consumer_(kafka::GroupConsumer::open({.brokers = config.kafka.brokers, .properties = config.kafka.properties},
                 config.collector.group,
                 {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
-                 .revoked = [this](const auto& partitions) { release(partitions); }}) {}
+                 .revoked = [this](const auto& partitions) { release(partitions); }})) {}
 
 void Member::run() {
   state_.consuming = true;
@@ -41,7 +41,7 @@ void Member::run() {
 }
 
 void Member::read_batch() {
-  std::optional<kafka::TimedMessage> message = consumer_.poll(kIdleWait);
+  std::optional<kafka::TimedMessage> message = consumer_->poll(kIdleWait);
   const Clock::time_point deadline = Clock::now() + kLinger;
   while (message) {
     take(*message);
@@ -49,7 +49,7 @@ void Member::read_batch() {
     if (intake_.full() || left.count() <= 0) {
       return;
     }
-    message = consumer_.poll(left);
+    message = consumer_->poll(left);
   }
 }
 
@@ -76,7 +76,7 @@ void Member::flush() {
   }
   intake_.flush();
   store::write_offsets(connection_, config_.collector.group, read_);
-  consumer_.commit(read_);
+  consumer_->commit(read_);
   for (const auto& [partition, offset] : std::exchange(read_, {})) {
     stored_[partition] = offset;
   }
@@ -90,21 +90,21 @@ void Member::attend() {
   next_attendance_ = now + kAttendEvery;
   if (std::vector<std::string> topics = watcher_.view().topics; topics != topics_) {
     topics_ = std::move(topics);
-    consumer_.subscribe(topics_);
+    consumer_->subscribe(topics_);
   }
-  // A commit may have failed, or the store may have been restored while no record came.
+  // A commit may have failed, or the store may have been replaced while no record came.
   if (now >= next_commit_) {
     next_commit_ = now + kCommitAgainEvery;
     connection_.query("SELECT");
-    consumer_.commit(stored_);
+    consumer_->commit(stored_);
   }
 }
 
 // The store's offset is the lower one after it was restored, and Kafka's after the group was reset.
 kafka::Offsets Member::start_offsets(const std::vector<kafka::Partition>& partitions) {
   store::StoredOffsets in_store = store::read_offsets(connection_, config_.collector.group);
-  kafka::Offsets in_kafka = consumer_.committed(partitions);
-  kafka::Offsets starts = consumer_.offsets_at(partitions, kafka::kBeginning);
+  kafka::Offsets in_kafka = consumer_->committed(partitions);
+  kafka::Offsets starts = consumer_->offsets_at(partitions, kafka::kBeginning);
   for (auto& [partition, start] : starts) {
     const std::int64_t highest = in_store.highest[partition];
     if (highest > 0 && highest < start) {

@@ -42,7 +42,7 @@ class Member {
   kafka::Offsets highest_;  // that the group had stored when they were assigned
   Clock::time_point next_attendance_;
   Clock::time_point next_commit_;
-  kafka::GroupConsumer consumer_;
+  kafka::GroupConsumer::Handle consumer_;
 };
 
 }  // namespace tupletrail::collect

@@ -31,7 +31,7 @@ Watcher::View Watcher::view() const {
 void Watcher::watch(const std::stop_token& stop) {
   do {
     try {
-      kafka::GroupConsumer client({.brokers = config_.kafka.brokers,
+      const auto client = kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
                                    .properties = config_.kafka.properties,
                                    .cancelled = [&stop] { return stop.stop_requested(); }},
                                   config_.collector.group);
@@ -39,10 +39,10 @@ void Watcher::watch(const std::stop_token& stop) {
       int round = 0;
       do {
         if (round == 0) {
-          partitions = find_partitions(client);
+          partitions = find_partitions(*client);
         }
         round = (round + 1) % kMeasuresPerListing;
-        measure(client, partitions);
+        measure(*client, partitions);
       } while (forward::sleep_for(stop, kMeasureEvery));
     } catch (const kafka::Error& error) {
       if (!stop.stop_requested()) {

@@ -2,7 +2,9 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <future>
 #include <span>
+#include <thread>
 
 namespace tupletrail::kafka {
 namespace {
@@ -68,9 +70,20 @@ GroupConsumer::GroupConsumer(Options options, const std::string& group, Listener
 
 GroupConsumer::~GroupConsumer() {
   message_.reset();
-  listener_ = {};
   rd_kafka_consumer_close(handle());
   close();
+}
+
+GroupConsumer::Handle GroupConsumer::open(Options options, const std::string& group, Listener listener) {
+  return Handle(new GroupConsumer(std::move(options), group, std::move(listener)));
+}
+
+void GroupConsumer::Leave::operator()(GroupConsumer* consumer) const {
+  consumer->listener_ = {};
+  std::packaged_task<void()> leave([consumer] { delete consumer; });
+  const std::future<void> left = leave.get_future();
+  std::thread(std::move(leave)).detach();
+  left.wait_for(std::chrono::seconds(3));
 }
 
 void GroupConsumer::subscribe(const std::vector<std::string>& topics) {

@@ -34,11 +34,16 @@ class GroupConsumer : public Client {
     std::function<void(const std::vector<Partition>&)> revoked;
   };
 
+  // Leaving the group waits for a silent broker without end, so after a moment it goes on unwatched.
+  struct Leave {
+    void operator()(GroupConsumer* consumer) const;
+  };
+  using Handle = std::unique_ptr<GroupConsumer, Leave>;
+
   // It joins the group only when it subscribes.
-  GroupConsumer(Options options, const std::string& group, Listener listener = {});
+  static Handle open(Options options, const std::string& group, Listener listener = {});
   GroupConsumer(const GroupConsumer&) = delete;
   GroupConsumer& operator=(const GroupConsumer&) = delete;
-  ~GroupConsumer();
 
   void subscribe(const std::vector<std::string>& topics);
   // At the end of a partition, the offset is that of the next record.
@@ -52,6 +57,9 @@ class GroupConsumer : public Client {
   Offsets offsets_at(const std::vector<Partition>& partitions, std::int64_t edge);
 
  private:
+  GroupConsumer(Options options, const std::string& group, Listener listener);
+  ~GroupConsumer();
+
   void rebalance(bool assigning, rd_kafka_topic_partition_list_s* list);
 
   Listener listener_;

@@ -1,11 +1,10 @@
-"""Collectors, the store and the source fail; every event is still stored once."""
+"""Collectors, Kafka and the store fail; every event is still stored once."""
 
 import json
 import signal
 
-from harness import Postgres, checker, faults, load, wait_until
+from harness import wait_until
 from harness.collector import foreign_event, publish
-from harness.pipeline import Pipeline
 
 LEADER = "tupletrail_collector_leader"
 PARTITIONS = "tupletrail_collector_partitions"
@@ -95,7 +94,7 @@ def test_it_outlasts_kafka_and_stops_without_it(store, kafka, topic, make_collec
     kafka.freeze()
     stops.send(signal.SIGTERM)
     stays.wait_until(lambda: stays.get("/readyz")[0] == 503, "/readyz to fail")
-    assert stops.wait() == 0
+    assert stops.wait(30) == 0
     kafka.start()
     for partition in range(2):
         publish(kafka, topic, [foreign_event()], partition)
@@ -143,63 +142,3 @@ def test_a_frozen_leader_is_replaced(store, kafka, topic, make_collector):
     first.wait_until(lambda: first.metric(LEADER) == 0, "the old leader to stand down")
     wait_until(lambda: first.metric(PARTITIONS) == second.metric(PARTITIONS) == 2, "its return")
     assert store.value("SELECT count(*) FROM trail.events") == 4
-
-
-def assert_equal_to_source(pipeline, store, orphans=frozenset()):
-    columns = """id, seq, at, txid, tx_at, table_id, op, key, old_values, new_values, login,
-                 application, client"""
-    assert store.rows(f"SELECT {columns} FROM trail.changes WHERE NOT orphaned ORDER BY seq") == (
-        pipeline.database.rows(f"SELECT {columns} FROM audit.changes ORDER BY seq")
-    )
-    assert set(store.column("SELECT id::text FROM trail.changes WHERE orphaned")) == orphans
-    assert store.rows("SELECT reason FROM trail.dead_letters") == []
-    for table in load.TABLES:
-        rows = f"SELECT * FROM {{}}.{table} ORDER BY id"
-        assert store.rows(rows.format("m")) == pipeline.database.rows(rows.format("public"))
-        assert store.column(f"SELECT trail_event_id FROM m.{table}_audit ORDER BY trail_seq") == (
-            pipeline.database.column(
-                "SELECT id FROM audit.changes WHERE table_name = %s AND op <> 'schema' ORDER BY seq",
-                [table],
-            )
-        )
-
-
-def replay_from_the_start(collector):
-    """Every instance of the group must have stopped."""
-    group = collector.config["collector"]["group"]
-    collector.kafka.tool(
-        "consumer.group.ConsumerGroupCommand",
-        *("--group", group, "--all-topics", "--reset-offsets", "--to-earliest", "--execute"),
-    )
-    collector.start()
-    stored = collector.store.value("SELECT count(*) FROM trail.events")
-    collector.wait_until(
-        lambda: collector.metric("tupletrail_collector_repeats_total") >= stored, "the replay"
-    )
-    collector.wait_until(lambda: collector.metric(LAG) == 0, "the end of the replay")
-
-
-def test_events_that_a_failover_lost_are_flagged(store, kafka, cleanup, make_collector):
-    pipeline = cleanup.enter_context(Pipeline(cleanup.enter_context(Postgres()), kafka))
-    standby = cleanup.enter_context(pipeline.postgres.standby())
-    hosts = {"host": "127.0.0.1,127.0.0.1", "port": f"{standby.port},{pipeline.postgres.port}"}
-    pipeline.stream(pipeline.source_at(**hosts))
-    collector = make_collector({"kafka": {"topic": pipeline.topic}, "mirror": {"target": "m.{table}"}})
-    collector.topic = pipeline.topic
-    collector.start()
-    collector.wait_for("SELECT count(*) FROM m.entries")
-
-    gone = faults.fail_over_to_lagging(pipeline, standby)
-    pipeline.wait_streaming()
-    pipeline.drain()
-    collector.wait_mirrored()
-    published = {event["id"] for _, event in pipeline.read() if event["op"] != "refill"}
-    orphans = published - checker.read_ids(pipeline.database)
-    assert orphans
-    assert orphans <= set(gone)
-    assert_equal_to_source(pipeline, store, orphans)
-
-    collector.stop()
-    replay_from_the_start(collector)
-    collector.wait_mirrored()
-    assert_equal_to_source(pipeline, store, orphans)

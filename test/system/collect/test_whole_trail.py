@@ -1,0 +1,113 @@
+"""Under load and through faults, all that the collectors keep ends equal to the source's events."""
+
+from harness import Postgres, checker, faults, load, wait_until
+from harness.collector import Collector
+from harness.pipeline import Pipeline
+
+LEADER = "tupletrail_collector_leader"
+MIRROR = {"mirror": {"target": "m.{table}"}}
+
+
+def assert_equal_to_source(pipeline, store, orphans=frozenset()):
+    columns = """id, seq, at, txid, tx_at, table_id, op, key, old_values, new_values, login,
+                 application, client"""
+    assert store.rows(f"SELECT {columns} FROM trail.changes WHERE NOT orphaned ORDER BY seq") == (
+        pipeline.database.rows(f"SELECT {columns} FROM audit.changes ORDER BY seq")
+    )
+    assert set(store.column("SELECT id::text FROM trail.changes WHERE orphaned")) == orphans
+    assert store.rows("SELECT reason FROM trail.dead_letters") == []
+    for table in load.TABLES:
+        rows = f"SELECT * FROM {{}}.{table} ORDER BY id"
+        assert store.rows(rows.format("m")) == pipeline.database.rows(rows.format("public"))
+        assert store.column(f"SELECT trail_event_id FROM m.{table}_audit ORDER BY trail_seq") == (
+            pipeline.database.column(
+                "SELECT id FROM audit.changes WHERE table_name = %s AND op <> 'schema' ORDER BY seq",
+                [table],
+            )
+        )
+
+
+def replay_from_the_start(collector):
+    """Every instance of the group must have stopped."""
+    group = collector.config["collector"]["group"]
+    collector.kafka.tool(
+        "consumer.group.ConsumerGroupCommand",
+        *("--group", group, "--all-topics", "--reset-offsets", "--to-earliest", "--execute"),
+    )
+    collector.start()
+    stored = collector.store.value("SELECT count(*) FROM trail.events")
+    collector.wait_until(
+        lambda: collector.metric("tupletrail_collector_repeats_total") >= stored, "the replay"
+    )
+    collector.wait_until(lambda: collector.metric("tupletrail_collector_lag_records") == 0, "the end of the replay")
+
+
+def test_events_that_a_failover_lost_are_flagged(store, kafka, cleanup, make_collector):
+    pipeline = cleanup.enter_context(Pipeline(cleanup.enter_context(Postgres()), kafka))
+    standby = cleanup.enter_context(pipeline.postgres.standby())
+    hosts = {"host": "127.0.0.1,127.0.0.1", "port": f"{standby.port},{pipeline.postgres.port}"}
+    pipeline.stream(pipeline.source_at(**hosts))
+    collector = make_collector({"kafka": {"topic": pipeline.topic}, **MIRROR})
+    collector.topic = pipeline.topic
+    collector.start()
+    collector.wait_for("SELECT count(*) FROM m.entries")
+
+    gone = faults.fail_over_to_lagging(pipeline, standby)
+    pipeline.wait_streaming()
+    pipeline.drain()
+    collector.wait_mirrored()
+    published = {event["id"] for _, event in pipeline.read() if event["op"] != "refill"}
+    orphans = published - checker.read_ids(pipeline.database)
+    assert orphans
+    assert orphans <= set(gone)
+    assert_equal_to_source(pipeline, store, orphans)
+
+    collector.stop()
+    replay_from_the_start(collector)
+    collector.wait_mirrored()
+    assert_equal_to_source(pipeline, store, orphans)
+
+
+def test_kills_rebalances_restarts_and_a_replay(postgres, kafka, cleanup):
+    pipeline = cleanup.enter_context(Pipeline(postgres, kafka))
+    kafka.create_topic(pipeline.topic, 4, {"max.message.bytes": 100_000})
+    pipeline.stream()
+    # What it acknowledges may be lost in a crash, as after a failover.
+    server = cleanup.enter_context(Postgres(settings={"synchronous_commit": "off"}))
+    store = server.create_database(extension=False)
+    first, second = (Collector(store, kafka, pipeline.topic, MIRROR) for _ in range(2))
+    cleanup.callback(second.close)
+    cleanup.enter_context(first)
+
+    def write_and_wait_until_some_is_stored(collector):
+        before = collector.metric("tupletrail_collector_events_total")
+        pipeline.write_bulk(3000)
+        pipeline.database.execute("INSERT INTO bulk (body) SELECT repeat(md5('big'), 20000)")
+        collector.wait_until(
+            lambda: collector.metric("tupletrail_collector_events_total") > before, "new events"
+        )
+
+    write_and_wait_until_some_is_stored(first)
+    first.wait_until(lambda: first.metric(LEADER), "a leader")
+    second.start()
+    write_and_wait_until_some_is_stored(second)
+    first.wait_for("SELECT count(*) FROM m.bulk")
+    first.kill()
+    wait_until(lambda: second.metric(LEADER), "the other to lead")
+    first.start()
+    write_and_wait_until_some_is_stored(first)
+    server.crash()
+    server.start()
+    write_and_wait_until_some_is_stored(second)
+    second.kill()
+    first.stop()
+    pipeline.load.wait_for_writes()
+    first.start()
+    pipeline.drain()
+    first.wait_stored()
+    first.stop()
+
+    replay_from_the_start(second)
+    second.wait_mirrored()
+    assert_equal_to_source(pipeline, store)
+    assert store.value("SELECT count(*) FROM trail.events WHERE length(event) > 600000") == 4
