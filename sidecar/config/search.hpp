@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace tupletrail {
+
+struct SearchConfig {
+  std::string url;                   // without credentials or a closing slash
+  std::string index = "tupletrail";  // the alias that readers use
+  std::string username;
+  std::string password;
+  std::string ca_file;
+  int shards = 1;
+};
+
+}  // namespace tupletrail
