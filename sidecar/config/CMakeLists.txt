@@ -5,10 +5,10 @@ target_link_libraries(tupletrail_config PUBLIC tupletrail_process)
 # The reader, which has the adapters check connection strings and properties.
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 add_library(tupletrail_config_file STATIC
-  collector.cpp kafka_properties.cpp keys.cpp load.cpp rules.cpp value.cpp yaml.cpp)
+  collector.cpp kafka_properties.cpp keys.cpp load.cpp outlets.cpp rules.cpp value.cpp yaml.cpp)
 target_link_libraries(tupletrail_config_file
   PUBLIC tupletrail_config
-  PRIVATE tupletrail_kafka tupletrail_postgres tupletrail_rules PkgConfig::yaml)
+  PRIVATE tupletrail_http tupletrail_kafka tupletrail_postgres tupletrail_rules PkgConfig::yaml)
 
 target_sources(tupletrail_config_file PRIVATE checks.cpp checks_fields.cpp)
 target_link_libraries(tupletrail_config_file PRIVATE tupletrail_check_rules PkgConfig::re2)

@@ -8,9 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "config/collector.hpp"
-#include "event/format.hpp"
 #include "checks/check.hpp"
+#include "config/archive.hpp"
+#include "config/collector.hpp"
+#include "config/notify.hpp"
+#include "config/search.hpp"
+#include "event/format.hpp"
 #include "process/log_settings.hpp"
 #include "rules/rule.hpp"
 
@@ -57,6 +60,9 @@ struct Config {
   StoreConfig store;
   CollectorConfig collector;
   MirrorConfig mirror;
+  std::optional<SearchConfig> search;
+  std::optional<ArchiveConfig> archive;
+  std::optional<NotifyConfig> notify;
   HttpConfig http;
   log::Settings log;
 };

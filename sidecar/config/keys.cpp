@@ -6,6 +6,7 @@
 #include "config/checks.hpp"
 #include "config/kafka_properties.hpp"
 #include "config/load.hpp"
+#include "config/outlets.hpp"
 #include "config/quantity.hpp"
 #include "config/rules.hpp"
 #include "config/text.hpp"
@@ -153,6 +154,9 @@ constexpr auto kKeys = std::to_array<Key>({
     {"mirror.target", [](const Value& v, Config& c) { c.mirror.target = read_mirror_target(v); }},
     {"mirror.audit_suffix", [](const Value& v, Config& c) { c.mirror.audit_suffix = read_name_part(v); }},
     {"mirror.column_prefix", [](const Value& v, Config& c) { c.mirror.column_prefix = read_name_part(v); }},
+    {"search", [](const Value& v, Config& c) { c.search = read_search(v); }},
+    {"archive", [](const Value& v, Config& c) { c.archive = read_archive(v); }},
+    {"notify", [](const Value& v, Config& c) { c.notify = read_notify(v); }},
     {"http.listen", [](const Value& v, Config& c) { c.http.listen = listen_address(v); }},
     {"log.level",
      [](const Value& v, Config& c) {
