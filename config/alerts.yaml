@@ -1,5 +1,5 @@
-# Prometheus alerting rules for `tupletrail forward`. They expect the scrape job to be named
-# tupletrail. Set the thresholds to suit your disk and how fresh the trail must be.
+# Prometheus alerting rules for `tupletrail forward` and `collect`. They expect the scrape job to be
+# named tupletrail. Set the thresholds to suit your disk and how fresh the trail must be.
 groups:
   - name: tupletrail
     rules:
@@ -56,3 +56,38 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.forwarder }} refilled from the outbox, so consumers may see repeats."
+
+      - alert: TupletrailCollectorBehind
+        expr: min by (group) (tupletrail_collector_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} is {{ $value | humanizeDuration }} behind. Read a collector's log."
+
+      - alert: TupletrailDeadLetters
+        expr: increase(tupletrail_collector_dead_letters_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} met records that are not events. See trail.dead_letters."
+
+      # The counter rises as a collector starts, which increase() would miss.
+      - alert: TupletrailRecordsExpired
+        expr: >
+          tupletrail_collector_expired_records_total > 0 unless
+          tupletrail_collector_expired_records_total == tupletrail_collector_expired_records_total offset 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka deleted records before {{ $labels.instance }} stored them. Run tupletrail replay."
+
+      - alert: TupletrailDutyFailing
+        expr: increase(tupletrail_duty_errors_total[15m]) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.duty }} work of {{ $labels.instance }} keeps failing. Read its log."
+
+      - alert: TupletrailMirrorStalled
+        expr: tupletrail_mirror_stalled_tables > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A mirror table of group {{ $labels.group }} is held up. See trail.mirror_status."

@@ -47,6 +47,22 @@ rules:
   # - {name: nightly, match: {application: "batch-*", login: etl, op: [update]}, action: drop}
   # - {name: payments, match: {schema: billing}, action: route, topic: "billing.{table}"}
 
+# For `tupletrail collect`, which reads kafka.topic with any source, schema and table.
+store:
+  # postgres: "host=localhost dbname=trail user=collector"
+  # day, week or month
+  partition_by: month
+
+collector:
+  # Instances of one Kafka consumer group share the work. Each store needs its own group.
+  group: tupletrail
+  # topics: ["audit.{source}", "billing.{table}"]
+
+# Typed copies of the audited tables in the store, each with its history. Off without this section.
+# mirror:
+#   target: "{source}_{schema}.{table}"
+#   tables: [orders, "billing.*"]
+
 http:
   # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.
   # listen: 127.0.0.1:9187

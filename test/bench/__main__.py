@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from bench import machine, report, results
 from bench.figures import Sheet, ratio_line
 from bench.lab import Lab
-from bench.parts import capture, drain, growth, history, idle, latency, look_back
+from bench.parts import capture, collect, drain, growth, history, idle, latency, look_back
 from harness.workspace import BUILD, REPOSITORY
 
 # Those that need no Kafka come first, so that no JVM runs beside them.
@@ -27,6 +27,7 @@ PARTS: dict[str, Callable[[Lab, Sheet], None]] = {
     "latency": latency.latency,
     "idle": idle.idle,
     "shaping": drain.shaping,
+    "collect": collect.collect,
 }
 RESULTS = BUILD / "bench.json"
 TRIAL_RESULTS = BUILD / "bench-trial.json"

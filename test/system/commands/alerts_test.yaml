@@ -63,3 +63,25 @@ tests:
         exp_alerts:
           - exp_labels: {job: tupletrail, severity: warning}
             exp_annotations: {summary: A tupletrail instance cannot be scraped.}
+
+  - name: a collector's troubles raise each alert, and end with it
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tupletrail",instance="c"}', values: 1x120}
+      - {series: 'tupletrail_collector_lag_seconds{group="g",instance="c"}', values: 0+60x30 1x90}
+      - {series: 'tupletrail_collector_dead_letters_total{group="g",instance="c"}', values: 0x10 1x110}
+      - {series: 'tupletrail_collector_expired_records_total{group="g",instance="c"}', values: 3x120}
+      - {series: 'tupletrail_duty_errors_total{duty="mirror",instance="c"}', values: 0+2x30 60x90}
+      - {series: 'tupletrail_mirror_stalled_tables{group="g",instance="c"}', values: 1x30 0x90}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="TupletrailCollectorBehind"}', value: 1}
+          - {labels: '{alertname="TupletrailDeadLetters"}', value: 1}
+          - {labels: '{alertname="TupletrailRecordsExpired"}', value: 1}
+          - {labels: '{alertname="TupletrailDutyFailing"}', value: 1}
+          - {labels: '{alertname="TupletrailMirrorStalled"}', value: 1}
+      - expr: ALERTS
+        eval_time: 100m
+        exp_samples: []
