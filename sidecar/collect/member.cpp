@@ -26,10 +26,11 @@ Member::Member(const Config& config, const Watcher& watcher, State& state)
       state_(state),
       connection_(store::open_session(config.store.postgres, "tupletrail collect")),
       intake_(connection_, config.store.partition_by, state),
-      consumer_(kafka::GroupConsumer::open({.brokers = config.kafka.brokers, .properties = config.kafka.properties},
-                config.collector.group,
-                {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
-                 .revoked = [this](const auto& partitions) { release(partitions); }})) {}
+      consumer_(kafka::GroupConsumer::open(
+          {.brokers = config.kafka.brokers, .properties = config.kafka.properties},
+          config.collector.group,
+          {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
+           .revoked = [this](const auto& partitions) { release(partitions); }})) {}
 
 void Member::run() {
   state_.consuming = true;
@@ -105,6 +106,7 @@ kafka::Offsets Member::start_offsets(const std::vector<kafka::Partition>& partit
   store::StoredOffsets in_store = store::read_offsets(connection_, config_.collector.group);
   kafka::Offsets in_kafka = consumer_->committed(partitions);
   kafka::Offsets starts = consumer_->offsets_at(partitions, kafka::kBeginning);
+  const kafka::Offsets ends = consumer_->offsets_at(partitions, kafka::kEnd);
   for (auto& [partition, start] : starts) {
     const std::int64_t highest = in_store.highest[partition];
     if (highest > 0 && highest < start) {
@@ -114,7 +116,9 @@ kafka::Offsets Member::start_offsets(const std::vector<kafka::Partition>& partit
           "tupletrail replay can publish events again",
           highest, start - 1, partition.first, partition.second);
     }
-    start = std::max(start, std::min(in_store.next[partition], in_kafka[partition]));
+    // One beyond the end belongs to an earlier topic of the same name.
+    const std::int64_t next = std::min(in_store.next[partition], in_kafka[partition]);
+    start = next > ends.at(partition) ? start : std::max(start, next);
     highest_[partition] = highest;
   }
   intake_.expect_repeats();

@@ -31,10 +31,11 @@ Watcher::View Watcher::view() const {
 void Watcher::watch(const std::stop_token& stop) {
   do {
     try {
-      const auto client = kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
-                                   .properties = config_.kafka.properties,
-                                   .cancelled = [&stop] { return stop.stop_requested(); }},
-                                  config_.collector.group);
+      const auto client =
+          kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
+                                      .properties = config_.kafka.properties,
+                                      .cancelled = [&stop] { return stop.stop_requested(); }},
+                                     config_.collector.group);
       std::vector<kafka::Partition> partitions;
       int round = 0;
       do {

@@ -55,7 +55,7 @@ GroupConsumer::GroupConsumer(Options options, const std::string& group, Listener
               {"enable.partition.eof", "true"},
               {"enable.auto.commit", "false"},
               {"enable.auto.offset.store", "false"},
-              {"auto.offset.reset", "earliest"}},
+              {"auto.offset.reset", "error"}},
              [](rd_kafka_conf_t* conf) {
                rd_kafka_conf_set_rebalance_cb(
                    conf, [](rd_kafka_t*, rd_kafka_resp_err_t what, RawList* list, void* client) {
@@ -74,7 +74,8 @@ GroupConsumer::~GroupConsumer() {
   close();
 }
 
-GroupConsumer::Handle GroupConsumer::open(Options options, const std::string& group, Listener listener) {
+GroupConsumer::Handle GroupConsumer::open(Options options, const std::string& group,
+                                          Listener listener) {
   return Handle(new GroupConsumer(std::move(options), group, std::move(listener)));
 }
 

@@ -34,7 +34,8 @@ class GroupConsumer : public Client {
     std::function<void(const std::vector<Partition>&)> revoked;
   };
 
-  // Leaving the group waits for a silent broker without end, so after a moment it goes on unwatched.
+  // Leaving the group waits for a silent broker without end, so after a moment it goes on
+  // unwatched.
   struct Leave {
     void operator()(GroupConsumer* consumer) const;
   };
@@ -46,7 +47,8 @@ class GroupConsumer : public Client {
   GroupConsumer& operator=(const GroupConsumer&) = delete;
 
   void subscribe(const std::vector<std::string>& topics);
-  // At the end of a partition, the offset is that of the next record.
+  // At the end of a partition, the offset is that of the next record. A position that the partition
+  // no longer has is an Error.
   std::optional<TimedMessage> poll(std::chrono::milliseconds timeout);
   // Does not wait, and may fail without a word.
   void commit(const Offsets& offsets);

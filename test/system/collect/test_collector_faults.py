@@ -17,7 +17,10 @@ def in_parts(event, count):
     head = {"v": 1, "id": event["id"], "source": event["source"], "parts": count}
     pieces = [text[n * size : (n + 1) * size] for n in range(count)]
     shortened = event | head | {"new": {}, "omitted": ["body"]}
-    return [shortened, *(head | {"op": "part", "part": n, "data": d} for n, d in enumerate(pieces, 1))]
+    return [
+        shortened,
+        *(head | {"op": "part", "part": n, "data": d} for n, d in enumerate(pieces, 1)),
+    ]
 
 
 def test_parts_are_joined_across_a_crash(store, kafka, topic, make_collector):
@@ -43,7 +46,9 @@ def test_parts_are_joined_across_a_crash(store, kafka, topic, make_collector):
     )
 
 
-def test_a_store_restored_from_a_backup_is_filled_again(postgres, store, kafka, topic, make_collector):
+def test_a_store_restored_from_a_backup_is_filled_again(
+    postgres, store, kafka, topic, make_collector
+):
     collector = make_collector({"mirror": {}})
     collector.start()
     publish(kafka, topic, [foreign_event() for _ in range(5)])
@@ -118,6 +123,19 @@ def test_records_that_kafka_deleted_unread_are_reported(kafka, topic, make_colle
     assert f"Kafka deleted offsets 1 to 3 of topic {topic}, partition 0" in collector.log()
     assert collector.metric("tupletrail_collector_expired_records_total") == 3
     assert collector.store.column("SELECT kafka_offset FROM trail.changes ORDER BY 1") == [0, 4]
+
+
+def test_a_topic_that_is_made_again_is_read_from_its_start(kafka, topic, make_collector):
+    collector = make_collector()
+    collector.start()
+    publish(kafka, topic, [foreign_event() for _ in range(9)])
+    collector.wait_stored()
+    collector.freeze()
+    kafka.delete_topic(topic)
+    wait_until(lambda: topic not in kafka.topics(), "the topic to go")
+    publish(kafka, topic, [foreign_event() for _ in range(2)])
+    collector.thaw()
+    collector.wait_for("SELECT count(*) = 11 FROM trail.events")
 
 
 def test_a_frozen_leader_is_replaced(store, kafka, topic, make_collector):

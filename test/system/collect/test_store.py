@@ -31,12 +31,16 @@ TRUNCATE orders;
 
 
 def column_types(database, view):
-    query = "SELECT attname, atttypid FROM pg_attribute WHERE attrelid = %s::regclass ORDER BY attnum"
+    query = (
+        "SELECT attname, atttypid FROM pg_attribute WHERE attrelid = %s::regclass ORDER BY attnum"
+    )
     return database.rows(query, [view])
 
 
 @pytest.mark.parametrize("form", ["json", "protobuf"])
-def test_changes_equal_the_source(database, store, kafka, topic, make_forwarder, make_collector, form):
+def test_changes_equal_the_source(
+    database, store, kafka, topic, make_forwarder, make_collector, form
+):
     kafka.create_topic(topic, config={"max.message.bytes": 40_000})  # so that one comes in parts
     forwarder, collector = make_forwarder({"kafka": {"format": form}}), make_collector()
     collector.start()
@@ -92,7 +96,13 @@ def test_other_services_events_from_any_number_of_topics(store, kafka, topic, ma
     collector.start()
     collector.wait_ready()
     first = foreign_event(table="users", key={"id": 7}, at="2020-01-31T23:30:00.1234567-01:00")
-    second = foreign_event(table="users", key={"id": 7}, actor=random.Random(1).randbytes(4000).hex(), old=None, extra=[{"parts": 2}])
+    second = foreign_event(
+        table="users",
+        key={"id": 7},
+        actor=random.Random(1).randbytes(4000).hex(),
+        old=None,
+        extra=[{"parts": 2}],
+    )
     tidy = "\ufeff" + json.dumps(second, indent=2).replace("\n", "\r\n") + "\r\n"
     retried = first | {"at": "2021-06-01T00:00:00Z", "id": first["id"].upper()}
     publish(kafka, f"{topic}.billing", [first, tidy, retried, first])
@@ -236,7 +246,9 @@ def test_the_horizon_waits_for_a_slow_writer(store, kafka, topic, make_collector
 
 
 def test_the_manual_s_queries_and_grants(store, kafka, topic, make_collector):
-    manual = "".join((REPOSITORY / "docs" / page).read_text() for page in ("collector.md", "mirror.md"))
+    manual = "".join(
+        (REPOSITORY / "docs" / page).read_text() for page in ("collector.md", "mirror.md")
+    )
     publish(kafka, topic, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
     collector = make_collector({"mirror": {}})
     collector.start()
@@ -247,7 +259,9 @@ def test_the_manual_s_queries_and_grants(store, kafka, topic, make_collector):
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         store.execute("DELETE FROM trail.events", options="-c role=auditor")
 
-    collector.wait_until(lambda: "tupletrail_mirror_" in collector.get("/metrics")[1], "its metrics")
+    collector.wait_until(
+        lambda: "tupletrail_mirror_" in collector.get("/metrics")[1], "its metrics"
+    )
     shown = set(re.findall(r"^(tupletrail_\w+){", collector.get("/metrics")[1], re.MULTILINE))
     assert set(re.findall(r"`(tupletrail_\w+)`", manual)) == shown - {"tupletrail_build_info"}
 

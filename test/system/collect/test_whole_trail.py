@@ -39,7 +39,9 @@ def replay_from_the_start(collector):
     collector.wait_until(
         lambda: collector.metric("tupletrail_collector_repeats_total") >= stored, "the replay"
     )
-    collector.wait_until(lambda: collector.metric("tupletrail_collector_lag_records") == 0, "the end of the replay")
+    collector.wait_until(
+        lambda: collector.metric("tupletrail_collector_lag_records") == 0, "the end of the replay"
+    )
 
 
 def test_events_that_a_failover_lost_are_flagged(store, kafka, cleanup, make_collector):
