@@ -110,7 +110,7 @@ class Collector(Process, Service):
     def wait_mirrored(self, topic: str | None = None, timeout: float = 90) -> None:
         self.wait_stored(topic, timeout)
         self.wait_for(
-            """SELECT (SELECT revision FROM trail.cursors WHERE name = 'mirror') = trail.last_revision()
+            """SELECT revision = trail.last_revision() FROM trail.cursors WHERE name = 'mirror'
                    AND NOT EXISTS (SELECT FROM trail.mirror_status WHERE queued > 0)""",
             "the mirror to catch up",
             timeout,

@@ -1,4 +1,4 @@
-"""How fast one collector stores a topic, beside a plain COPY of the same rows into the same table."""
+"""How fast one collector stores a topic, beside a plain COPY of its rows into the same table."""
 
 import os
 import time
@@ -74,7 +74,7 @@ def _collect(collector: Collector, end: int) -> float:
         time.sleep(0.002)
     began = time.monotonic()
     with collector.store.connect() as session:
-        while value(session, "SELECT coalesce(sum(next_offset), 0) FROM trail.offsets") < end:
+        while not value(session, f"SELECT sum(next_offset) >= {end} FROM trail.offsets"):
             if time.monotonic() > deadline or not collector.running:
                 raise RuntimeError(f"the collector did not finish:\n{collector.log()}")
             time.sleep(0.02)

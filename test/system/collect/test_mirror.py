@@ -58,7 +58,8 @@ def test_values_keep_their_types(mirrored):
         CREATE TABLE log (line text, j json);
         CREATE TYPE mood AS ENUM ('sad');
         CREATE TYPE pair AS (x int, y text);
-        CREATE TABLE own (id int PRIMARY KEY, m mood, ms mood[], p pair, o regclass, pin int, big text);
+        CREATE TABLE own (id int PRIMARY KEY, m mood, ms mood[], p pair, o regclass,
+            pin int, big text);
         SELECT audit.enable('t'), audit.enable('log'),
                audit.enable('own', mask => '{pin}', exclude => '{big}');
         INSERT INTO t VALUES
@@ -117,7 +118,8 @@ def test_audit_table_holds_each_version_and_survives_a_refresh(mirrored):
     records = mirrored.collector.kafka.records(mirrored.collector.topic)
     ids = {(r.partition, r.offset): r.json()["id"] for r in records}
     for partition, offset, event_id, group, in_order in store.rows(
-        """SELECT trail_kafka_partition, trail_kafka_offset, trail_event_id::text, trail_consumer_group,
+        """SELECT trail_kafka_partition, trail_kafka_offset, trail_event_id::text,
+                  trail_consumer_group,
                   trail_kafka_time BETWEEN trail_at - interval '1 ms' AND trail_inserted_at
            FROM m.t_audit"""
     ):
@@ -228,7 +230,8 @@ def test_chosen_tables_names_and_rebuilding(mirrored, topic):
     collector.start()
     mirrored.source.psql("""
         SELECT audit.enable_schema('public');
-        SELECT format('CREATE TABLE %s (id int PRIMARY KEY)', t), format('INSERT INTO %s VALUES (1)', t)
+        SELECT format('CREATE TABLE %s (id int PRIMARY KEY)', t),
+               format('INSERT INTO %s VALUES (1)', t)
         FROM unnest('{a,b,c_1,c_2,cx3}'::text[]) AS t \\gexec""")
     collector.wait_for_log("cannot mirror public.c_2 .*: table m.c_2 already exists")
     collector.wait_for("SELECT count(*) FROM y.log, m.c_1_log WHERE log.k_action = 'UPSERT'")
@@ -284,7 +287,8 @@ def test_history_outlives_the_store_s_retention(mirrored, kafka, topic):
         INSERT INTO t VALUES (1, 1);
         UPDATE t SET v = 2;""")
     store, history = mirrored.store, "SELECT v FROM m.t_audit ORDER BY trail_seq"
-    drop = "SELECT bool_and(trail.drop_partition(name, trail.horizon())) FROM trail.partitions WHERE present"
+    drop = """SELECT bool_and(trail.drop_partition(name, trail.horizon()))
+              FROM trail.partitions WHERE present"""
     mirrored.collector.wait_for(drop)
 
     # The insert comes again, and then one that would have to undo the update.

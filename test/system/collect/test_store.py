@@ -25,7 +25,8 @@ INSERT INTO orders VALUES (1, 1234567890123456789012345678901234567890.10, '4111
                           (2, 1e1000, NULL, NULL, NULL);
 UPDATE orders SET id = 3, card = '5500' WHERE id = 1;
 DELETE FROM orders WHERE id = 2;
-INSERT INTO orders (id, note) SELECT 4, string_agg(md5(n::text), '"é') FROM generate_series(1, 4000) n;
+INSERT INTO orders (id, note)
+SELECT 4, string_agg(md5(n::text), '"é') FROM generate_series(1, 4000) n;
 TRUNCATE orders;
 """
 

@@ -21,7 +21,8 @@ def assert_equal_to_source(pipeline, store, orphans=frozenset()):
         assert store.rows(rows.format("m")) == pipeline.database.rows(rows.format("public"))
         assert store.column(f"SELECT trail_event_id FROM m.{table}_audit ORDER BY trail_seq") == (
             pipeline.database.column(
-                "SELECT id FROM audit.changes WHERE table_name = %s AND op <> 'schema' ORDER BY seq",
+                "SELECT id FROM audit.changes WHERE table_name = %s AND op <> 'schema'"
+                " ORDER BY seq",
                 [table],
             )
         )
