@@ -57,7 +57,7 @@ def test_memory_is_flat_over_many_subtransactions(audited, background):
 
 def test_an_event_past_the_limit_names_its_column(database):
     database.execute(
-        """CREATE TABLE t (id int PRIMARY KEY, small text, scan bytea COMPRESSION lz4);
+        """CREATE TABLE t (id int PRIMARY KEY, small text, scan bytea);
            SELECT audit.enable('t')"""
     )
     insert = "INSERT INTO t VALUES (1, 'a', repeat(repeat('x', 1024), 130 * 1024)::bytea)"
