@@ -3,10 +3,8 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from typing import Any
 
 from bench import contenders, workload
 from bench.contenders import DEBEZIUM
@@ -17,13 +15,12 @@ from harness import Database
 
 _RATE = 2000
 _CLIENTS = 4
+_WARM_UP_ROUNDS = 2
 _CONSUMER = {"enable.partition.eof": False, "fetch.wait.max.ms": 500, "socket.nagle.disable": True}
 
-# Each side's records carry the time in PostgreSQL's commit record.
-_COMMIT_TIME: dict[str, Callable[[Any], float]] = {
-    OURS: lambda event: datetime.fromisoformat(event["committed_at"]).timestamp(),
-    DEBEZIUM: lambda event: float(event["source"]["ts_us"]) / 1e6,
-}
+# Debezium's own guarantee. Beside the default, it shows what Kafka's transactions cost.
+_AT_LEAST_ONCE = f"{OURS}, at_least_once"
+_CONTENDERS = [OURS, DEBEZIUM, _AT_LEAST_ONCE]
 
 Arrivals = list[tuple[float, bytes]]
 
@@ -38,10 +35,11 @@ def latency(lab: Lab, sheet: Sheet) -> None:
     ):
         ours = workload.filled_orders(our_server, rows, audited=True)
         theirs = contenders.debezium_orders(their_server, rows)
-        forwarder = contenders.new_forwarder(lab, ours)
 
         def turn(name: str) -> tuple[float, Arrivals]:
-            if name == OURS:
+            if name != DEBEZIUM:
+                config = {} if name == OURS else {"kafka": {"delivery": "at_least_once"}}
+                forwarder = contenders.new_forwarder(lab, ours, config)
                 with contenders.streaming(forwarder):
                     return _load(lab, ours, rows, forwarder.topic)
             slot = contenders.new_slot(theirs)
@@ -50,13 +48,13 @@ def latency(lab: Lab, sheet: Sheet) -> None:
                 lab.connect.wait_streaming(slot, theirs)
                 return _load(lab, theirs, rows, topic)
 
-        for name in _COMMIT_TIME:
+        for name in (OURS, DEBEZIUM) * _WARM_UP_ROUNDS:
             lab.say(f"warming {name}")
             turn(name)
-        for name in turns(list(_COMMIT_TIME), lab.rounds(2)):
+        for name in turns(_CONTENDERS, lab.rounds(2)):
             rate, arrivals = turn(name)
             settled = arrivals[len(arrivals) // 4 :]
-            delays = [(at - _COMMIT_TIME[name](json.loads(text))) * 1000 for at, text in settled]
+            delays = [(at - _commit_time(name, text)) * 1000 for at, text in settled]
             figures["rate"][name].append(rate)
             figures["p50"][name].append(percentile(delays, 50))
             figures["p99"][name].append(percentile(delays, 99))
@@ -67,6 +65,14 @@ def latency(lab: Lab, sheet: Sheet) -> None:
     p99 = sheet.measure("Commit to consumer, p99", "ms", figures["p99"], "lower")
     title = f"Commit to consumer over Debezium's, p99 at {_RATE:,} a second"
     sheet.ratio(title, p99[OURS], p99[DEBEZIUM], "< 1", "≤ 1/5")
+
+
+def _commit_time(name: str, record: bytes) -> float:
+    """Each side's records carry the time in PostgreSQL's commit record."""
+    event = json.loads(record)
+    if name == DEBEZIUM:
+        return float(event["source"]["ts_us"]) / 1e6
+    return datetime.fromisoformat(event["committed_at"]).timestamp()
 
 
 def _load(lab: Lab, database: Database, rows: int, topic: str) -> tuple[float, Arrivals]:
