@@ -34,6 +34,11 @@ class Record:
     value: bytes
     headers: Sequence[tuple[str, bytes]]
 
+    @classmethod
+    def of(cls, message: Any) -> "Record":
+        place = (message.partition(), message.offset())
+        return cls(*place, message.key(), message.value(), message.headers() or ())
+
     def json(self) -> Any:
         """An event in the default format must fit its JSON Schema."""
         value = json.loads(self.value)
@@ -171,6 +176,10 @@ class Kafka(Service):
 
     def records(self, topic: str, isolation: str = "read_committed") -> Iterator[Record]:
         """A topic from its start to its present end. A missing topic has no records."""
+        return map(Record.of, self.messages(topic, isolation))
+
+    def messages(self, topic: str, isolation: str = "read_committed") -> Iterator[Any]:
+        """The same as the client gives them, which is several times faster."""
         unfinished = set(self.partitions(topic))
         with closing(self.consumer({"isolation.level": isolation})) as consumer:
             consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
@@ -178,14 +187,12 @@ class Kafka(Service):
             while unfinished:
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"partitions {unfinished} of {topic} do not answer")
-                for message in consumer.consume(10_000, 0.02):
+                if messages := consumer.consume(10_000, 0.02):
+                    deadline = time.monotonic() + _TIMEOUT
+                for message in messages:
                     error = message.error()
                     if error is None:
-                        deadline = time.monotonic() + _TIMEOUT
-                        place = (message.partition(), message.offset())
-                        yield Record(
-                            *place, message.key(), message.value(), message.headers() or ()
-                        )
+                        yield message
                     elif error.code() == KafkaError._PARTITION_EOF:
                         unfinished.discard(message.partition())
                     else:

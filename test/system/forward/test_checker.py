@@ -21,9 +21,16 @@ ONE, TWO, THREE, OTHER_ROW = update(1), update(2), update(3), update(4, row=2)
 OUTBOX = {e["id"]: {k: v for k, v in e.items() if k != "id"} for e in (ONE, TWO, THREE, OTHER_ROW)}
 
 
+class Sketch(Record):
+    """Has only the fields that the checker reads, which the schema would refuse."""
+
+    def json(self):
+        return json.loads(self.value)
+
+
 def problems(*partitions, **options):
     records = [
-        Record(partition, offset, json.dumps(e.get("key")).encode(), json.dumps(e).encode(), ())
+        Sketch(partition, offset, json.dumps(e.get("key")).encode(), json.dumps(e).encode(), ())
         for partition, events in enumerate(partitions)
         for offset, e in enumerate(events)
     ]

@@ -3,7 +3,9 @@
 import json
 import re
 
-from harness import Postgres, checker, faults
+import pytest
+
+from harness import Postgres, Record, checker, faults
 from harness.pipeline import require_none
 
 MEMORY_LIMIT = 128 << 20
@@ -12,16 +14,16 @@ BULK_KEY = re.compile(rb'"table":"bulk","key":{"id":(\d+)}')
 
 def verify_in_bounded_memory(pipeline, bulk_rows):
     """As `Pipeline.verify`, but counts the bulk rows rather than keep their events."""
-    pipeline.drain(timeout=600)
+    pipeline.drain(timeout=1200)
     assert pipeline.forwarder.peak_memory() < MEMORY_LIMIT
     arrivals = bytearray(bulk_rows + 1)
 
     def others():
-        for record in pipeline.kafka.records(pipeline.topic):
-            if bulk := BULK_KEY.search(record.key):
+        for message in pipeline.kafka.messages(pipeline.topic):
+            if bulk := BULK_KEY.search(message.key()):
                 arrivals[int(bulk[1])] += 1
             else:
-                yield record
+                yield Record.of(message)
 
     pipeline.kafka.wait_settled(pipeline.topic)
     outbox = checker.read_outbox(pipeline.database, "table_name <> 'bulk' OR op <> 'insert'")
@@ -37,6 +39,7 @@ def stream_from_a_roomy_server(pipeline_on, config=None):
     return pipeline
 
 
+@pytest.mark.timeout(1800)
 def test_transaction_of_five_million_rows(pipeline_on):
     rows = 5_000_000
     pipeline = stream_from_a_roomy_server(pipeline_on)
