@@ -32,7 +32,7 @@ CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DCMAKE_INSTALL_PREFIX
 	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD)/sidecar --parallel $(JOBS)
 CTEST = ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
-PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+PYTEST = $(PYTHON) -m pytest $(PYTEST_PROCESSES) $(PYTEST_FLAGS)
 MODULE = cd test && exec $(PYTHON) -m
 
 .PHONY: all extension sidecar install install-extension installcheck clean
@@ -112,6 +112,9 @@ test-pgtap: setup-test
 test-capture: setup-test
 	$(PYTEST) test/system/capture
 
+# These mostly wait. Each process starts servers of its own.
+test-commands: PYTEST_PROCESSES = -n 2
+test-forward: PYTEST_PROCESSES = -n 3
 test-collect test-commands test-forward test-shaping test-project: setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 
