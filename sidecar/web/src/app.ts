@@ -53,6 +53,7 @@ function show(view: string, content: Content): void {
   const used = document.activeElement?.getAttribute("name");
   showFrame(view);
   replace(main, content);
+  main.ariaBusy = null;
   const fields = [...main.querySelectorAll<HTMLElement>("[name]")];
   const kept = fields.find((field) => [used, "token"].includes(field.getAttribute("name")));
   (kept ?? main).focus({ preventScroll: true });
@@ -79,6 +80,7 @@ async function render(): Promise<void> {
   const api = new Api(requests.signal, (error) => signOut(error.message));
   const { view, parameters } = currentRoute();
   try {
+    main.ariaBusy = "true";
     caller ??= await api.whoami();
     show(view, (VIEWS.get(view) ?? unknownView)({ api, caller, parameters }));
   } catch (error) {

@@ -10,6 +10,7 @@ import type { Change, Count } from "./types";
 
 // Counting a whole store for every search would be slow.
 const DEFAULT_DAYS = 30;
+const LEAST_SECONDS = 30;
 const STACKED_FIRST = ["insert", "update", "delete"];
 
 type ByOp = Map<string, number>;
@@ -88,7 +89,7 @@ async function spanOf(api: Api, filters: Parameters, newest: Change) {
   const end = Number.isNaN(last) ? parseTime(newest.at) : last;
   if (!Number.isNaN(parseTime(filters.from))) return { first: parseTime(filters.from), end };
   const [oldest] = (await api.changes("events", { ...filters, order: "oldest", limit: "1" })).items;
-  const first = parseTime((oldest ?? newest).at);
+  const first = Math.min(parseTime((oldest ?? newest).at), end - LEAST_SECONDS * 1000);
   const limit = parseTime(newest.at) - DEFAULT_DAYS * 86_400e3;
   return { first: Math.max(first, limit), end, cut: first < limit };
 }

@@ -52,6 +52,8 @@ export interface Count extends TableName {
 export interface Period {
   from: string;
   until: string | null;
+  ended_with: string | null;
+  ended_by: string | null;
 }
 
 export interface Table extends TableName {

@@ -21,21 +21,26 @@ function unbroken(periods: Period[]): Period[] {
   const joined: Period[] = [];
   for (const period of periods) {
     const last = joined.at(-1);
-    if (last?.until === period.from) last.until = period.until;
+    if (last?.until === period.from) Object.assign(last, period, { from: last.from });
     else joined.push({ ...period });
   }
   return joined;
 }
 
+function ending({ until, ended_with, ended_by }: Period, next: Period | undefined): Content {
+  const seconds = (parseTime(next?.from) - parseTime(until ?? "")) / 1000;
+  const gap = seconds < 1 ? "under a second" : duration(seconds);
+  const how = ended_with === "trigger" ? "trigger switched off" : (ended_with ?? "ended");
+  const cause = h("span", { class: "muted" }, how, ended_by && [" by ", text(ended_by)]);
+  return [next && [badge(`not audited for ${gap}`, "warn"), " "], cause];
+}
+
 function coverage({ coverage }: Table): Content {
-  const lines = unbroken(coverage).flatMap(({ from, until }, index, periods) => {
-    const span = until ? [time(from), " to ", time(until)] : ["Since ", time(from)];
-    const resumed = periods[index + 1]?.from;
-    if (!until || !resumed) return [span];
-    const seconds = (parseTime(resumed) - parseTime(until)) / 1000;
-    const gap = seconds < 1 ? "under a second" : duration(seconds);
-    return [span, badge(`not audited for ${gap}`, "warn")];
-  });
+  const lines = unbroken(coverage).flatMap((period, index, periods) =>
+    period.until
+      ? [[time(period.from), " to ", time(period.until)], ending(period, periods[index + 1])]
+      : [["Since ", time(period.from)]],
+  );
   return lines.map((line) => h("div", {}, line));
 }
 

@@ -48,13 +48,14 @@ async function totals({ api }: Context, first: Change): Promise<Content> {
   ];
 }
 
-/** An actor or a context can change within a transaction; then the event shows its own. */
-function card(change: Change, first: Change): HTMLElement {
+/** It shows its origin if that is not the first event's, and its statement where that begins. */
+function card(change: Change, first: Change, previous: Change | undefined): HTMLElement {
   const who = ({ actor, role, context }: Change) =>
     writeJson([actor ?? null, role ?? null, context ?? null]);
   const own = {
     ...(who(change) !== who(first) && origin(change)),
-    Statement: change.statement && fullValue(change.statement),
+    Statement:
+      change.statement !== previous?.statement && change.statement && fullValue(change.statement),
   };
   const row = h("span", { class: "grow" }, tableLink(change), " ", rowLink(change));
   return h(
@@ -92,6 +93,12 @@ async function contents(context: Context): Promise<Content> {
     Committed: first.committed_at && time(first.committed_at, "exact"),
   };
   const list = h("div", { class: "cards" });
+  let previous: Change | undefined;
+  const nextCard = (change: Change) => {
+    const made = card(change, first, previous);
+    previous = change;
+    return made;
+  };
   return [
     h("div", { class: "panel card" }, facts({ ...times, ...origin(first) })),
     context.caller.tables &&
@@ -101,7 +108,7 @@ async function contents(context: Context): Promise<Content> {
       ),
     later(() => totals(context, first)),
     list,
-    paged(list, page, load, (change) => card(change, first)),
+    paged(list, page, load, nextCard),
   ];
 }
 
