@@ -52,6 +52,21 @@ store:
   # postgres: "host=localhost dbname=trail user=collector"
   # day, week or month
   partition_by: month
+  # Drops a period this long after its end, once it is in the archive if there is one.
+  # retention: 400d
+
+# A free-text index of the store, in OpenSearch.
+# search:
+#   url: http://localhost:9200
+
+# Periods that have ended, as compressed files. Give a folder or a bucket.
+# archive:
+#   folder: /var/lib/tupletrail/archive
+#   s3: {bucket: audit-archive, region: eu-west-1}
+
+# Is told of what needs a person, such as damage in the archive.
+# notify:
+#   url: "${WEBHOOK_URL}"
 
 collector:
   # Instances of one Kafka consumer group share the work. Each store needs its own group.

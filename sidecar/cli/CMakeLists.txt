@@ -5,7 +5,7 @@ target_compile_definitions(tupletrail PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERS
 target_link_libraries(tupletrail PRIVATE
   tupletrail_collect
   tupletrail_config_file tupletrail_doctor tupletrail_forward tupletrail_replay tupletrail_status
-  tupletrail_tail CLI11::CLI11)
+  tupletrail_archive tupletrail_search tupletrail_tail CLI11::CLI11)
 set_target_properties(tupletrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 install(TARGETS tupletrail)
 

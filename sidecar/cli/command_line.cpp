@@ -6,6 +6,7 @@
 #include <csignal>
 #include <functional>
 
+#include "archive/commands.hpp"
 #include "cli/man_page.hpp"
 #include "collect/collect.hpp"
 #include "config/load.hpp"
@@ -18,6 +19,7 @@
 #include "process/signals.hpp"
 #include "process/terminal.hpp"
 #include "replay/replay.hpp"
+#include "search/indexer.hpp"
 #include "status/noise.hpp"
 #include "status/status.hpp"
 #include "tail/tail.hpp"
@@ -62,6 +64,8 @@ class CommandLine {
     add_status();
     add_doctor();
     add_replay();
+    add_archive();
+    add_search();
   }
 
   int run(int argc, char** argv) {
@@ -89,7 +93,13 @@ class CommandLine {
  private:
   CLI::App& add_command(const char* name, const char* help, Needs needs,
                         const std::function<int(Config&)>& run) {
-    CLI::App& command = *app_.add_subcommand(name, help);
+    names_.emplace_back(name);
+    return add_command_to(app_, name, help, needs, run);
+  }
+
+  CLI::App& add_command_to(CLI::App& parent, const char* name, const char* help, Needs needs,
+                           const std::function<int(Config&)>& run) {
+    CLI::App& command = *parent.add_subcommand(name, help);
     command
         .add_option("-c,--config", config_file_, "The configuration; by default " + config_file_)
         ->type_name("FILE")
@@ -98,7 +108,6 @@ class CommandLine {
       needs_ = needs;
       chosen_ = run;
     });
-    names_.emplace_back(name);
     return command;
   }
 
@@ -207,6 +216,41 @@ class CommandLine {
         ->required();
   }
 
+  CLI::App& add_group(const char* name, const char* help) {
+    names_.emplace_back(name);
+    return *app_.add_subcommand(name, help)->require_subcommand(1);
+  }
+
+  void add_archive() {
+    CLI::App& group = add_group("archive", "Check the archive, or bring events back from it");
+    add_command_to(group, "verify", "Read every file back, and exit 1 if any is damaged or missing",
+                   {.archive = true},
+                   [this](Config& config) { return archive::run_verify(config, verify_json_); })
+        .add_flag("--json", verify_json_, "Print JSON");
+    CLI::App& restore =
+        add_command_to(group, "restore", "Bring a period's events back into the store",
+                       {.store = true, .archive = true},
+                       [this](Config& config) { return archive::run_restore(config, restore_); });
+    restore
+        .add_option("--since", restore_.since,
+                    R"(From this time on: "2026-03-01" (UTC unless given), or 90d)")
+        ->type_name("TIME")
+        ->required();
+    add_value(restore, "--until", "TIME", "Up to but not including this time",
+              [this](const std::string& text) { restore_.until = text; });
+    add_value(restore, "--keep", "DURATION", "Hold off retention for this long; by default 7d",
+              [this](const std::string& text) { restore_.keep = parse_duration(text).value(); })
+        ->check(expecting("a duration such as 30d",
+                          [](auto text) { return parse_duration(text).has_value(); }));
+  }
+
+  void add_search() {
+    add_command_to(add_group("search", "Manage the search index"), "rebuild",
+                   "Have the collectors fill a new index from the store",
+                   {.store = true, .search = true},
+                   [](Config& config) { return search::run_rebuild(config); });
+  }
+
   std::string advice(const std::string& first_argument) const {
     const auto command = nearest(first_argument, names_);
     if (command && *command != first_argument) {
@@ -230,6 +274,8 @@ class CommandLine {
   NoiseOptions noise_;
   DoctorOptions doctor_;
   ReplayOptions replay_;
+  bool verify_json_ = false;
+  archive::RestoreOptions restore_;
 };
 
 }  // namespace

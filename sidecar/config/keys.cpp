@@ -144,6 +144,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"rules", [](const Value& v, Config& c) { c.rules = read_rules(v); }},
     {"checks", [](const Value& v, Config& c) { c.checks = read_checks(v); }},
     {"store.postgres", [](const Value& v, Config& c) { c.store.postgres = connection_string(v); }},
+    {"store.retention",
+     [](const Value& v, Config& c) { c.store.retention = v.duration("1d", "36500d"); }},
     {"store.partition_by",
      [](const Value& v, Config& c) {
        c.store.partition_by = v.one_of<const char*>({{"day", "day"}, {"week", "week"}, {"month", "month"}});

@@ -99,6 +99,12 @@ class Reader {
     if (needs.kafka) {
       require("kafka", "brokers", "a list of host:port, such as [localhost:9092]");
     }
+    if (needs.search && !config_.search) {
+      require("search", "url", "the address of OpenSearch, such as https://search:9200");
+    }
+    if (needs.archive && !config_.archive) {
+      require("archive", "folder", "a folder, or else a bucket under archive.s3");
+    }
     if (needs.store) {
       require("store", "postgres",
               R"(a libpq connection string such as "host=audit dbname=trail")");

@@ -12,6 +12,8 @@ struct Needs {
   bool source = false;
   bool kafka = false;
   bool store = false;
+  bool search = false;
+  bool archive = false;
 };
 
 // Both throw a UsageError that starts with the file's name and the line.

@@ -42,15 +42,22 @@ std::string time_literal(postgres::Connection& connection, std::string_view flag
 
 }  // namespace
 
-std::string replay_condition(postgres::Connection& connection, const ReplayOptions& options) {
+TimeRange time_range(postgres::Connection& connection,
+                     const std::optional<std::string>& typed_since,
+                     const std::optional<std::string>& typed_until) {
   connection.query("SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'");
   const std::string since =
-      options.since ? time_literal(connection, "--since", *options.since) : "'-infinity'";
+      typed_since ? time_literal(connection, "--since", *typed_since) : "'-infinity'";
   const std::string until =
-      options.until ? time_literal(connection, "--until", *options.until) : "'infinity'";
+      typed_until ? time_literal(connection, "--until", *typed_until) : "'infinity'";
   if (connection.query(fmt::format("SELECT {}::timestamptz >= {}", since, until)).boolean(0, 0)) {
     throw UsageError(fmt::format("--since {} is not before --until {}", since, until));
   }
+  return {since, until};
+}
+
+std::string replay_condition(postgres::Connection& connection, const ReplayOptions& options) {
+  const auto [since, until] = time_range(connection, options.since, options.until);
   std::string condition = fmt::format("at >= {} AND at < {}", since, until);
   if (!options.tables.empty()) {
     std::vector<std::string> names;

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <atomic>
 
+#include "process/exit.hpp"
 #include "process/log.hpp"
+#include "process/terminal.hpp"
 #include "search/cluster.hpp"
+#include "store/session.hpp"
 
 namespace tupletrail::search {
 namespace {
@@ -64,6 +67,10 @@ struct Index {
   std::string uuid;
   std::int64_t cursor = 0;
 };
+
+void request_rebuild(postgres::Connection& connection) {
+  connection.query("UPDATE trail.search_indexes SET current = false WHERE current");
+}
 
 Index current_index(postgres::Connection& store, const std::string& alias) {
   const auto rows = store.query(
@@ -241,8 +248,11 @@ std::unique_ptr<store::Duty> make_indexer(const SearchConfig& config) {
   return std::make_unique<Indexer>(config);
 }
 
-void request_rebuild(postgres::Connection& connection) {
-  connection.query("UPDATE trail.search_indexes SET current = false WHERE current");
+int run_rebuild(const Config& config) {
+  auto store = store::open_session(config.store.postgres, "tupletrail search rebuild");
+  request_rebuild(store);
+  print("the elected collector will fill a new index, and then replace the old one with it\n");
+  return kExitDone;
 }
 
 }  // namespace tupletrail::search

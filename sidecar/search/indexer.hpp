@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "config/search.hpp"
+#include "config/config.hpp"
 #include "store/duty.hpp"
 
 namespace tupletrail::search {
@@ -11,6 +11,6 @@ namespace tupletrail::search {
 std::unique_ptr<store::Duty> make_indexer(const SearchConfig& config);
 
 // Has the elected collector fill a new index. Readers use the old one until that has caught up.
-void request_rebuild(postgres::Connection& connection);
+int run_rebuild(const Config& config);
 
 }  // namespace tupletrail::search

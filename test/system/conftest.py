@@ -9,6 +9,7 @@ import pytest
 
 from harness import Database, Forwarder, Kafka, Postgres, process, unique_name
 from harness.memory import CheckedPostgres
+from harness.opensearch import OpenSearch
 from harness.tools import MissingToolError
 
 _LOG_SIZES = pytest.StashKey[dict[process.Process, int]]()
@@ -37,6 +38,19 @@ def kafka(shared_kafka: Kafka) -> Kafka:
     """One broker with every listener. A test may leave it killed or frozen."""
     shared_kafka.start()
     return shared_kafka
+
+
+@pytest.fixture(scope="session")
+def shared_opensearch() -> Iterator[OpenSearch]:
+    with OpenSearch() as node:
+        yield node
+
+
+@pytest.fixture
+def opensearch(shared_opensearch: OpenSearch) -> OpenSearch:
+    """One node. A test may leave it killed."""
+    shared_opensearch.start()
+    return shared_opensearch
 
 
 @pytest.fixture

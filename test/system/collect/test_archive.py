@@ -1,0 +1,274 @@
+"""Nothing expires before it is safely in the archive, and damage there is found."""
+
+import gzip
+import json
+import os
+import random
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from harness.archive import archived_lines, wait_archived
+from harness.collector import foreign_event, publish
+from harness.s3 import S3
+
+MARCH, APRIL = "2020-03-05T10:00:00.000001Z", "2020-04-01T00:00:00Z"
+RETAIN = {"store": {"retention": "30d"}}
+STORED = """SELECT id, at, event, orphaned, kafka_topic, kafka_partition, kafka_offset, kafka_time
+            FROM trail.events ORDER BY id"""
+
+
+@pytest.fixture
+def webhook():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.server.attempts += 1
+            if self.server.attempts > 1:
+                self.server.calls.append((self.headers["Authorization"], body))
+            self.send_response(204 if self.server.calls else 503)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.attempts, server.calls = 0, []
+        url = f"http://127.0.0.1:{server.server_port}/hook"
+        server.config = {"notify": {"url": url, "headers": {"Authorization": "Bearer t"}}}
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "archive").mkdir()
+    return tmp_path / "archive"
+
+
+@pytest.fixture
+def collector(make_collector, folder):
+    return make_collector({"archive": {"folder": str(folder), "every": "200ms"}})
+
+
+def send(collector, count, at=MARCH):
+    row = {"text": 'é "q" \\ \n,"event":', "big": 10**30}
+    events = [foreign_event(at=at, new=row | {"n": n}) for n in range(count)]
+    publish(collector.kafka, collector.topic, events)
+    return events
+
+
+def by_id(events):
+    return sorted(events, key=lambda event: event["id"])
+
+
+def archived(folder):
+    return by_id(line["event"] for line in archived_lines(folder))
+
+
+def restart(collector, config):
+    assert collector.stop() == 0
+    collector.configure(config)
+    collector.start()
+
+
+def wait_expired(collector):
+    collector.wait_stored()
+    collector.wait_for("SELECT count(*) = 0 FROM trail.events WHERE at < '2021-01-01'")
+
+
+def problems(collector):
+    result = collector.command("archive verify", "--json", check=False)
+    found = {item["file"]: item["problem"] for item in json.loads(result.stdout)["problems"]}
+    assert result.returncode == (1 if found else 0)
+    return found
+
+
+def write_log(path, content, age):
+    path.write_bytes(content)
+    os.utime(path, (time.time() - age,) * 2)
+
+
+def test_each_event_is_archived_once_through_late_events_expiry_and_replay(
+    collector, store, folder
+):
+    collector.configure({"archive": {"file_size": "1kB"}})
+    events = send(collector, 2500) + send(collector, 3, APRIL)
+    publish(collector.kafka, collector.topic, [current := foreign_event()])
+    collector.start()
+    wait_archived(collector)
+    assert archived(folder) == by_id(events)
+    assert len(list(folder.glob("events/2020-03-01/*.gz"))) > 1
+
+    events += send(collector, 2)
+    wait_archived(collector)
+    before = store.rows(STORED)
+    restart(collector, RETAIN)
+    wait_expired(collector)
+    assert store.column("SELECT id::text FROM trail.events") == [current["id"]]
+
+    assert "restored 3 events" in collector.command("archive restore", "--since", APRIL).stdout
+    result = collector.command("archive restore", "--since", "2020-01-01", "--until", "2021-01-01")
+    assert result.stdout == "restored 2502 events; 3 were in the store already\n"
+    wait_archived(collector)
+    assert store.rows(STORED) == before
+
+    store.execute("DELETE FROM trail.retention_holds")
+    wait_expired(collector)
+    publish(collector.kafka, collector.topic, events[:50])
+    events += send(collector, 1)
+    wait_expired(collector)
+    assert archived(folder) == by_id(events)
+    assert problems(collector) == {}
+
+
+def test_a_new_store_takes_over_an_archive_and_the_last_orphan_flag_counts(
+    collector, store, folder
+):
+    events = send(collector, 5)
+    collector.start()
+    wait_archived(collector)
+    store.execute(
+        "UPDATE trail.events SET orphaned = true, revision = DEFAULT WHERE id = %s",
+        [events[0]["id"]],
+    )
+    wait_archived(collector)
+    before = store.rows(STORED)
+    collector.stop()
+
+    store.execute("DROP SCHEMA trail CASCADE")
+    collector.configure({"store": {"partition_by": "day"}})
+    collector.command("archive restore", "--since", "2020-01-01")
+    assert store.rows(STORED) == before
+    collector.start()
+    wait_archived(collector)
+    assert [line["orphaned"] for line in archived_lines(folder)] == [False] * 5 + [True]
+
+
+def test_nothing_expires_while_the_archive_is_away(collector, store, folder):
+    folder.rmdir()
+    collector.configure(RETAIN)
+    events = send(collector, 4)
+    collector.start()
+    collector.wait_for_log("create or mount it")
+    collector.wait_stored()
+    assert store.value("SELECT count(*) FROM trail.events") == 4
+    assert "the archive" in problems(collector)
+
+    folder.mkdir()
+    wait_expired(collector)
+    assert archived(folder) == by_id(events)
+
+
+def test_retention_needs_no_archive(make_collector, store):
+    collector = make_collector(RETAIN)
+    send(collector, 2)
+    publish(collector.kafka, collector.topic, [foreign_event()])
+    collector.start()
+    wait_expired(collector)
+    assert store.value("SELECT count(*) FROM trail.events") == 1
+    refused = collector.command("archive verify", check=False)
+    assert (refused.returncode, "archive.folder: missing" in refused.stderr) == (2, True)
+
+
+def test_damage_is_found_announced_and_made_good_before_expiry(collector, store, folder, webhook):
+    collector.configure(webhook.config)
+    for month in range(1, 8):
+        send(collector, 3, f"2020-{month:02}-02T00:00:00Z")
+    collector.start()
+    collector.wait_stored()
+    restart(collector, {})
+    wait_archived(collector)
+    assert problems(collector) == {}
+    before = store.rows(STORED)
+
+    files = [min(period.glob("*.gz")) for period in sorted(folder.glob("events/*"))]
+    manifests = [file.with_name(file.name + ".manifest.json") for file in files]
+    size = files[0].stat().st_size
+    os.truncate(files[0], 40)
+    flipped = bytearray(files[1].read_bytes())
+    flipped[50] ^= 1
+    files[1].write_bytes(flipped)
+    for path in (files[2], files[3], manifests[3]):
+        path.unlink()
+    manifests[4].write_text("{")
+    manifests[5].write_text(manifests[5].read_text().replace("-02T", "-03T"))
+    expected = [
+        f"it is truncated: 40 bytes instead of {size}",
+        "its SHA-256 is not the manifest's",
+        "it is missing",
+        "its manifest is missing",
+        "its manifest is not readable",
+        "its manifest is not the one that was written",
+    ]
+    found = problems(collector)
+    assert found == {str(files[n].relative_to(folder)): text for n, text in enumerate(expected)}
+    ((authorization, call),) = webhook.calls
+    assert (authorization, call["kind"]) == ("Bearer t", "archive")
+    assert {item["file"]: item["problem"] for item in call["items"]} == found
+
+    restart(collector, RETAIN)
+    wait_expired(collector)
+    assert collector.metric("tupletrail_archive_damaged_files_total") == 6
+    assert (
+        collector.command("archive restore", "--since", "2020-01-01", check=False).returncode == 1
+    )
+    assert store.rows(STORED) == before
+
+
+def test_finished_logs_are_archived_and_only_then_removed(collector, store, folder, tmp_path):
+    logs = tmp_path / "logs"
+    logs.mkdir()
+    write_log(logs / "old é #1.log", b"one\r\n\xff", 9000)
+    write_log(logs / "empty.log", b"", 8000)
+    write_log(logs / "quiet.csv", b"still open\n", 9000)
+    write_log(logs / "current.log", b"growing\n", 0)
+    (logs / "link.log").symlink_to(logs / "quiet.csv")
+    collector.configure({"archive": {"logs": {"pg": {"folder": str(logs), "remove": True}}}})
+    collector.start()
+    collector.wait_for("SELECT count(*) = 3 FROM trail.archive_logs")
+    left = {"quiet.csv", "current.log", "link.log"}
+    collector.wait_until(lambda: {path.name for path in logs.iterdir()} == left, "the removal")
+
+    copies = {gzip.decompress(path.read_bytes()): path for path in folder.glob("logs/pg/*/*.gz")}
+    assert copies.keys() == {b"one\r\n\xff", b"", b"still open\n"}
+    assert problems(collector) == {}
+    copies[b""].unlink()
+    assert list(problems(collector).values()) == ["it is missing"]
+
+
+def test_a_bucket_takes_events_and_big_files_and_is_listed_in_pages(
+    make_collector, store, s3, tmp_path
+):
+    bucket = s3.create_bucket() | {"prefix": "/audit trail/é+/"}
+    big = random.Random(1).randbytes(20 << 20)
+    write_log(tmp_path / "big.log", big, 9000)
+    archive = {"s3": bucket, "every": "200ms", "logs": {"app": {"folder": str(tmp_path)}}}
+    collector = make_collector(RETAIN | {"archive": archive})
+    events = send(collector, 10)
+    collector.start()
+    wait_expired(collector)
+    log = collector.wait_for("SELECT file FROM trail.archive_logs")
+    assert collector.stop() == 0
+    root = f"{bucket['bucket']}/audit%20trail/%C3%A9%2B"
+    assert gzip.decompress(s3.file("GET", f"{root}/{log}")) == big
+    assert problems(collector) == {}
+
+    for number in range(1005):
+        s3.file("PUT", f"{root}/events/1999/{number}.txt", b"")
+    store.execute("DELETE FROM trail.archive_files WHERE kind = 'events'")
+    collector.command("archive restore", "--since", "2020-01-01")
+    assert by_id(store.column("SELECT event::json FROM trail.events")) == by_id(events)
+
+    s3.file("DELETE", f"{root}/{log}")
+    assert problems(collector) == {log: "it is missing"}
+    collector.configure({"archive": {"s3": {"secret_access_key": "wrong-secret"}}})
+    refusal = problems(collector)["the archive"]
+    assert "SignatureDoesNotMatch" in refusal
+    assert "wrong-secret" not in refusal
