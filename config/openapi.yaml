@@ -60,10 +60,11 @@ paths:
         schema: {type: array, items: {type: string}}
       - {name: key, in: query, description: 'A JSON object such as `{"id":42}`, or the value of a key of one column. Also matches `old_key`.', schema: {type: string}}
       - {name: op, in: query, description: Repeat it or separate with commas., schema: {type: array, items: {type: string}}}
-      - {name: column, in: query, description: A column that is in `old` or `new`., schema: {type: string}}
+      - {name: column, in: query, description: A column that the event set or changed or deleted., schema: {type: string}}
       - {name: actor, in: query, schema: {type: string}}
       - {name: login, in: query, schema: {type: string}}
       - {name: txid, in: query, schema: {type: integer}}
+      - {name: tx_at, in: query, description: The start of the transaction., schema: {type: string}}
       - {name: from, in: query, description: Inclusive. An ISO 8601 date or time; UTC unless it has a zone., schema: {type: string}}
       - {name: to, in: query, description: Exclusive., schema: {type: string}}
       - {name: q, in: query, description: Words that must all occur., schema: {type: string}}
@@ -103,7 +104,7 @@ paths:
       summary: How many events match, in groups
       parameters:
         - {name: by, in: query, description: "Any of op, table and time, separated by commas.", schema: {type: string, default: op}}
-        - {name: interval, in: query, description: The width of a group by time, schema: {enum: [minute, hour, day, week, month], default: day}}
+        - {name: interval, in: query, description: The width of a group by time, schema: {enum: [second, minute, hour, day, week, month], default: day}}
       responses:
         "200":
           description: Groups that have events, in order of time, table and op
@@ -182,7 +183,7 @@ paths:
                       additionalProperties: false
                       required: [kind, name, state, healthy, age_seconds, detail, hint]
                       properties:
-                        kind: {type: string, description: "source, outbox, retention, forwarder, slot, blocker, store, collector or reader"}
+                        kind: {type: string, description: "source, outbox, retention, forwarder, slot, blocker, store, collector, reader or mirror"}
                         name: {type: [string, "null"]}
                         state: {type: string}
                         healthy: {type: boolean}
@@ -253,7 +254,7 @@ paths:
           description: The token with its secret, which is never shown again
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Token", required: [secret]}
+              schema: {allOf: [{$ref: "#/components/schemas/Token"}, {required: [secret]}]}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/admin/tokens/{name}:
     delete:
@@ -367,7 +368,7 @@ components:
                            too_large, too_many_requests, internal, unavailable, timeout]
                   message: {type: string, description: A sentence to show to the user}
     Events:
-      description: A page of events. It may be short; only a null `next` marks the end.
+      description: A page of events. It ends early after 8 MB, so only a null `next` marks the end.
       content:
         application/json:
           schema:
@@ -465,8 +466,12 @@ components:
           items:
             type: object
             additionalProperties: false
-            required: [from, until]
+            required: [from, until, began_with, began_by, ended_with, ended_by]
             properties:
+              began_with: {type: [string, "null"], description: The action of the schema event}
+              began_by: {type: [string, "null"], description: Its actor or else its login}
+              ended_with: {type: [string, "null"]}
+              ended_by: {type: [string, "null"]}
               from: {$ref: "#/components/schemas/Time"}
               until: {$ref: "#/components/schemas/OptionalTime"}
 
@@ -486,13 +491,17 @@ components:
     Check:
       type: object
       additionalProperties: false
-      required: [name, kind, scheduled, tables, description, violations, last_violation_at, last_run]
+      required: [name, kind, scheduled, tables, description, status, message, judged, undecided, violations, last_violation_at, last_run]
       properties:
         name: {type: string}
         kind: {type: string}
         scheduled: {type: boolean, description: False for a check that runs on each change}
         tables: {$ref: "#/components/schemas/Names"}
         description: {type: string}
+        status: {enum: [pending, passed, failed, undecided, error]}
+        message: {type: [string, "null"]}
+        judged: {type: integer, description: Changes that passed or failed}
+        undecided: {type: integer, description: Changes that hid a value that the check needs}
         violations: {type: integer}
         last_violation_at: {$ref: "#/components/schemas/OptionalTime"}
         last_run: {anyOf: [{$ref: "#/components/schemas/Run"}, {type: "null"}]}
@@ -500,7 +509,7 @@ components:
     Run:
       type: object
       additionalProperties: false
-      required: [id, check, status, requested_at, started_at, finished_at, violations, detail]
+      required: [id, check, status, requested_at, started_at, finished_at, violations, observed, message]
       properties:
         id: {type: integer}
         check: {type: string}
@@ -509,16 +518,18 @@ components:
         started_at: {$ref: "#/components/schemas/OptionalTime"}
         finished_at: {$ref: "#/components/schemas/OptionalTime"}
         violations: {type: [integer, "null"]}
-        detail: {type: [string, "null"]}
+        observed: {type: [string, "null"], description: The value that was measured}
+        message: {type: [string, "null"]}
 
     Violation:
       type: object
       additionalProperties: false
-      required: [id, check, found_at, message, run, event]
+      required: [id, check, found_at, message, detail, run, event]
       properties:
         id: {type: integer}
         check: {type: string}
         found_at: {$ref: "#/components/schemas/Time"}
         message: {type: string}
+        detail: {description: The offending values}
         run: {type: [integer, "null"]}
-        event: {anyOf: [{$ref: "#/components/schemas/Event"}, {type: "null"}], description: The change that caused it}
+        event: {anyOf: [{$ref: "#/components/schemas/Event"}, {type: "null"}], description: The change that caused it without its values}

@@ -82,6 +82,18 @@ http:
   # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.
   # listen: 127.0.0.1:9187
 
+# For tupletrail serve, which listens on http.listen, or else on 127.0.0.1:9187.
+api:
+  pool_size: 8
+  pool_timeout: 10s
+  query_timeout: 15s
+  # Requests a second for each token; 0 for no limit.
+  rate_limit: 200
+  # After SIGTERM: how long the port stays open at least, and how much longer requests may take.
+  drain_delay: 0s
+  drain_timeout: 60s
+  # tls: {certificate: /etc/tupletrail/serve.crt, key: /etc/tupletrail/serve.key}
+
 log:
   # debug, info, warning or error
   level: info

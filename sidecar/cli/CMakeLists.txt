@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(tupletrail command_line.cpp main.cpp man_page.cpp)
 target_compile_definitions(tupletrail PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tupletrail PRIVATE
+  tupletrail_serve
   tupletrail_collect
   tupletrail_config_file tupletrail_doctor tupletrail_forward tupletrail_replay tupletrail_status
   tupletrail_archive tupletrail_search tupletrail_tail CLI11::CLI11)

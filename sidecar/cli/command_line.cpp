@@ -20,6 +20,8 @@
 #include "process/terminal.hpp"
 #include "replay/replay.hpp"
 #include "search/indexer.hpp"
+#include "serve/serve.hpp"
+#include "serve/token_command.hpp"
 #include "status/noise.hpp"
 #include "status/status.hpp"
 #include "tail/tail.hpp"
@@ -60,10 +62,12 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     add_forward();
     add_collect();
+    add_serve();
     add_tail();
     add_status();
     add_doctor();
     add_replay();
+    add_token();
     add_archive();
     add_search();
   }
@@ -128,6 +132,37 @@ class CommandLine {
                   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
                   return run_collect(config);
                 });
+  }
+
+  void add_serve() {
+    add_command("serve", "Serve the REST API and the web page, until stopped",
+                {.store_or_source = true}, run_serve);
+  }
+
+  void add_token() {
+    CLI::App& token =
+        add_command("token", "Issue, list and revoke the API's tokens", {.store_or_source = true},
+                    [this](Config& config) { return run_token(config, token_); });
+    token.require_subcommand(1);
+    const auto add_action = [&](const char* name, const char* help, TokenAction action) {
+      return token.add_subcommand(name, help)->fallthrough()->callback([this, action] {
+        token_.action = action;
+      });
+    };
+    CLI::App& issue =
+        *add_action("issue", "Make a token and print its secret", TokenAction::kIssue);
+    issue.add_option("name", token_.name, "Its name, which is an app's id")->required();
+    issue.add_option("--role", token_.role, "By default reader")->type_name("reader|admin|app");
+    add_tables(issue, token_.tables);
+    issue.get_option("--table")->allow_extra_args(false);
+    add_value(issue, "--expires-in", "DURATION", "By default never",
+              [this](const std::string& text) { token_.expires_in = text; });
+    issue.add_flag("--json", token_.json, "Print JSON");
+    add_action("list", "Show every token, without its secret", TokenAction::kList)
+        ->add_flag("--json", token_.json, "Print JSON");
+    add_action("revoke", "End a token, on every instance at once", TokenAction::kRevoke)
+        ->add_option("name", token_.name, "Its name")
+        ->required();
   }
 
   void add_tail() {
@@ -274,6 +309,7 @@ class CommandLine {
   NoiseOptions noise_;
   DoctorOptions doctor_;
   ReplayOptions replay_;
+  TokenOptions token_;
   bool verify_json_ = false;
   archive::RestoreOptions restore_;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "checks/check.hpp"
+#include "config/api.hpp"
 #include "config/archive.hpp"
 #include "config/collector.hpp"
 #include "config/notify.hpp"
@@ -64,6 +65,7 @@ struct Config {
   std::optional<ArchiveConfig> archive;
   std::optional<NotifyConfig> notify;
   HttpConfig http;
+  ApiConfig api;
   log::Settings log;
 };
 

@@ -122,6 +122,15 @@ std::vector<std::string> brokers(const Value& value) {
   return brokers;
 }
 
+// A key that was pasted in its file's place must not reach a message.
+std::string file_name(const Value& value) {
+  std::string name = value.text("a file's name");
+  if (name.empty() || name.find("-----BEGIN") != std::string::npos) {
+    value.fail("expected a file's name");
+  }
+  return name;
+}
+
 constexpr auto kKeys = std::to_array<Key>({
     {"source.name", [](const Value& v, Config& c) { c.source.name = source_name(v); }},
     {"source.postgres", [](const Value& v, Config& c) { c.source.postgres = connection_string(v); }},
@@ -160,6 +169,19 @@ constexpr auto kKeys = std::to_array<Key>({
     {"archive", [](const Value& v, Config& c) { c.archive = read_archive(v); }},
     {"notify", [](const Value& v, Config& c) { c.notify = read_notify(v); }},
     {"http.listen", [](const Value& v, Config& c) { c.http.listen = listen_address(v); }},
+    {"api.pool_size", [](const Value& v, Config& c) { c.api.pool_size = v.integer(1, 256); }},
+    {"api.pool_timeout",
+     [](const Value& v, Config& c) { c.api.pool_timeout = v.duration("10ms", "1h"); }},
+    {"api.query_timeout",
+     [](const Value& v, Config& c) { c.api.query_timeout = v.duration("100ms", "1h"); }},
+    {"api.rate_limit", [](const Value& v, Config& c) { c.api.rate_limit = v.integer(0, 1000000); }},
+    {"api.drain_delay",
+     [](const Value& v, Config& c) { c.api.drain_delay = v.duration("0s", "1h"); }},
+    {"api.drain_timeout",
+     [](const Value& v, Config& c) { c.api.drain_timeout = v.duration("100ms", "1d"); }},
+    {"api.tls.certificate",
+     [](const Value& v, Config& c) { c.api.tls_certificate = file_name(v); }},
+    {"api.tls.key", [](const Value& v, Config& c) { c.api.tls_key = file_name(v); }},
     {"log.level",
      [](const Value& v, Config& c) {
        c.log.level = v.one_of<log::Level>({{"debug", log::Level::kDebug},

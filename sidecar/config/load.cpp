@@ -93,6 +93,14 @@ class Reader {
   }
 
   Config finish(Needs needs) {
+    config_.api.reads_store = lines_.contains("store.postgres");
+    if (needs.store_or_source) {
+      (lines_.contains("store") ? needs.store : needs.source) = true;
+    }
+    if (lines_.contains("api.tls")) {
+      require("api.tls", "certificate", "a PEM file's name");
+      require("api.tls", "key", "a PEM file's name");
+    }
     if (needs.source) {
       require("source", "name", "the name that the events carry, such as shop");
     }

@@ -12,6 +12,7 @@ struct Needs {
   bool source = false;
   bool kafka = false;
   bool store = false;
+  bool store_or_source = false;
   bool search = false;
   bool archive = false;
 };

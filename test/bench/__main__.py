@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from bench import machine, report, results
 from bench.figures import Sheet, ratio_line
 from bench.lab import Lab
-from bench.parts import capture, collect, drain, growth, history, idle, latency, look_back
+from bench.parts import api, capture, collect, drain, growth, history, idle, latency, look_back
 from harness.workspace import BUILD, REPOSITORY
 
 # Those that need no Kafka come first, so that no JVM runs beside them.
@@ -22,6 +22,7 @@ PARTS: dict[str, Callable[[Lab, Sheet], None]] = {
     "history": history.history,
     "revert": look_back.revert,
     "as-of": look_back.as_of,
+    "api": api.api,
     "drain": drain.drain,
     "drain-single": drain.drain_single,
     "latency": latency.latency,

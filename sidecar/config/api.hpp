@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace tupletrail {
+
+struct ApiConfig {
+  bool reads_store = false;  // whether the file has store.postgres
+  int pool_size = 8;
+  std::chrono::milliseconds pool_timeout = std::chrono::seconds(10);
+  std::chrono::milliseconds query_timeout = std::chrono::seconds(15);
+  int rate_limit = 200;  // requests a second, for each token; 0 for no limit
+  std::chrono::milliseconds drain_delay{0};
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(60);
+  std::string tls_certificate;  // file names; both or neither
+  std::string tls_key;
+};
+
+}  // namespace tupletrail

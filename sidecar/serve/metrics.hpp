@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "api/refusal.hpp"
+#include "serve/pool.hpp"
+
+namespace tupletrail::serve {
+
+// Anyone may read these, so they name no table and no token.
+class Metrics {
+ public:
+  struct State {
+    bool database_up = false;
+    bool draining = false;
+    int open_requests = 0;
+    Pool::Load pool;
+  };
+
+  Metrics();
+  ~Metrics();
+
+  void count(std::string_view route, api::Status status, std::chrono::duration<double> took);
+  std::string text(const State& state);
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace tupletrail::serve

@@ -1,0 +1,109 @@
+#include "serve/serve.hpp"
+
+#include <csignal>
+#include <thread>
+
+#include "monitor/service_monitor.hpp"
+#include "process/exit.hpp"
+#include "process/log.hpp"
+#include "serve/backend.hpp"
+#include "serve/listener.hpp"
+#include "serve/service.hpp"
+
+namespace tupletrail {
+namespace serve {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kProbeEvery = std::chrono::milliseconds(500);
+constexpr auto kDrainPoll = std::chrono::milliseconds(20);
+const ListenAddress kUsualAddress{"127.0.0.1", 9187};
+
+// On a connection of its own, so that a busy pool does not look like an outage.
+void watch_database(Instance& instance) {
+  Pool probe(1, kProbeEvery, [&] {
+    return open_database(instance.config, "tupletrail serve probe", signals::stop_requested);
+  });
+  std::optional<std::string> last_problem;
+  do {
+    std::string problem;
+    try {
+      probe.run([](postgres::Connection& connection) { connection.query("SELECT"); });
+    } catch (const postgres::Error& error) {
+      problem = error.what();
+    }
+    if (signals::stop_requested()) {
+      return;
+    }
+    instance.database_up = problem.empty();
+    if (std::exchange(last_problem, problem) != problem) {
+      log::write(problem.empty() ? log::Level::kInfo : log::Level::kError,
+                 problem.empty() ? "ready" : "not ready: " + problem);
+    }
+  } while (signals::sleep_for(kProbeEvery));
+}
+
+// The port stays open meanwhile, for a gateway that has not yet seen /readyz fail.
+void finish_requests(Instance& instance, std::optional<Listener>& listener) {
+  log::info("draining {} open requests", instance.open_requests.load());
+  const auto keep_open_until = Clock::now() + instance.config.api.drain_delay;
+  const auto deadline = keep_open_until + instance.config.api.drain_timeout;
+  const std::jthread timer([&](const std::stop_token& done) {
+    while (!done.stop_requested() && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kDrainPoll);
+    }
+    instance.giving_up = true;
+  });
+  while (!instance.giving_up && (instance.open_before_stop > 0 || Clock::now() < keep_open_until)) {
+    std::this_thread::sleep_for(kDrainPoll);
+  }
+  listener.reset();
+}
+
+bool is_loopback(const std::string& host) {
+  return host.starts_with("127.") || host == "::1" || host == "localhost";
+}
+
+}  // namespace
+
+Instance::Instance(const Config& settings)
+    : config(settings),
+      trail(make_trail(settings)),
+      pool(settings.api.pool_size, settings.api.pool_timeout,
+           [this] {
+             return open_database(config, "tupletrail serve", [this] { return giving_up.load(); });
+           }),
+      source_pool(1, std::chrono::seconds(1),
+                  [this] { return open_source(config, [this] { return giving_up.load(); }); }) {}
+
+}  // namespace serve
+
+int run_serve(const Config& config) {
+  signals::catch_reload();
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  serve::Instance instance(config);
+  serve::Service service(instance);
+  const ListenAddress address = config.http.listen.value_or(serve::kUsualAddress);
+  std::optional<serve::Listener> listener;
+  listener.emplace(address, config.api,
+                   [&](const serve::Request& request) { return service.answer(request); });
+
+  const bool has_tls = !config.api.tls_certificate.empty();
+  log::info("serving the {} on {}://{}:{}", config.api.reads_store ? "store" : "outbox",
+            has_tls ? "https" : "http",
+            address.host.find(':') == std::string::npos ? address.host : "[" + address.host + "]",
+            address.port);
+  if (!has_tls && !serve::is_loopback(address.host)) {
+    log::warn("tokens and events travel unencrypted; set api.tls, or keep this behind a gateway");
+  }
+  const ServiceMonitor monitor(
+      std::nullopt, {.metrics = {}, .is_ready = {}, .activity = [&]() -> std::string_view {
+                       return instance.database_up ? "serving" : "connecting";
+                     }});
+  serve::watch_database(instance);
+  serve::finish_requests(instance, listener);
+  return kExitDone;
+}
+
+}  // namespace tupletrail

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/config.hpp"
+
+namespace tupletrail {
+
+// Serves the API and the page until a stop is requested, and then drains.
+int run_serve(const Config& config);
+
+}  // namespace tupletrail

@@ -1,0 +1,52 @@
+"""Sources and stores for the server to read, each through a role that is no superuser."""
+
+import json
+
+from harness import unique_name
+from harness.server import Server, bearer
+
+
+def outbox_config(source):
+    role = unique_name("serve")
+    source.execute(
+        f"""CREATE ROLE {role} LOGIN; SELECT audit.allow('{role}', 'read');
+            CREATE SCHEMA trail_api AUTHORIZATION {role}"""
+    )
+    return {"source": {"name": "shop", "postgres": source.dsn(user=role)}}
+
+
+def make_store(postgres):
+    """An empty store, and the configuration that reads it."""
+    store = postgres.create_database(extension=False)
+    role = unique_name("store")
+    store.execute(f"CREATE ROLE {role} LOGIN; ALTER DATABASE {store.name} OWNER TO {role}")
+    config = {"store": {"postgres": store.dsn(user=role)}}
+    Server(config).token("list")
+    return store, config
+
+
+def add_events(store, events):
+    """Stores events, given as objects or JSON text, without Kafka and a collector."""
+    texts = [event if isinstance(event, str) else json.dumps(event) for event in events]
+    store.execute(
+        """SELECT trail.ensure_partition(month, 'month') FROM (
+               SELECT DISTINCT date_trunc('month', (t::jsonb ->> 'at')::timestamptz)
+               FROM unnest(%s::text[]) AS t) AS months (month)""",
+        [texts],
+    )
+    store.execute(
+        """INSERT INTO trail.events (at, id, seq, txid, table_id, source, schema_name, table_name,
+               op, login, actor, key, old_key, event, kafka_topic, kafka_partition, kafka_offset)
+           SELECT e.*, t, 'audit', 0, 0 FROM unnest(%s::text[]) AS t, jsonb_to_record(t::jsonb)
+               AS e (at timestamptz, id uuid, seq bigint, txid bigint, table_id bigint, source text,
+                     schema text, "table" text, op text, login text, actor text, key jsonb,
+                     old_key jsonb)""",
+        [texts],
+    )
+
+
+def copy_to_store(outbox_server, store):
+    secret = outbox_server.issue(unique_name("copy"))
+    export = outbox_server.request("GET", "/api/v1/export?order=oldest", bearer(secret))
+    assert export.status == 200, export.text
+    add_events(store, export.text.split("\n")[:-1])
