@@ -26,7 +26,8 @@ def archived_lines(folder: Path) -> list[dict[str, Any]]:
 def wait_indexed(collector: Collector) -> None:
     collector.wait_stored()
     collector.wait_for(
-        """SELECT revision = trail.last_revision() AND NOT EXISTS (SELECT FROM trail.search_expiries)
+        """SELECT revision = trail.last_revision()
+               AND NOT EXISTS (SELECT FROM trail.search_expiries)
                AND (SELECT bool_and(current AND uuid IS NOT NULL) FROM trail.search_indexes)
            FROM trail.cursors WHERE name = 'search'""",
         "the index to catch up",
@@ -40,6 +41,7 @@ def wait_archived(collector: Collector) -> None:
         """SELECT NOT EXISTS (
                SELECT FROM trail.partitions AS p LEFT JOIN trail.archive_periods AS a USING (name)
                JOIN trail.events AS e ON e.at >= p.from_at AND e.at < p.to_at
-               WHERE p.to_at < now() - interval '1 day' AND e.revision > coalesce(a.revision, 0))""",
+               WHERE p.to_at < now() - interval '1 day'
+                   AND e.revision > coalesce(a.revision, 0))""",
         "the archive to catch up",
     )

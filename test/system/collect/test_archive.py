@@ -272,3 +272,13 @@ def test_a_bucket_takes_events_and_big_files_and_is_listed_in_pages(
     refusal = problems(collector)["the archive"]
     assert "SignatureDoesNotMatch" in refusal
     assert "wrong-secret" not in refusal
+
+
+def test_a_big_file_takes_little_memory(collector, tmp_path):
+    with (tmp_path / "big.log").open("wb") as log:
+        log.truncate(300 << 20)
+    os.utime(tmp_path / "big.log", (1, 1))
+    collector.configure({"archive": {"logs": {"app": {"folder": str(tmp_path)}}}})
+    collector.start()
+    collector.wait_for("SELECT file FROM trail.archive_logs")
+    assert collector.peak_memory() < 128 << 20
