@@ -94,7 +94,8 @@ test: $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
 		'*** NOT EVERYTHING WAS TESTED: micromamba is not installed. ***' \
 		'*** The tests marked SKIPPED above need conda-forge: failover slots (PostgreSQL 17+),' \
-		'*** pg_upgrade to a newer major version, and SCRAM (a newer librdkafka).'
+		'*** pg_upgrade to a newer major version, SCRAM (a newer librdkafka),' \
+		'*** the search index (OpenSearch) and the S3 archive (SeaweedFS).'
 
 unit-tests: setup-test
 	$(CONFIGURE) -DTUPLETRAIL_TESTS=ON
