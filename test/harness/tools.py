@@ -46,9 +46,10 @@ def conda_installation(major: int) -> Installation:
     return Installation(conda_pg_config(major))
 
 
-def new_librdkafka() -> Path:
-    """A librdkafka.so.1 that can do SCRAM with Kafka 4."""
-    return conda_environment("librdkafka-2.14.1", "librdkafka=2.14.1") / "lib" / "librdkafka.so.1"
+def new_librdkafka() -> str:
+    """For LD_PRELOAD: one that can do SCRAM with Kafka 4, and the libcrypto that it needs."""
+    folder = conda_environment("librdkafka-2.14.1", "librdkafka=2.14.1") / "lib"
+    return f"{folder}/librdkafka.so.1:{folder}/libcrypto.so.3"
 
 
 def promtool() -> Path:

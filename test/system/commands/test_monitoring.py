@@ -10,6 +10,7 @@ from harness import REPOSITORY, reserve_port, run, scratch_folder
 from harness.tools import promtool
 
 ALERTS = REPOSITORY / "config/alerts.yaml"
+OF_THE_COLLECTOR = ("collector_", "duty_", "mirror_")
 
 
 def request(forwarder, path, method="GET"):
@@ -56,7 +57,8 @@ def test_a_leader_and_a_standby_tell_their_state(shop, forwarder, make_forwarder
 
     run([promtool(), "check", "metrics"], stdin=request(forwarder, "/metrics")[1])
     name = re.compile(r"\btupletrail_(\w+)")
-    assert set(name.findall(ALERTS.read_text())) <= set(now)
+    absent = set(name.findall(ALERTS.read_text())) - set(now)
+    assert all(metric.startswith(OF_THE_COLLECTOR) for metric in absent), absent
     assert set(now) <= set(name.findall((REPOSITORY / "docs/monitoring.md").read_text()))
 
 

@@ -60,7 +60,7 @@ def test_scram_with_a_new_librdkafka(database, make_forwarder, mechanism):
     forwarder = make_forwarder(
         with_properties({"sasl.mechanism": mechanism}),
         listener="SASL_SSL",
-        env={"LD_PRELOAD": str(new_librdkafka())},
+        env={"LD_PRELOAD": new_librdkafka()},
     )
     assert "librdkafka 2.14.1" in check_whole_path(forwarder, database, PASSWORDS["admin"])
 
