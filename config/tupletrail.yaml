@@ -78,6 +78,11 @@ collector:
 #   target: "{source}_{schema}.{table}"
 #   tables: [orders, "billing.*"]
 
+# Data-quality checks. Scheduled ones, such as unique, read the mirror.
+checks:
+  # - {name: has_email, table: customers, not_empty: email}
+  # - {name: one_account_each, table: customers, unique: email, every: 10m}
+
 http:
   # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.
   # listen: 127.0.0.1:9187

@@ -8,7 +8,8 @@ target_link_libraries(tupletrail_check_rules
   PRIVATE tupletrail_config tupletrail_event PkgConfig::re2 PkgConfig::gmp)
 
 add_library(tupletrail_checks STATIC
-  change_duty.cpp change_reader.cpp queries.cpp registry.cpp run.cpp schedule_duty.cpp)
+  change_duty.cpp change_reader.cpp duties.cpp notice_duty.cpp queries.cpp registry.cpp run.cpp
+  schedule_duty.cpp)
 target_link_libraries(tupletrail_checks
   PUBLIC tupletrail_check_rules tupletrail_postgres
-  PRIVATE tupletrail_config tupletrail_event Threads::Threads)
+  PRIVATE tupletrail_config tupletrail_event tupletrail_notify Threads::Threads)

@@ -6,7 +6,6 @@
 
 #include "checks/json.hpp"
 #include "checks/queries.hpp"
-#include "config/quantity.hpp"
 #include "postgres/connection.hpp"
 
 namespace tupletrail::checks {
@@ -17,7 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kQueryCanceled = "57014";
 constexpr std::string_view kUndefinedTable = "42P01";
-constexpr std::string_view kShutdownClass = "57P";
 constexpr int kMostStored = 100;
 constexpr int kMostConfirmed = 10000;
 constexpr std::size_t kLongestMessage = 1000;
@@ -253,10 +251,10 @@ Outcome run_check(const Check& check, const Store& store, const std::stop_token&
     return Run(check, store, stop).outcome();
   } catch (const postgres::Error& error) {
     failure.message = error.sqlstate() == kQueryCanceled
-                          ? fmt::format("cancelled, or slower than its timeout of {}",
-                                        format_duration(check.timeout))
+                          ? fmt::format("cancelled, or slower than its timeout of {:g} s",
+                                        std::chrono::duration<double>(check.timeout).count())
                           : cut_short(error.what());
-    failure.interrupted = stop.stop_requested() || error.sqlstate().starts_with(kShutdownClass);
+    failure.interrupted = stop.stop_requested();
   } catch (const std::exception& error) {
     failure.message = error.what();
   }

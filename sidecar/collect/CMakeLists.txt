@@ -4,3 +4,4 @@ target_link_libraries(tupletrail_collect
   PUBLIC tupletrail_config
   PRIVATE tupletrail_kafka tupletrail_mirror tupletrail_monitor tupletrail_store)
 target_link_libraries(tupletrail_collect PRIVATE tupletrail_archive tupletrail_search)
+target_link_libraries(tupletrail_collect PRIVATE tupletrail_checks)

@@ -1,6 +1,7 @@
 #include "collect/duties.hpp"
 
 #include "archive/duties.hpp"
+#include "checks/duties.hpp"
 #include "collect/upkeep.hpp"
 #include "mirror/mirror.hpp"
 #include "search/indexer.hpp"
@@ -19,6 +20,7 @@ std::vector<std::unique_ptr<store::Duty>> make_duties(const Config& config, Stat
   if (config.mirror.enabled) {
     duties.push_back(mirror::make_duty(config, state.progress));
   }
+  checks::add_duties(config, duties);
   return duties;
 }
 

@@ -121,6 +121,7 @@ class Reader {
       config_.collector.topics = {config_.kafka.topic};
     }
     config_.mirror.enabled = lines_.contains("mirror");
+    require_mirror_for_checks();
     if (config_.forwarder.name.empty()) {
       config_.forwarder.name = lower_case(config_.source.name);
       std::ranges::replace_if(
@@ -134,6 +135,17 @@ class Reader {
     if (!lines_.contains(section + "." + key)) {
       throw yaml::Error(lines_.contains(section) ? lines_.at(section) : 1,
                         fmt::format("{}.{}: missing; expected {}", section, key, what));
+    }
+  }
+
+  void require_mirror_for_checks() const {
+    for (const checks::Check& check : config_.checks) {
+      if (check.scheduled() && check.table && !config_.mirror.enabled) {
+        throw yaml::Error(
+            lines_.at("checks"),
+            fmt::format(R"(checks: "{}" reads a mirror table; add a "mirror" section)",
+                        check.name));
+      }
     }
   }
 

@@ -109,15 +109,19 @@ RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     earlier trail.check_runs;
     known bigint[];
+    unseen_above bigint;
     fresh bigint;
 BEGIN
     SELECT * INTO earlier FROM trail.check_runs
     WHERE check_name = run.check_name AND id < run.id AND status IN ('passed', 'failed')
     ORDER BY id DESC LIMIT 1;
-    known := ARRAY(SELECT identity FROM trail.violations WHERE run_id = earlier.id);
+    -- Runs store the lowest identities, so one above those of a longer run may well have been there.
+    SELECT coalesce(array_agg(identity), '{}'), CASE WHEN count(*) < earlier.violations THEN max(identity) END
+    INTO known, unseen_above FROM trail.violations WHERE run_id = earlier.id;
     SELECT jsonb_agg(v || jsonb_build_object('repeated', repeated)), count(*) FILTER (WHERE NOT repeated)
     INTO found_now, fresh
-    FROM jsonb_array_elements(found_now) AS v, LATERAL (SELECT (v ->> 'identity')::bigint = ANY (known)) AS r (repeated);
+    FROM jsonb_array_elements(found_now) AS v, CAST(v ->> 'identity' AS bigint) AS identity,
+        LATERAL (SELECT (identity = ANY (known) OR identity > unseen_above) IS TRUE) AS r (repeated);
     PERFORM trail.add_violations(run.check_name, run.id, found_now);
     RETURN greatest(fresh, total - coalesce(earlier.violations, 0));
 END

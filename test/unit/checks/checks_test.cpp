@@ -28,7 +28,7 @@ Cell number(const std::string& value) {
 }
 
 Checks parsed(const std::string& list) {
-  return parse_config("checks: " + list, "t.yaml", {}).checks;
+  return parse_config("checks: " + list + "\nmirror:", "t.yaml", {}).checks;
 }
 
 Check check_of(const std::string& definition) {
@@ -208,6 +208,11 @@ TEST(ChecksConfig, ReadsNamesAndQueriesAsTyped) {
   EXPECT_EQ(check_of("agree: {with: u, by: {id: t_id}, sum: {total: amount}}").description,
             "total must equal the sum of amount in its rows of public.u");
   EXPECT_TRUE(parsed("").empty());
+}
+
+TEST(ChecksConfig, AScheduledCheckOfATableNeedsTheMirror) {
+  EXPECT_THROW(parse_config("checks: [{name: c, table: t, unique: v}]", "t.yaml", {}), UsageError);
+  EXPECT_EQ(parse_config("checks: [{name: c, sql: TABLE t}]", "t.yaml", {}).checks.size(), 1);
 }
 
 TEST(ChecksConfig, NamesEachMistake) {

@@ -1,0 +1,106 @@
+"""A source whose changes reach a collector that runs checks, and a webhook to hear of them."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import yaml
+
+from harness.workspace import LOOPBACK
+
+
+class Shop:
+    """`checks` is YAML, in which @ stands for the schema of the mirror tables."""
+
+    def __init__(self, forwarder, collector):
+        self.forwarder, self.collector = forwarder, collector
+        self.database, self.store = forwarder.database, collector.store
+
+    def open(self, tables, checks, **config):
+        self.database.psql(tables)
+        self.forwarder.start()
+        checks = yaml.safe_load(checks.replace("@.", f"{self.database.name}_public."))
+        self.collector.configure({"checks": checks, **config})
+        self.collector.start()
+        self.collector.wait_for(f"SELECT count(*) = {len(checks)} FROM trail.check_status")
+
+    def write(self, **scripts):
+        """Runs each script as the actor that its keyword names, and waits until all is stored."""
+        for actor, script in scripts.items():
+            self.database.psql(f"SET audit.actor = '{actor}'; {script}")
+        self.forwarder.wait_drained()
+        self.collector.wait_stored()
+
+    def culprits(self):
+        """Who broke each check on each change, in the order of their changes."""
+        wait_judged(self.collector)
+        return dict(
+            self.store.rows(
+                """SELECT check_name, array_agg(actor ORDER BY event_at) FROM trail.violations
+                   WHERE run_id IS NULL GROUP BY 1"""
+            )
+        )
+
+    def status(self, columns):
+        rows = self.store.rows(f"SELECT name, {columns} FROM trail.check_status")
+        return {name: tuple(rest) for name, *rest in rows}
+
+    def request(self, name):
+        return self.store.value("SELECT trail.request_check_run(%s)", [name])
+
+    def result(self, run, columns):
+        self.collector.wait_for(f"SELECT finished_at FROM trail.check_runs WHERE id = {run}")
+        return self.store.rows(f"SELECT {columns} FROM trail.check_runs WHERE id = {run}")[0]
+
+    def run_all(self, columns):
+        names = self.store.column("SELECT name FROM trail.check_status WHERE scheduled")
+        runs = {name: self.request(name) for name in names}
+        return {name: self.result(run, columns) for name, run in runs.items()}
+
+    def found(self, name, columns):
+        """The violations of a check's last run."""
+        return self.store.rows(
+            f"""SELECT {columns} FROM trail.violations
+                WHERE run_id = (SELECT last_run_id FROM trail.check_status WHERE name = %s)
+                ORDER BY key""",
+            [name],
+        )
+
+
+def wait_judged(collector):
+    collector.wait_for(
+        """SELECT bool_and(revision = trail.last_revision()) FROM trail.checks
+            WHERE active AND NOT scheduled"""
+    )
+
+
+class Webhook(HTTPServer):
+    def __init__(self):
+        super().__init__((LOOPBACK, 0), _Handler)
+        self.url = f"http://{LOOPBACK}:{self.server_port}/"
+        self.status = 200
+        self.refused = 0
+        self.messages = []
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()
+
+    def items(self, check):
+        return [x for message in self.messages for x in message["items"] if x["check"] == check]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        status = self.server.status
+        if status == 200:
+            self.server.messages.append(json.loads(body))
+        else:
+            self.server.refused += 1
+        self.send_response(status)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
