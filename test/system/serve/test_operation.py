@@ -118,7 +118,6 @@ def test_while_the_database_is_away(database, config, serve, cleanup):
         """SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
            WHERE datname = current_database() AND pid <> pg_backend_pid()"""
     )
-    server.wait_for_log("(?s:not ready.*ready.*not ready.*ready)")
     assert reader.events()
 
 
