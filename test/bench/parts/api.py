@@ -25,14 +25,16 @@ _REQUESTS = 30
 
 # Each month holds one event of every row, so a history reads every partition.
 _MONTH = """
-CREATE UNLOGGED TABLE trail.events_{month} (LIKE trail.events INCLUDING DEFAULTS INCLUDING CONSTRAINTS);
+CREATE UNLOGGED TABLE trail.events_{month}
+    (LIKE trail.events INCLUDING DEFAULTS INCLUDING CONSTRAINTS);
 INSERT INTO trail.events_{month} (at, id, revision, seq, txid, table_id, kafka_offset,
     kafka_partition, kafka_topic, source, schema_name, table_name, op, login, actor, key, event)
 SELECT at, id::uuid, seq, seq, seq, t + 1, seq, 0, 'audit.shop', 'shop', 'public', 't' || t, '{op}',
        'app', actor, key::jsonb,
        concat('{{"v":1,"id":"', id, '","source":"shop","seq":', seq, ',"at":', to_json(at),
               ',"txid":', seq, ',"schema":"public","table":"t', t, '","table_id":', t + 1,
-              ',"op":"{op}","key":', key, ',"new":{{"n":{month}}},"login":"app","actor":"', actor, '"}}')
+              ',"op":"{op}","key":', key, ',"new":{{"n":{month}}}',
+              ',"login":"app","actor":"', actor, '"}}')
 FROM (SELECT timestamptz '{start}' + n * (interval '27 days' / {rows}) AS at,
              {month} * {rows}::bigint + n AS seq, n % {tables} AS t, 'u-' || n % {actors} AS actor,
              concat('{{"id":', n / {tables}, '}}') AS key,
@@ -40,8 +42,9 @@ FROM (SELECT timestamptz '{start}' + n * (interval '27 days' / {rows}) AS at,
       FROM (SELECT generate_series(0, {rows} - 1)) AS g (n) OFFSET 0) AS e;
 """
 _DEFINITIONS = """
-INSERT INTO trail.definitions
-SELECT gen_random_uuid(), 'shop', t + 1, 0, '2025-01-01', 'public', 't' || t, false,
+INSERT INTO trail.definitions (id, source, table_id, seq, at, schema_name, table_name, orphaned,
+    kafka_topic, definition)
+SELECT gen_random_uuid(), 'shop', t + 1, 0, '2025-01-01', 'public', 't' || t, false, 'audit.shop',
        '{"columns": [{"name": "id", "type": "integer"}], "key": ["id"]}'
 FROM generate_series(0, %s - 1) AS t
 """
@@ -145,5 +148,6 @@ def _add_month(database: Database, rows: int, month: int) -> None:
         database.execute(f"CREATE INDEX ON trail.{name} {index[index.index('USING') :]}")
     database.execute(f"ALTER TABLE trail.{name} ADD PRIMARY KEY (at, id)")
     database.execute(
-        f"ALTER TABLE trail.events ATTACH PARTITION trail.{name} FOR VALUES FROM ('{start}') TO ('{end}')"
+        f"ALTER TABLE trail.events ATTACH PARTITION trail.{name}"
+        f" FOR VALUES FROM ('{start}') TO ('{end}')"
     )

@@ -3,11 +3,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from client import OPERATIONS, Client, parameters_of, send
-from trails import outbox_config
 
 from harness import REPOSITORY, unique_name, wait_until
+from harness.api_client import OPERATIONS, Client, parameters_of, send
 from harness.server import Server, bearer, signed
+from harness.trails import outbox_config
 
 WHOAMI = "/api/v1/outer/whoami"
 API = [

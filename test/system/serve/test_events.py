@@ -7,8 +7,9 @@ import random
 from decimal import Decimal
 
 import pytest
-from client import Client, lines_of
-from trails import copy_to_store, outbox_config
+
+from harness.api_client import Client, lines_of
+from harness.trails import copy_to_store, outbox_config
 
 
 def ids_where(shop, condition):

@@ -1,7 +1,8 @@
 """A caller who is limited to some tables learns nothing of the others."""
 
 import pytest
-from client import OPERATIONS, Client
+
+from harness.api_client import OPERATIONS, Client
 
 
 @pytest.fixture(scope="session", params=["reader", "app"])

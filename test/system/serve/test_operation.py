@@ -6,11 +6,11 @@ from contextlib import closing, contextmanager
 from http.client import IncompleteRead
 
 import pytest
-from client import Client, send
-from trails import copy_to_store, outbox_config
 
 from harness import BINARY, Proxy, certificates, run, wait_until
+from harness.api_client import Client, send
 from harness.server import Server, bearer
+from harness.trails import copy_to_store, outbox_config
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import uuid
 from decimal import Decimal
 
 import pytest
-from client import Client
-from trails import add_events
 
 from harness import unique_name
+from harness.api_client import Client
+from harness.trails import add_events
 
 
 def event(**fields):
@@ -121,7 +121,8 @@ def checked(store, serve):
            SELECT 'each', 'too much', '{"total": 0.12345678901234567890}', gen_random_uuid(), now(),
                   'shop', 'public', 'orders', 'update', jsonb_build_object('id', n), 'clerk'
            FROM generate_series(1, 3) AS n;
-           INSERT INTO trail.violations (check_name, message, detail) VALUES ('mine', 'wages', '{}')"""
+           INSERT INTO trail.violations (check_name, message, detail)
+           VALUES ('mine', 'wages', '{}')"""
     )
     return serve(store[1])
 

@@ -1,12 +1,18 @@
 """Sources and stores for the server to read, each through a role that is no superuser."""
 
 import json
+from collections.abc import Iterable
+from typing import Any
 
-from harness import unique_name
+from harness.database import Database
+from harness.postgres import Postgres
 from harness.server import Server, bearer
+from harness.workspace import unique_name
+
+Config = dict[str, Any]
 
 
-def outbox_config(source):
+def outbox_config(source: Database) -> Config:
     role = unique_name("serve")
     source.execute(
         f"""CREATE ROLE {role} LOGIN; SELECT audit.allow('{role}', 'read');
@@ -15,7 +21,7 @@ def outbox_config(source):
     return {"source": {"name": "shop", "postgres": source.dsn(user=role)}}
 
 
-def make_store(postgres):
+def make_store(postgres: Postgres) -> tuple[Database, Config]:
     """An empty store, and the configuration that reads it."""
     store = postgres.create_database(extension=False)
     role = unique_name("store")
@@ -25,7 +31,7 @@ def make_store(postgres):
     return store, config
 
 
-def add_events(store, events):
+def add_events(store: Database, events: Iterable[Any]) -> None:
     """Stores events, given as objects or JSON text, without Kafka and a collector."""
     texts = [event if isinstance(event, str) else json.dumps(event) for event in events]
     store.execute(
@@ -45,7 +51,7 @@ def add_events(store, events):
     )
 
 
-def copy_to_store(outbox_server, store):
+def copy_to_store(outbox_server: Server, store: Database) -> None:
     secret = outbox_server.issue(unique_name("copy"))
     export = outbox_server.request("GET", "/api/v1/export?order=oldest", bearer(secret))
     assert export.status == 200, export.text

@@ -4,14 +4,16 @@ import copy
 import functools
 import json
 import re
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import fastjsonschema
 import yaml
 
-from harness import REPOSITORY, unique_name
-from harness.server import bearer, signed
+from harness.server import Reply, Server, bearer, signed
+from harness.workspace import REPOSITORY, unique_name
 
 SPEC = yaml.safe_load((REPOSITORY / "config" / "openapi.yaml").read_text())
 METHODS = ("get", "post", "delete")
@@ -20,26 +22,26 @@ OPERATIONS = [
 ]
 
 
-def _resolved(node):
+def _resolved(node: Any) -> Any:
     if "$ref" not in node:
         return node
-    return functools.reduce(dict.get, node["$ref"].split("/")[1:], SPEC)
+    return functools.reduce(lambda parent, name: parent[name], node["$ref"].split("/")[1:], SPEC)
 
 
 @functools.cache
-def _validator(schema_text):
+def _validator(schema_text: str) -> Any:
     schemas = copy.deepcopy(SPEC["components"]["schemas"])
     schema = {"allOf": [json.loads(schema_text)], "components": {"schemas": schemas}}
     return fastjsonschema.compile(schema)
 
 
-def parameters_of(method, path):
+def parameters_of(method: str, path: str) -> set[str]:
     item = SPEC["paths"][path]
     listed = map(_resolved, item.get("parameters", []) + item[method.lower()].get("parameters", []))
     return {entry["name"] for entry in listed if entry["in"] == "query"}
 
 
-def check(method, target, reply):
+def check(method: str, target: str, reply: Reply) -> Reply:
     path, _, query = target.partition("?")
     known = [
         pattern
@@ -67,22 +69,28 @@ def check(method, target, reply):
     return reply
 
 
-def lines_of(reply):
+def lines_of(reply: Reply) -> list[Any]:
     return [json.loads(line, parse_float=Decimal) for line in reply.text.split("\n")[:-1]]
 
 
-def send(server, method, target, headers=None, body=None):
+def send(
+    server: Server,
+    method: str,
+    target: str,
+    headers: Mapping[str, str] | None = None,
+    body: Any = None,
+) -> Reply:
     return check(method, target, server.request(method, target, headers, body))
 
 
 class Client:
     """Has a new token. Paths are relative to /api/v1/, and for an app to /api/v1/outer/."""
 
-    def __init__(self, server, role="reader", tables=()):
+    def __init__(self, server: Server, role: str = "reader", tables: Sequence[str] = ()) -> None:
         self.server, self.role, self.name = server, role, unique_name(role)
         self.secret = server.issue(self.name, role, tables)
 
-    def request(self, method, path, body=None, **query):
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> Reply:
         prefix = "/api/v1/outer/" if self.role == "app" else "/api/v1/"
         query = {name.rstrip("_"): value for name, value in query.items()}
         target = prefix + path + ("?" + urlencode(query, doseq=True) if query else "")
@@ -93,19 +101,19 @@ class Client:
             headers = bearer(self.secret)
         return send(self.server, method, target, headers, data)
 
-    def get(self, path, **query):
+    def get(self, path: str, **query: Any) -> Any:
         reply = self.request("GET", path, **query)
         assert reply.status == 200, reply.text
         return reply.json()
 
-    def status(self, path, **query):
+    def status(self, path: str, **query: Any) -> int:
         return self.request("GET", path, **query).status
 
-    def refusal(self, path, **query):
+    def refusal(self, path: str, **query: Any) -> tuple[int, str]:
         reply = self.request("GET", path, **query)
         return reply.status, reply.json()["error"]["message"]
 
-    def events(self, path="events", **query):
+    def events(self, path: str = "events", **query: Any) -> Any:
         """Of every page."""
         page = self.get(path, **query)
         events = page["events"]
@@ -115,5 +123,5 @@ class Client:
             events += page["events"]
         return events
 
-    def ids(self, path="events", **query):
+    def ids(self, path: str = "events", **query: Any) -> list[str]:
         return [event["id"] for event in self.events(path, **query)]
