@@ -90,7 +90,7 @@ def test_lag_and_health_while_the_store_is_away(postgres, store, kafka, topic, m
     assert collector.stop() == 0
 
 
-def test_it_outlasts_kafka_and_stops_without_it(store, kafka, topic, make_collector):
+def test_it_outlasts_kafka_and_stops_without_it(kafka, topic, make_collector):
     kafka.create_topic(topic, 2)
     stays, stops = make_collector(), make_collector()
     stays.start()
@@ -103,9 +103,8 @@ def test_it_outlasts_kafka_and_stops_without_it(store, kafka, topic, make_collec
     kafka.start()
     for partition in range(2):
         publish(kafka, topic, [foreign_event()], partition)
-    stays.wait_stored()
+    stays.wait_for("SELECT count(*) = 2 FROM trail.events")
     stays.wait_ready()
-    assert store.value("SELECT count(*) FROM trail.events") == 2
 
 
 def test_records_that_kafka_deleted_unread_are_reported(kafka, topic, make_collector):
