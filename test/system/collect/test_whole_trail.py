@@ -1,8 +1,7 @@
 """Under load and through faults, all that the collectors keep ends equal to the source's events."""
 
-from harness.archive import archived_lines, wait_indexed
-
 from harness import Postgres, checker, faults, load, wait_until
+from harness.archive import archived_lines, wait_indexed
 from harness.collector import Collector
 from harness.pipeline import Pipeline
 
