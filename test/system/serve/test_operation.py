@@ -56,6 +56,15 @@ def test_requests_wait_for_the_pool_up_to_a_limit(database, config, serve):
     assert server.metric("tupletrail_api_requests_total") == 257
 
 
+def test_exports_are_limited(database, config, serve):
+    reader = Client(serve(config, pool_size=17, query_timeout="90s"))
+    with ThreadPoolExecutor(17) as threads:
+        with outbox_locked(database):
+            statuses = [threads.submit(reader.status, "export") for _ in range(17)]
+            wait_until(lambda: any(status.done() for status in statuses), "a refusal")
+        assert sorted(status.result() for status in statuses) == [200] * 16 + [429]
+
+
 def test_a_wait_for_the_pool_ends(database, config, serve):
     reader = Client(serve(config, pool_size=1, pool_timeout="50ms", query_timeout="90s"))
     with ThreadPoolExecutor() as threads, outbox_locked(database):
