@@ -15,10 +15,12 @@ function checkLink(check: string): HTMLElement {
 
 function checkRow(check: Check): HTMLElement {
   const ran = check.last_run?.finished_at;
+  // The message of a failure often begins by repeating the rule.
+  const news = check.message?.replace(check.description, "").replace(/^; /, "");
   return row(
     checkLink(check.name),
     badge(check.status, TONES[check.status] ?? "plain"),
-    [text(check.description), check.message && h("small", {}, text(check.message))],
+    [text(check.description), news && h("small", {}, text(news))],
     text(check.tables.join(", ")),
     check.scheduled ? (ran ? time(ran) : "Not yet") : "On each change",
     Number(check.violations).toLocaleString("en"),
@@ -29,7 +31,7 @@ function violationRow({ check, found_at, message, detail, event }: Violation): H
   return row(
     time(found_at),
     checkLink(check),
-    [text(message), !event && detail && h("small", {}, fullValue(detail))],
+    [text(message), detail && h("small", {}, fullValue(detail))],
     event && [tableLink(event), " ", rowLink(event)],
     event && whoLink(event),
     event && transactionLink(event),
