@@ -1,14 +1,26 @@
-"""A small shop, audited and forwarded to Kafka on private servers. `make demo` runs it."""
+"""A small shop, audited, forwarded, collected and served, on private servers.
+
+`make demo` runs it. With KEEP=1 the shop stays open, and its web page up, until Ctrl-C.
+"""
 
 import itertools
+import math
+import os
 import sys
 import textwrap
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import psycopg
 
 from harness import Database, Forwarder, Kafka, Postgres
+from harness.collector import Collector
+from harness.server import Server, bearer
+from shop import CHECKS, Shop
 
 TOPIC = "audit.shop"
 COLOUR = sys.stdout.isatty()
+KEEP = os.environ.get("KEEP", "").lower() not in ("", "0", "no", "false")
 
 SHOP = """
 CREATE EXTENSION tupletrail;
@@ -38,6 +50,11 @@ SELECT seq, op, old_values, new_values, actor FROM audit.history('orders', '{"id
 """
 SEGMENTS = "SELECT segment, opened_at::time(0), closed_at::time(0) FROM audit.segments;"
 RETENTION = "SELECT audit.configure(retention => '1 second', segment_span => '1 second');"
+RUN_CHECKS = "SELECT max(trail.request_check_run(name, 'demo')) FROM trail.checks WHERE scheduled"
+CHECKS_DONE = """
+SELECT count(*) FILTER (WHERE status = 'failed') = 3 AND bool_and(status <> 'pending')
+FROM trail.check_status
+"""
 
 
 def styled(text: str, code: int) -> str:
@@ -89,6 +106,58 @@ def show_retention(database: Database, forwarder: Forwarder) -> None:
     show(f"The outbox now holds {in_outbox} events, and Kafka still has {in_kafka}.")
 
 
+def do_business(shop: Shop, forwarder: Forwarder, collector: Collector) -> None:
+    shop.trade(seconds=4, per_second=20)
+    shop.mishaps()
+    shop.trade(seconds=2, per_second=20)
+    forwarder.wait_drained()
+    collector.wait_stored()
+    collector.wait_for(RUN_CHECKS, "the checks to be known")
+    collector.wait_for(CHECKS_DONE, "the checks to find the mishaps")
+
+
+def show_answers(server: Server, token: str) -> None:
+    def get(path: str) -> Any:
+        print()
+        show(styled(f"GET /api/v1/{path}", 36))
+        return server.request("GET", f"/api/v1/{path}", bearer(token)).json()
+
+    for group in get("counts?by=table")["counts"]:
+        show(f"{group['table']:<12} {group['count']:>4} events")
+    for event in get("events?table=products&key=ESP-1K&column=price&op=update")["events"]:
+        old, new = event["old"]["price"], event["new"]["price"]
+        show(f"{event['actor']} changed the price from {old} to {new}")
+    for check in get("checks")["checks"]:
+        show(f"{check['name']:<19} {check['status']:<7} {check['message'] or ''}".rstrip())
+
+
+def show_central_trail(stack: ExitStack, store: Database, forwarder: Forwarder) -> None:
+    heading("8. The shop grows. `tupletrail collect` stores and checks what Kafka has, for `serve`")
+    shop = Shop(forwarder.database)
+    duties = {"mirror": {}, "checks": CHECKS}
+    collector = stack.enter_context(Collector(store, forwarder.kafka, TOPIC, duties))
+    collector.wait_ready()
+    databases = {"source": forwarder.config["source"], "store": collector.config["store"]}
+    server = stack.enter_context(Server(databases))
+    server.wait_ready()
+    token = server.issue("auditor")
+    show("A few seconds of trade, with some mishaps. Then the REST API is asked about them:")
+    do_business(shop, forwarder, collector)
+    show_answers(server, token)
+
+    heading("9. The web page")
+    if not KEEP:
+        show("To look around in it, run: make demo KEEP=1")
+        return
+    with suppress(KeyboardInterrupt):
+        show(f"Open {styled(server.url + '/', 1)} and sign in with this token:\n\n    {token}")
+        print()
+        show(f"To change something yourself: psql '{forwarder.database.dsn()}'")
+        show("The shop keeps trading until you press Ctrl-C.")
+        # The visitor may alter or lock the tables, which is no reason to end the demo.
+        shop.trade(seconds=math.inf, per_second=2, tolerate=(psycopg.DatabaseError,))
+
+
 def main(stack: ExitStack) -> None:
     heading("1. Starting private servers (the first run builds the extension and fetches Kafka)")
     postgres = stack.enter_context(Postgres())
@@ -109,6 +178,7 @@ def main(stack: ExitStack) -> None:
     ask(database, HISTORY)
     show_forwarding(forwarder)
     show_retention(database, forwarder)
+    show_central_trail(stack, postgres.create_database("trail", extension=False), forwarder)
 
 
 if __name__ == "__main__":

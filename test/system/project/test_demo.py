@@ -1,5 +1,6 @@
 """The demo tells its story, and leaves nothing behind however it ends."""
 
+import re
 import signal
 import sys
 from contextlib import suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import REPOSITORY, Process, scratch_folder, wait_until
+from harness.browser import Browser
+from harness.page import Page
 
 
 @pytest.fixture
@@ -16,9 +19,16 @@ def temporary():
 
 
 @pytest.fixture
-def demo(temporary):
+def keep():
+    return ""
+
+
+@pytest.fixture
+def demo(temporary, keep):
     script = REPOSITORY / "test" / "demo.py"
-    process = Process("demo", [sys.executable, script], env={"TMPDIR": str(temporary)})
+    process = Process(
+        "demo", [sys.executable, script], env={"TMPDIR": str(temporary), "KEEP": keep}
+    )
     process.start()
     yield process
     process.kill()
@@ -43,6 +53,24 @@ def test_demo_shows_events_and_retention(demo, temporary):
         assert hidden not in from_kafka
     assert "maintenance: dropped segment" in story
     assert "The outbox now holds 0 events, and Kafka still has 8." in story
+    assert "clerk-3 changed the price from 21.50 to 2.15" in story
+    assert re.search(r"one_account_each +failed", story)
+    assert "make demo KEEP=1" in story
+    assert (programs_in(temporary), list(temporary.iterdir())) == (set(), [])
+
+
+@pytest.mark.parametrize("keep", ["1"])
+def test_kept_demo_serves_its_shop_until_interrupted(demo, temporary):
+    demo.wait_for_log("Ctrl-C", 600)
+    url, token = re.search(r"Open (\S+)/ and sign in with this token:\s+(\S+)", demo.log()).groups()
+    with Browser() as browser:
+        page = Page(browser, url)
+        page.open()
+        page.sign_in(token)
+        assert len(page.texts(".results .badge")) == 50
+        newest = page.texts(".txid")[0]
+        browser.wait(lambda: page.open() or page.texts(".txid")[0] != newest, "more trade")
+    assert demo.stop(signal.SIGINT) == 0
     assert (programs_in(temporary), list(temporary.iterdir())) == (set(), [])
 
 
