@@ -88,7 +88,7 @@ format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
 SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-shaping \
-	test-collect test-serve test-project
+	test-collect test-serve test-web test-project
 .PHONY: test $(SUITES) test-memory test-matrix unit-tests
 test: $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
@@ -116,7 +116,7 @@ test-capture: setup-test
 # These mostly wait. Each process starts servers of its own.
 test-commands: PYTEST_PROCESSES = -n 2
 test-forward: PYTEST_PROCESSES = -n 3
-test-collect test-commands test-forward test-shaping test-serve test-project: setup-test sidecar
+test-collect test-commands test-forward test-shaping test-serve test-web test-project: setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 
 test-memory: setup-test
