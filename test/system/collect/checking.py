@@ -3,35 +3,38 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any
 
 import yaml
 
+from harness import Forwarder
+from harness.collector import Collector
 from harness.workspace import LOOPBACK
 
 
 class Shop:
     """`checks` is YAML, in which @ stands for the schema of the mirror tables."""
 
-    def __init__(self, forwarder, collector):
+    def __init__(self, forwarder: Forwarder, collector: Collector) -> None:
         self.forwarder, self.collector = forwarder, collector
         self.database, self.store = forwarder.database, collector.store
 
-    def open(self, tables, checks, **config):
+    def open(self, tables: str, checks: str) -> None:
         self.database.psql(tables)
         self.forwarder.start()
         checks = yaml.safe_load(checks.replace("@.", f"{self.database.name}_public."))
-        self.collector.configure({"checks": checks, **config})
+        self.collector.configure({"checks": checks})
         self.collector.start()
         self.collector.wait_for(f"SELECT count(*) = {len(checks)} FROM trail.check_status")
 
-    def write(self, **scripts):
+    def write(self, **scripts: str) -> None:
         """Runs each script as the actor that its keyword names, and waits until all is stored."""
         for actor, script in scripts.items():
             self.database.psql(f"SET audit.actor = '{actor}'; {script}")
         self.forwarder.wait_drained()
         self.collector.wait_stored()
 
-    def culprits(self):
+    def culprits(self) -> dict[str, Any]:
         """Who broke each check on each change, in the order of their changes."""
         wait_judged(self.collector)
         return dict(
@@ -41,23 +44,23 @@ class Shop:
             )
         )
 
-    def status(self, columns):
+    def status(self, columns: str) -> dict[str, Any]:
         rows = self.store.rows(f"SELECT name, {columns} FROM trail.check_status")
         return {name: tuple(rest) for name, *rest in rows}
 
-    def request(self, name):
+    def request(self, name: str) -> Any:
         return self.store.value("SELECT trail.request_check_run(%s)", [name])
 
-    def result(self, run, columns):
+    def result(self, run: int, columns: str) -> Any:
         self.collector.wait_for(f"SELECT finished_at FROM trail.check_runs WHERE id = {run}")
         return self.store.rows(f"SELECT {columns} FROM trail.check_runs WHERE id = {run}")[0]
 
-    def run_all(self, columns):
+    def run_all(self, columns: str) -> dict[str, Any]:
         names = self.store.column("SELECT name FROM trail.check_status WHERE scheduled")
         runs = {name: self.request(name) for name in names}
         return {name: self.result(run, columns) for name, run in runs.items()}
 
-    def found(self, name, columns):
+    def found(self, name: str, columns: str) -> list[Any]:
         """The violations of a check's last run."""
         return self.store.rows(
             f"""SELECT {columns} FROM trail.violations
@@ -67,7 +70,7 @@ class Shop:
         )
 
 
-def wait_judged(collector):
+def wait_judged(collector: Collector) -> None:
     collector.wait_for(
         """SELECT bool_and(revision = trail.last_revision()) FROM trail.checks
             WHERE active AND NOT scheduled"""
@@ -75,24 +78,26 @@ def wait_judged(collector):
 
 
 class Webhook(HTTPServer):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__((LOOPBACK, 0), _Handler)
         self.url = f"http://{LOOPBACK}:{self.server_port}/"
         self.status = 200
         self.refused = 0
-        self.messages = []
+        self.messages: list[Any] = []
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
-    def server_close(self):
+    def server_close(self) -> None:
         self.shutdown()
         super().server_close()
 
-    def items(self, check):
+    def items(self, check: str) -> list[Any]:
         return [x for message in self.messages for x in message["items"] if x["check"] == check]
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+    server: Webhook
+
+    def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         status = self.server.status
         if status == 200:
@@ -102,5 +107,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.end_headers()
 
-    def log_message(self, *_):
+    def log_message(self, *_: Any) -> None:
         pass

@@ -30,8 +30,10 @@ def bill(number, op="insert", seq=None, **new):
 
 def test_each_kind_finds_its_culprit(shop):
     shop.open(
-        """CREATE TABLE t (id int PRIMARY KEY, a text DEFAULT 'a', tags int[] DEFAULT '{1}', zip text,
-                           size char(3), big numeric, day text, due timestamptz, "Pri'ce" money DEFAULT 1000);
+        """CREATE TABLE t (id int PRIMARY KEY, a text DEFAULT 'a',
+               tags int[] DEFAULT '{1}', zip text,
+                           size char(3), big numeric, day text, due timestamptz,
+                               "Pri'ce" money DEFAULT 1000);
            SELECT audit.enable('t');""",
         """
         - {name: a, table: t, not_null: a}
@@ -46,10 +48,13 @@ def test_each_kind_finds_its_culprit(shop):
         """,
     )
     shop.write(
-        good="""INSERT INTO t VALUES (1, '', '{2}', '12345', 'S', 9007199254740992, '29.02.2024', '2026-01-01Z');
-                UPDATE t SET "Pri'ce" = 1500; INSERT INTO t (id) VALUES (2); DELETE FROM t WHERE id = 2;""",
+        good="""INSERT INTO t VALUES (1, '', '{2}', '12345', 'S', 9007199254740992,
+                    '29.02.2024', '2026-01-01Z');
+                UPDATE t SET "Pri'ce" = 1500; INSERT INTO t (id) VALUES (2);
+                DELETE FROM t WHERE id = 2;""",
         ann="UPDATE t SET a = NULL, tags = '{}', zip = repeat('é', 300), size = 'M'",
-        bob="""UPDATE t SET big = big + 1, day = '29.02.2025', due = '2026-01-01 00:00+01', "Pri'ce" = 749""",
+        bob="""UPDATE t SET big = big + 1, day = '29.02.2025',
+                   due = '2026-01-01 00:00+01', "Pri'ce" = 749""",
         cid="INSERT INTO t (id, a) VALUES (3, NULL)",
     )
     assert shop.culprits() == {
@@ -62,8 +67,10 @@ def test_each_kind_finds_its_culprit(shop):
     assert details["zip"] == {"new": {"zip": "é" * 200 + "..."}}
     assert details["price"] == {"old": {"Pri'ce": "$1,500.00"}, "new": {"Pri'ce": "$749.00"}}
     assert shop.store.rows(
-        """SELECT v.message, v.key, v.op, (v.login, v.txid) = (c.login, c.txid), c.new_values -> 'size'
-           FROM trail.violations AS v JOIN trail.changes AS c ON c.id = v.event_id WHERE check_name = 'size'"""
+        """SELECT v.message, v.key, v.op, (v.login, v.txid) = (c.login, c.txid),
+               c.new_values -> 'size'
+           FROM trail.violations AS v JOIN trail.changes
+               AS c ON c.id = v.event_id WHERE check_name = 'size'"""
     ) == [("size must be one of S, XL", {"id": 1}, "update", True, "M  ")]
     status = shop.status("status, judged, violations")
     assert (status["a"], status["elsewhere"]) == (("failed", 4, 2), ("pending", 0, 0))
@@ -196,7 +203,8 @@ def test_a_slow_check_holds_up_no_other(make_collector, store, kafka, topic):
     # From now on a look into a row's history waits while the gate is locked.
     store.execute(
         """CREATE TABLE gate ();
-           CREATE OR REPLACE FUNCTION trail.breaks_history(earlier trail.events, later trail.events, name text)
+           CREATE OR REPLACE FUNCTION trail.breaks_history(earlier trail.events,
+               later trail.events, name text)
            RETURNS boolean LANGUAGE sql STABLE RETURN EXISTS (TABLE public.gate)""",
         user="collector",
     )

@@ -8,11 +8,14 @@ from harness.collector import foreign_event, publish
 
 ORDERS = """
     CREATE TABLE customers (id int PRIMARY KEY, "E'ma{il}" text, city text, note text);
-    CREATE TABLE orders (id int PRIMARY KEY, customer int, city text, total numeric, day date, unset int);
+    CREATE TABLE orders (id int PRIMARY KEY, customer int, city text, total numeric,
+        day date, unset int);
     CREATE TABLE lines (id int PRIMARY KEY, order_id int, amount numeric);
     SELECT audit.enable_schema('public');
-    INSERT INTO customers VALUES (1, 'a', 'Oslo'), (2, 'b', 'Rome'), (3, NULL, NULL), (4, NULL, NULL);
-    INSERT INTO orders VALUES (1, 1, 'Oslo', 10.10, '2026-01-01'), (2, 2, 'Rome', 20.20, '2026-02-01'),
+    INSERT INTO customers VALUES (1, 'a', 'Oslo'), (2, 'b', 'Rome'), (3, NULL, NULL),
+        (4, NULL, NULL);
+    INSERT INTO orders VALUES (1, 1, 'Oslo', 10.10, '2026-01-01'),
+        (2, 2, 'Rome', 20.20, '2026-02-01'),
                               (3, NULL, NULL, 0, NULL);
     INSERT INTO lines VALUES (1, 1, 4), (2, 1, 6.1), (3, 2, 20.2);"""
 ENDLESS = (
@@ -44,9 +47,12 @@ def test_each_kind_passes_then_fails(shop):
         - {name: nothing, table: orders, maximum: {column: unset, min: 1}}
         - {name: counts, table: orders, agree: {with: lines}}
         - {name: totals, table: orders, agree: {with: lines, sum: {total: amount}, tolerance: 0.5}}
-        - {name: adds_up, table: orders, agree: {with: lines, by: {id: order_id}, sum: {total: amount}}}
-        - {name: customer, table: orders, agree: {with: customers, by: {customer: id}, columns: city}}
-        - {name: mine, table: orders, sql: "SELECT id, total FROM @.orders WHERE total < 0; -- refunds"}
+        - {name: adds_up, table: orders,
+           agree: {with: lines, by: {id: order_id}, sum: {total: amount}}}
+        - {name: customer, table: orders,
+           agree: {with: customers, by: {customer: id}, columns: city}}
+        - {name: mine, table: orders,
+           sql: "SELECT id, total FROM @.orders WHERE total < 0; -- refunds"}
         """.replace("- {", "- {confirm_after: 10ms, "),
     )
     shop.write()
@@ -55,7 +61,8 @@ def test_each_kind_passes_then_fails(shop):
         ann="""UPDATE customers SET "E'ma{il}" = 'b' WHERE id = 3""",
         bob="DELETE FROM customers WHERE id = 1",
         cid="UPDATE orders SET city = 'Pisa' WHERE id = 2",
-        dan="UPDATE orders SET total = -1 WHERE id = 3; INSERT INTO orders VALUES (4, NULL, NULL, 5, '2026-02-02')",
+        dan="""UPDATE orders SET total = -1 WHERE id = 3;
+               INSERT INTO orders VALUES (4, NULL, NULL, 5, '2026-02-02')""",
         bystander="UPDATE customers SET note = 'x'; UPDATE orders SET unset = unset",
     )
     assert shop.run_all("status, observed, violations") == {
@@ -108,10 +115,13 @@ def test_nobody_is_named_when_the_history_does_not_tell(shop):
 
 def test_a_mirror_that_cannot_tell_gives_an_error(shop):
     shop.open(
-        """CREATE TABLE t (id int PRIMARY KEY, pan text, seen text); CREATE TABLE old (id int PRIMARY KEY, v int);
+        """CREATE TABLE t (id int PRIMARY KEY, pan text, seen text);
+           CREATE TABLE old (id int PRIMARY KEY, v int);
            CREATE TABLE off (id int PRIMARY KEY); INSERT INTO old VALUES (1), (2);
-           SELECT audit.enable('t', mask => '{pan}', exclude => '{seen}'), audit.enable('old'), audit.enable('off');
-           INSERT INTO t VALUES (1, 'a'), (2, 'b'); UPDATE old SET v = 1 WHERE id = 1; SELECT audit.disable('off');""",
+           SELECT audit.enable('t', mask => '{pan}', exclude => '{seen}'),
+               audit.enable('old'), audit.enable('off');
+           INSERT INTO t VALUES (1, 'a'), (2, 'b'); UPDATE old SET v = 1 WHERE id = 1;
+           SELECT audit.disable('off');""",
         at_once("""
         - {name: masked, table: t, unique: pan}
         - {name: excluded, table: t, agree: {with: t, by: {id: seen}}}
@@ -140,7 +150,8 @@ def test_a_mirror_that_cannot_tell_gives_an_error(shop):
 def test_half_a_transaction_is_not_a_violation(shop):
     shop.open(
         ORDERS,
-        "- {name: c, table: orders, confirm_after: 1ms, agree: {with: customers, by: {customer: id}}}",
+        """- {name: c, table: orders, confirm_after: 1ms, agree: {with: customers,
+               by: {customer: id}}}""",
     )
     shop.write(ann="INSERT INTO orders VALUES (7, 70), (8, 80)")
     assert shop.result(shop.request("c"), "violations") == (2,)
@@ -189,7 +200,8 @@ def test_a_query_changes_nothing_and_ends_in_time(make_collector, store):
         """CREATE TABLE kept AS SELECT 1 AS n; CREATE SEQUENCE counter;
            CREATE TABLE numbers AS SELECT generate_series(1, 20000) AS n;
            CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM kept RETURNING n';
-           CREATE FUNCTION disguised() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN wipe(); END';
+           CREATE FUNCTION disguised() RETURNS int STABLE LANGUAGE plpgsql
+               AS 'BEGIN RETURN wipe(); END';
            CREATE VIEW innocent AS SELECT nextval('counter');""",
         user="collector",
     )
