@@ -228,7 +228,11 @@ DECLARE
     indexed_sql text;
 BEGIN
     plan.key := given.patch;
+    -- The index of events takes the jsonb keys "1" and 1 for one.
     IF audit_internal.have_one_key(spans)
+        AND NOT EXISTS (SELECT FROM pg_attribute AS a JOIN pg_type AS y ON y.oid = a.atttypid
+                        WHERE a.attrelid = t.relation AND a.attname = ANY (t.key)
+                            AND y.typoutput = 'jsonb_out'::regproc)
         AND EXISTS (SELECT FROM audit_internal.unique_index_on(t.relation, t.key)) THEN
         SELECT f.present_key, f.undo INTO plan.present_key, plan.undo
         FROM audit_internal.fate_of(t.table_id, spans, moment, plan.key, given.identity) AS f;

@@ -96,10 +96,19 @@ BEGIN
         MESSAGE = format('the events of table %s do not fit its rows',
                          (SELECT t.relation FROM audit.tables AS t
                           WHERE t.table_id = refuse_mismatch.table_id)),
-        DETAIL = 'Its key is not unique, or rows were changed without being recorded.';
+        DETAIL = 'Its key is not unique as JSON text, or rows were changed without being recorded.';
 END
 $$;
 COMMENT ON FUNCTION audit_internal.refuse_mismatch(bigint) IS 'Raises an error. Needs: read.';
+
+-- An identity does not tell the jsonb "1" from 1, nor NULL from 'null', but a patch does. Only a
+-- value in text form can have two patches, and the jsonb null is never in any other.
+CREATE FUNCTION audit_internal.are_other_keys(one jsonb, other jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE STRICT
+RETURN one <> other AND NOT jsonb_path_exists(
+    jsonb_build_array(one, other), 'strict $[*].* ? (@.size() == 2 && @[0] != "null")');
+COMMENT ON FUNCTION audit_internal.are_other_keys(jsonb, jsonb) IS
+    'Whether keys of one identity differ. Needs: read.';
 
 -- The events of a keyed table, linked into one chain for each row. A chain's last event also sums
 -- it up.
@@ -132,7 +141,8 @@ BEGIN
     ), placed AS (
         SELECT e.*, t.is_arrival,
                coalesce(max(e.seq) FILTER (WHERE t.begins) OVER w, -min(e.seq) OVER w) AS stint,
-               lag(t.ends) OVER w = t.begins AS follows
+               lag(t.ends) OVER w = t.begins
+                   AND (t.begins OR NOT audit_internal.are_other_keys(lag(e.key) OVER w, e.old_key)) AS follows
         FROM busy JOIN events AS e USING (identity), LATERAL (VALUES
             (coalesce(e.old_identity, e.identity), e.op = 'i', e.op = 'd' OR e.old_identity IS NOT NULL, false),
             (e.identity, true, false, true)) AS t (identity, begins, ends, is_arrival)

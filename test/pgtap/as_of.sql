@@ -136,4 +136,17 @@ SELECT is(past('notes', 'notes'), '(1,auditor,mine) (4,auditor,"mine, gone")', '
 SELECT is(past('notes', 'notes', '3') || past('notes', 'notes', '1'), '(1,auditor,mine)', 'by key too');
 RESET ROLE;
 
+CREATE TABLE alike (k jsonb PRIMARY KEY, v int, w int);
+INSERT INTO alike VALUES ('1', 1, 1), ('"1"', 2, 2);
+SELECT audit.enable('alike') \gset
+SELECT clock_timestamp() AS at_first \gset
+UPDATE alike SET v = 10 WHERE k = '1';
+UPDATE alike SET v = 11 WHERE k = '1';
+SELECT set_eq(format('SELECT v FROM audit.as_of(NULL::alike, %L)', :'at_first'), ARRAY[1, 2],
+              'a jsonb key beside the string of its text');
+SELECT is(v, 2, 'by key too') FROM audit.as_of(NULL::alike, :'at_first', '{"k": "1"}');
+UPDATE alike SET w = 20 WHERE k = '"1"';
+SELECT throws_ok(format('SELECT audit.as_of(NULL::alike, %L)', :'at_first'), '22000',
+                 'the events of table public.alike do not fit its rows', 'their events are never merged');
+
 \ir lib/finish.sql
