@@ -10,6 +10,7 @@ MAJORS ?= 15 16 17 18
 MEMORY_CHECKER ?= asan
 TESTS ?= $(wildcard test/pgtap/*.sql)
 FAULTS ?= 200
+LANES ?= 3
 # Debian's Python, which sees Debian's packages.
 PYTHON ?= /usr/bin/python3
 
@@ -87,10 +88,11 @@ lint: setup-lint
 format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
-SUITES = test-unit test-fuzz test-pgtap test-capture test-commands test-forward test-shaping \
-	test-collect test-serve test-web test-project
-.PHONY: test $(SUITES) test-memory test-matrix unit-tests
-test: $(SUITES)
+# The longest first.
+SUITES = forward collect capture project serve commands web shaping
+.PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-memory test-matrix unit-tests
+test: test-unit test-fuzz test-pgtap
+	PYTEST="$(PYTEST)" LANES=$(LANES) scripts/run-suites.sh $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
 		'*** NOT EVERYTHING WAS TESTED: micromamba is not installed. ***' \
 		'*** The tests marked SKIPPED above need conda-forge: failover slots (PostgreSQL 17+),' \
@@ -116,7 +118,7 @@ test-capture: setup-test
 # These mostly wait. Each process starts servers of its own.
 test-commands: PYTEST_PROCESSES = -n 2
 test-forward: PYTEST_PROCESSES = -n 3
-test-collect test-commands test-forward test-shaping test-serve test-web test-project: setup-test sidecar
+$(filter-out test-capture,$(SUITES:%=test-%)): setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 
 test-memory: setup-test
