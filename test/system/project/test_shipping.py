@@ -3,9 +3,9 @@
 import json
 import os
 import re
-import shutil
 
 import pytest
+from releases import clone, install_from, program_in
 
 from harness import REPOSITORY, Forwarder, Installation, Postgres, run, scratch_folder, wait_until
 
@@ -13,7 +13,7 @@ VERSION = json.loads((REPOSITORY / "META.json").read_text())["version"]
 SERVICES = ("forward", "collect", "serve")
 
 
-def assert_main_job(root, binary, kafka, topic):
+def assert_main_job(root, kafka, topic):
     with Postgres(Installation(installed=root)) as postgres:
         shop = postgres.create_database()
         shop.execute(
@@ -21,7 +21,7 @@ def assert_main_job(root, binary, kafka, topic):
                SELECT audit.enable('t', mask => '{card}');
                INSERT INTO t VALUES (1, 'a', 'secret'); UPDATE t SET v = 'b'"""
         )
-        with Forwarder(shop, kafka, topic, binary=binary) as forwarder:
+        with Forwarder(shop, kafka, topic, binary=program_in(root)) as forwarder:
             forwarder.wait_drained()
             shop.execute("SELECT audit.configure(retention => '0', segment_size => '8kB')")
             wait_until(lambda: not shop.rows("SELECT FROM audit.outbox"), "retention")
@@ -29,16 +29,6 @@ def assert_main_job(root, binary, kafka, topic):
             lines = forwarder.command("tail", "--json", "--to-end").stdout.splitlines()
     rows = [event["new"] for event in map(json.loads, lines) if "key" in event]
     assert rows == [{"id": 1, "v": "a", "card": "***"}, {"v": "b"}]
-
-
-def install_from(source):
-    """`source` has its own build folder, which is gone before anything runs."""
-    root = scratch_folder("root")
-    own = {"MAKEFLAGS": "", "BUILD": "build", "CCACHE_BASEDIR": str(source)}
-    run(["make", "-C", source], env=own, timeout=1800)
-    run(["make", "-C", source, "install", f"DESTDIR={root}"], env=own)
-    shutil.rmtree(source)
-    return root
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +47,7 @@ def unpacked(packages):
 
 
 def test_from_the_packages(unpacked, kafka, topic):
-    assert_main_job(unpacked, unpacked / "usr/bin/tupletrail", kafka, topic)
+    assert_main_job(unpacked, kafka, topic)
 
 
 def test_from_the_pgxn_archive(kafka, topic):
@@ -65,15 +55,11 @@ def test_from_the_pgxn_archive(kafka, topic):
     run(["make", "-C", REPOSITORY, "dist", f"DIST={dist}"])
     run(["unzip", "-q", dist / f"tupletrail-{VERSION}.zip", "-d", dist])
     assert (dist / f"tupletrail-{VERSION}" / "META.json").is_file()
-    root = install_from(dist / f"tupletrail-{VERSION}")
-    assert_main_job(root, root / "usr/local/bin/tupletrail", kafka, topic)
+    assert_main_job(install_from(dist / f"tupletrail-{VERSION}"), kafka, topic)
 
 
 def test_from_a_clone(kafka, topic):
-    clone = scratch_folder("clone")
-    run(["git", "clone", "--quiet", REPOSITORY.as_uri(), clone])
-    root = install_from(clone)
-    assert_main_job(root, root / "usr/local/bin/tupletrail", kafka, topic)
+    assert_main_job(install_from(clone()), kafka, topic)
 
 
 def test_the_packages_name_what_they_need(packages, postgres):
