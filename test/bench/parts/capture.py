@@ -98,8 +98,8 @@ def tpcb(lab: Lab, sheet: Sheet) -> None:
             databases[OURS].execute(f"SELECT audit.enable('{table}')")
         for database in databases.values():
             pgbench(database, f"{clients} --time={lab.seconds(2)}")  # to warm up
-        for name in turns(list(databases), lab.rounds(6)):
-            rates[name].append(pgbench(databases[name], f"{clients} --time={lab.seconds(3)}"))
+        for name in turns(list(databases), lab.rounds(30)):
+            rates[name].append(pgbench(databases[name], f"{clients} --time=1"))
             lab.say(f"{name}: {rates[name][-1]:,.0f} transactions a second")
         changes = databases[OURS].value("SELECT count(*) FROM pgbench_history WHERE delta <> 0")
         expect("events", workload.row_events(databases[OURS]), changes * len(_TPCB_TABLES))
