@@ -85,11 +85,15 @@ class Mirror : public store::Duty {
         connection.query("SELECT trail.horizon(), trail.last_revision()");
     const std::int64_t horizon = store.integer(0, 0);
     ripeness_.observe({settled_at, horizon, store.integer(0, 1), Clock::now()});
+    // Retention and checks must never see the cursor past a new table's events before these are
+    // queued.
+    connection.query("BEGIN");
     const postgres::Result taken = connection.query("SELECT * FROM trail.mirror_take($1, $2)",
                                                     {std::to_string(horizon), kEventsAtOnce});
     if (taken.boolean(0, 1)) {
       connection.query("SELECT trail.mirror_plan($1)", {settings_});
     }
+    connection.query("COMMIT");
     ripeness_.note_queued(taken.integer(0, 0));
     return taken.integer(0, 0) < horizon;
   }

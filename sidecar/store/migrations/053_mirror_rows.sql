@@ -1,16 +1,18 @@
 -- The SQL that changes a mirror's rows. Each mirror gets a function of its own, so that its
 -- statements are planned once.
 
--- `pattern` is a format() for each name.
+-- `pattern` is a format() for each name. A variable's field needs %2$s, the name in quotes: %I leaves
+-- bare the words that only PL/pgSQL reserves, such as "begin".
 CREATE FUNCTION trail.list_sql(names text[], pattern text, separator text DEFAULT ', ') RETURNS text
 LANGUAGE sql STABLE
-RETURN array_to_string(ARRAY(SELECT format(pattern, name) FROM unnest(names) AS name), separator);
+RETURN array_to_string(ARRAY(SELECT format(pattern, name, '"' || replace(name, '"', '""') || '"')
+                             FROM unnest(names) AS name), separator);
 
 CREATE FUNCTION trail.names_in(layout jsonb) RETURNS text[]
 LANGUAGE sql STABLE RETURN ARRAY(SELECT name FROM trail.columns_in(layout));
 
 CREATE FUNCTION trail.same_key_sql(m trail.mirrors, one text, other text) RETURNS text
-LANGUAGE sql STABLE RETURN trail.list_sql(m.key, one || '.%I = ' || other || '.%1$I', ' AND ');
+LANGUAGE sql STABLE RETURN trail.list_sql(m.key, one || '.%I = ' || other || '.%2$s', ' AND ');
 
 -- Writes `alias` to the audit table. A table without a key has the whole row for one.
 CREATE FUNCTION trail.audit_sql(m trail.mirrors, action text, event text, alias text) RETURNS text
@@ -20,7 +22,7 @@ RETURN (
                   trail.list_sql(ARRAY(SELECT m.prefix || own FROM unnest('{action,event_id}' || places) AS own)
                                  || names, '%I'),
                   action, trail.list_sql('id'::text || places, event || '.%I'),
-                  trail.list_sql(names, ', ' || alias || '.%I', ''))
+                  trail.list_sql(names, ', ' || alias || '.%2$s', ''))
     FROM (SELECT '{seq,at,kafka_topic,kafka_partition,kafka_offset,kafka_time}'::text[],
                  CASE WHEN action = 'DELETE' AND m.key <> '{}' THEN m.key ELSE trail.names_in(m.layout) END)
         AS lists (places, names));
@@ -30,7 +32,7 @@ CREATE FUNCTION trail.assign_sql(m trail.mirrors, variable text, patch text) RET
 LANGUAGE sql STABLE
 RETURN format('patch := %s; %s := jsonb_populate_record(%2$s, patch); ', patch, variable) || trail.list_sql(
     ARRAY(SELECT name FROM trail.columns_in(m.layout) WHERE type IN ('json', 'jsonb')),
-    'IF body -> ''as_text'' ? %L AND patch ? %1$L THEN ' || variable || '.%1$I := patch ->> %1$L; END IF;', ' ');
+    'IF body -> ''as_text'' ? %L AND patch ? %1$L THEN ' || variable || '.%2$s := patch ->> %1$L; END IF;', ' ');
 
 -- The two that follow are the body of the loop in trail.mirror_compile.
 CREATE FUNCTION trail.keyed_step_sql(m trail.mirrors) RETURNS text
@@ -65,11 +67,11 @@ RETURN format($step$
             INSERT INTO %1$s SELECT now.*;
         END IF;
         IF e.op = 'snapshot' THEN %10$s; ELSE %11$s; END IF;$step$,
-    m.copy_table, trail.assign_sql(m, 'was', 'coalesce(e.old_key, e.key)'), trail.list_sql(m.key, 'was.%I'),
+    m.copy_table, trail.assign_sql(m, 'was', 'coalesce(e.old_key, e.key)'), trail.list_sql(m.key, 'was.%2$s'),
     trail.assign_sql(m, 'now', 'e.key'), trail.same_key_sql(m, 'c', 'was'),
     trail.audit_sql(m, 'DELETE', 'e', 'was'),
     trail.assign_sql(m, 'now', 'coalesce(nullif(body -> ''new'', ''null''), ''{}'') || e.key'),
-    trail.list_sql(trail.names_in(m.layout), '%I = now.%1$I'), trail.same_key_sql(m, 'c', 'now'),
+    trail.list_sql(trail.names_in(m.layout), '%I = now.%2$s'), trail.same_key_sql(m, 'c', 'now'),
     trail.audit_sql(m, 'INITIAL', 'e', 'now'), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
     m.audit_table, m.prefix || 'seq');
 

@@ -82,6 +82,35 @@ def test_values_keep_their_types(mirrored):
     assert mirrored.status() == [(name, 0, False, None) for name in ("log", "own", "t")]
 
 
+def test_columns_may_have_names_that_only_plpgsql_reserves(mirrored):
+    mirrored.run("""
+        CREATE TABLE t (by int PRIMARY KEY, begin date, if json, loop text, strict boolean);
+        CREATE TABLE log (execute int, while int);
+        SELECT audit.enable('t'), audit.enable('log');
+        INSERT INTO t VALUES (1, '2020-01-01', '{}', 'a', true), (2, NULL, NULL, NULL, NULL);
+        UPDATE t SET by = 3, if = '[]' WHERE by = 1;
+        DELETE FROM t WHERE by = 2;
+        INSERT INTO log VALUES (1, 2);
+        UPDATE log SET while = 3;""")
+    mirrored.assert_equal("t")
+    mirrored.assert_equal("log")
+
+
+def test_the_cursor_passes_a_new_table_s_events_only_as_they_are_queued(mirrored):
+    store = mirrored.store
+    mirrored.collector.wait_for("SELECT count(*) FROM trail.cursors WHERE name = 'mirror'")
+    with store.connect(autocommit=False) as gate:
+        gate.execute("LOCK trail.mirrors IN SHARE MODE")
+        mirrored.source.psql("CREATE TABLE t (id int PRIMARY KEY); SELECT audit.enable('t')")
+        mirrored.collector.wait_for(
+            """SELECT count(*) FROM pg_locks
+               WHERE relation = 'trail.mirrors'::regclass AND NOT granted"""
+        )
+        assert store.value("SELECT revision FROM trail.cursors WHERE name = 'mirror'") == 0
+    mirrored.run("INSERT INTO t VALUES (1)")
+    mirrored.assert_equal("t")
+
+
 def test_audit_table_holds_each_version_and_survives_a_refresh(mirrored):
     mirrored.run("""
         CREATE TABLE t (id int PRIMARY KEY, v text, w int);
