@@ -180,9 +180,17 @@ void read_part(const Fields& fields, Record& record) {
   }
 }
 
-void read_refill(const Fields& fields, Record& record) {
+event::Timestamp read_at(const Fields& fields, event::Timestamp now) {
+  const event::Timestamp at = required("at", fields.time("at"));
+  if (at < event::Timestamp() || at > now + kFurthestAhead) {
+    refuse("at", "between 1970 and a year from now");
+  }
+  return at;
+}
+
+void read_refill(const Fields& fields, Record& record, event::Timestamp now) {
   record.kind = Record::Kind::kRefill;
-  record.at = required("at", fields.time("at"));
+  record.at = read_at(fields, now);
   record.watermark = required("watermark", fields.count("watermark"));
   record.diverged = fields.get("diverged", Type::boolean, "true or false") == "true";
 }
@@ -202,10 +210,7 @@ void check_shown_fields(const Fields& fields) {
 }
 
 void read_event(const Fields& fields, Record& record, event::Timestamp now) {
-  record.at = required("at", fields.time("at"));
-  if (record.at < event::Timestamp() || record.at > now + kFurthestAhead) {
-    refuse("at", "between 1970 and a year from now");
-  }
+  record.at = read_at(fields, now);
   record.schema = fields.name("schema");
   record.table = fields.name("table");
   record.login = fields.name("login");
@@ -229,7 +234,7 @@ Record read_record(const Fields& fields, event::Timestamp now) {
   if (record.op == "part" || fields.count("parts")) {
     read_part(fields, record);
   } else if (record.op == "refill") {
-    read_refill(fields, record);
+    read_refill(fields, record, now);
   } else {
     read_event(fields, record, now);
   }

@@ -26,13 +26,20 @@ BEGIN
 END
 $$;
 
--- Call it in a transaction of its own. Attaching waits for neither readers nor writers.
+-- Someone may have dropped or detached it by hand.
+CREATE FUNCTION trail.is_attached(partition_name text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_catalog.pg_inherits
+               WHERE inhrelid = to_regclass('trail.' || partition_name) AND inhparent = 'trail.events'::regclass);
+
+-- Call it before the transaction that writes. Attaching waits for neither readers nor writers.
 CREATE FUNCTION trail.ensure_partition(moment timestamptz, span text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = UTC SET DateStyle = ISO AS $$
 DECLARE
     period trail.partitions;
+    detached oid;
 BEGIN
-    IF EXISTS (SELECT FROM trail.partitions WHERE from_at <= moment AND moment < to_at AND present) THEN
+    IF trail.is_attached((SELECT name FROM trail.partitions WHERE from_at <= moment AND moment < to_at)) THEN
         RETURN;
     END IF;
     LOCK TABLE ONLY trail.events IN SHARE UPDATE EXCLUSIVE MODE;
@@ -40,13 +47,25 @@ BEGIN
     IF NOT FOUND THEN
         period := trail.new_period(moment, span);
     END IF;
-    IF NOT period.present THEN
+    IF NOT trail.is_attached(period.name) THEN
+        detached := to_regclass('trail.' || period.name);
+        IF detached IS NOT NULL THEN
+            EXECUTE format('ALTER TABLE trail.%I RENAME TO %I', period.name, period.name || '_detached_' || detached);
+        END IF;
         EXECUTE format('CREATE TABLE trail.%I (LIKE trail.events INCLUDING DEFAULTS INCLUDING CONSTRAINTS)',
                        period.name);
         EXECUTE format('ALTER TABLE trail.events ATTACH PARTITION trail.%I FOR VALUES FROM (%L) TO (%L)',
                        period.name, period.from_at, period.to_at);
-        UPDATE trail.partitions SET present = true WHERE name = period.name;
+        UPDATE trail.partitions SET present = true, dropped_at = CASE WHEN present THEN now() ELSE dropped_at END
+        WHERE name = period.name;
     END IF;
+END
+$$;
+
+CREATE FUNCTION trail.awaits_mirror(period_from timestamptz, period_to timestamptz) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM trail.mirror_queue WHERE at >= period_from AND at < period_to AND problem IS NULL);
 END
 $$;
 
@@ -65,11 +84,13 @@ BEGIN
     up_to := least(coalesce(up_to, 0), (SELECT revision FROM trail.cursors WHERE name = 'mirror'));
     IF period.name IS NULL
         OR (SELECT max(revision) > up_to FROM trail.events WHERE at >= period.from_at AND at < period.to_at)
-        OR EXISTS (SELECT FROM trail.mirror_queue
-                   WHERE at >= period.from_at AND at < period.to_at AND problem IS NULL) THEN
+        OR trail.awaits_mirror(period.from_at, period.to_at) THEN
         RETURN false;
     END IF;
-    EXECUTE format('DROP TABLE trail.%I', period.name);
+    -- The archive has not seen what a detached table holds.
+    IF trail.is_attached(period.name) THEN
+        EXECUTE format('DROP TABLE trail.%I', period.name);
+    END IF;
     DELETE FROM trail.free_ids WHERE at >= period.from_at AND at < period.to_at;
     UPDATE trail.partitions SET present = false, dropped_at = now() WHERE name = period.name;
     RETURN true;

@@ -37,13 +37,23 @@ CREATE TABLE trail.parts (
     PRIMARY KEY (id, kafka_topic, kafka_partition, kafka_offset)
 );
 
+-- The time that an id spells out, if it is laid out as the extension's are.
+CREATE FUNCTION trail.time_in(id uuid) RETURNS timestamptz
+LANGUAGE sql STABLE
+RETURN CASE WHEN substr(id::text, 15, 4) COLLATE "C" BETWEEN '7000' AND '73e7' THEN
+    to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000)
+    + (('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint % 1000 * 1000
+       + ('x' || substr(id::text, 16, 3))::bit(12)::integer) * interval '1 microsecond' END;
+
+-- No index finds an event by its id alone.
 CREATE FUNCTION trail.give_up_parts(event_id uuid, reason text) RETURNS bigint
 LANGUAGE sql BEGIN ATOMIC
     WITH gone AS (DELETE FROM trail.parts WHERE id = event_id RETURNING *),
     buried AS (
         INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value)
         SELECT kafka_topic, kafka_partition, kafka_offset, reason, '', convert_to(record, 'UTF8') FROM gone
-        WHERE NOT EXISTS (SELECT FROM trail.events WHERE id = event_id)
+        WHERE NOT EXISTS (SELECT FROM trail.events WHERE at = trail.time_in(event_id) AND id = event_id)
+            AND NOT EXISTS (SELECT FROM trail.free_ids WHERE id = event_id)
         ON CONFLICT DO NOTHING RETURNING 1)
     SELECT count(*) FROM buried;
 END;
@@ -85,14 +95,6 @@ BEGIN
     RETURN flagged;
 END
 $$;
-
--- The time that an id spells out, if it is laid out as the extension's are.
-CREATE FUNCTION trail.time_in(id uuid) RETURNS timestamptz
-LANGUAGE sql STABLE
-RETURN CASE WHEN substr(id::text, 15, 4) COLLATE "C" BETWEEN '7000' AND '73e7' THEN
-    to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000)
-    + (('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint % 1000 * 1000
-       + ('x' || substr(id::text, 16, 3))::bit(12)::integer) * interval '1 microsecond' END;
 
 -- The functions below work on the session's table `incoming`, a batch that may hold repeats.
 

@@ -46,6 +46,17 @@ def test_parts_are_joined_across_a_crash(store, kafka, topic, make_collector):
     )
 
 
+def test_leftover_parts_of_a_stored_event_are_no_dead_letters(store, kafka, topic, make_collector):
+    timed = foreign_event(id="016f5e66-e800-7000-8000-000000000001", at="2020-01-01T00:00:00Z")
+    events = [timed, foreign_event()]
+    publish(kafka, topic, [*events, *(in_parts(event, 2)[2] for event in events)])
+    collector = make_collector()
+    collector.start()
+    collector.wait_stored()
+    assert store.value("SELECT count(*) FROM trail.free_ids") == 1
+    assert store.column("SELECT trail.give_up_parts(id, 'unfinished') FROM trail.parts") == [0, 0]
+
+
 def test_a_store_restored_from_a_backup_is_filled_again(
     postgres, store, kafka, topic, make_collector
 ):

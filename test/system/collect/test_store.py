@@ -130,7 +130,7 @@ def with_raw(field, text):
 
 
 def test_invalid_records_become_dead_letters(store, kafka, topic, make_collector):
-    taken = foreign_event()
+    taken, refill = foreign_event(), foreign_event(op="refill", watermark=0, diverged=True)
     junk = [
         (b"\x00\xff binary", "neither a JSON object nor a Protobuf event"),
         (None, "tombstone"),
@@ -147,6 +147,7 @@ def test_invalid_records_become_dead_letters(store, kafka, topic, make_collector
         (foreign_event(source=None), '"source" is missing'),
         (foreign_event(at="2026-02-30T00:00:00Z"), '"at" must be a time with its zone'),
         (foreign_event(at="9999-01-01T00:00:00Z"), "between 1970 and a year from now"),
+        (refill | {"at": "9999-12-31T23:00:00-05:00"}, "between 1970 and a year from now"),
         (foreign_event(tx_at="yesterday"), '"tx_at" must be a time'),
         (foreign_event(client="localhost"), '"client" must be an IP address'),
         (foreign_event(seq=2**63), '"seq" must be a whole number'),
@@ -232,6 +233,31 @@ def test_partitions_change_span_and_come_back_for_late_events(store, kafka, topi
     collector.wait_stored()
     assert store.column("SELECT id::text FROM trail.events_20200310") == [late["id"]]
     assert not store.value(drop, [horizon])
+
+
+def test_partitions_that_were_removed_by_hand_hold_up_nothing(store, kafka, topic, make_collector):
+    def send(*months):
+        publish(kafka, topic, [foreign_event(at=f"2020-{n:02}-05T00:00:00Z") for n in months])
+        collector.wait_stored()
+
+    collector = make_collector()
+    collector.start()
+    send(1, 2, 3, 4)
+    store.execute("""
+        DROP TABLE trail.events_20200101, trail.events_20200301;
+        ALTER TABLE trail.events DETACH PARTITION trail.events_20200201;
+        ALTER TABLE trail.events DETACH PARTITION trail.events_20200401""")
+    detached = store.value("SELECT 'trail.events_20200201'::regclass::oid")
+    send(1, 2)
+    assert store.column("SELECT kafka_offset FROM trail.events ORDER BY 1") == [4, 5]
+    assert store.column(f"SELECT kafka_offset FROM trail.events_20200201_detached_{detached}") == [
+        1
+    ]
+    assert store.value("SELECT count(dropped_at) FROM trail.partitions") == 2
+
+    for name in ("events_20200301", "events_20200401"):
+        collector.wait_for(f"SELECT trail.drop_partition('{name}', trail.horizon())")
+    assert store.column("SELECT kafka_offset FROM trail.events_20200401") == [3]
 
 
 def test_the_horizon_waits_for_a_slow_writer(store, kafka, topic, make_collector):
