@@ -26,6 +26,10 @@ WHERE expired OR closed AND (SELECT max(revision) FROM trail.events
                              WHERE at >= p.from_at AND at < p.to_at) > archived
 ORDER BY from_at)sql";
 
+bool awaits_mirror(postgres::Connection& store, const Period& period) {
+  return store.query("SELECT trail.awaits_mirror($1, $2)", {period.from, period.to}).boolean(0, 0);
+}
+
 class Keeper : public store::Duty {
  public:
   explicit Keeper(const Config& config)
@@ -43,11 +47,15 @@ class Keeper : public store::Duty {
     if (config_ && !periods.empty()) {
       adopt_files(store, archive.emplace(*config_, cancelled));
     }
-    for (const Period& period : periods) {
+    for (Period period : periods) {
+      // Expiring reads all of a period's files, and a stalled mirror would have that done each
+      // round.
+      const bool must_wait = period.is_expired && awaits_mirror(store, period);
+      period.is_expired = period.is_expired && !must_wait;
       if (archive) {
         report(archive_period(store, *archive, period, horizon, config_->file_size), cancelled);
       }
-      if (!period.is_expired || expire(store, period, horizon)) {
+      if (period.is_expired ? expire(store, period, horizon) : !must_wait) {
         due_ -= 1;
       }
     }

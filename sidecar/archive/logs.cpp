@@ -50,10 +50,18 @@ std::vector<LogFile> files_in(const LogFolderConfig& config) {
   return files;
 }
 
-// A quiet server still has its newest log open, and PostgreSQL one for each format.
+// The name without the digits that rotation changes.
+std::string series_of(const LogFile& file) {
+  std::string name = file.path.filename();
+  std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+  return name;
+}
+
+// A quiet server still has the newest log of each series open: error.log beside a busy access.log.
 bool has_successor(const LogFile& file, const std::vector<LogFile>& files) {
+  const std::string series = series_of(file);
   return std::ranges::any_of(files, [&](const LogFile& other) {
-    return other.changed > file.changed && other.path.extension() == file.path.extension();
+    return other.changed > file.changed && series_of(other) == series;
   });
 }
 

@@ -166,6 +166,27 @@ def test_nothing_expires_while_the_archive_is_away(collector, store, folder):
     assert archived(folder) == by_id(events)
 
 
+def test_a_period_that_waits_for_the_mirror_is_not_read_again(collector, store, folder):
+    events = send(collector, 2)
+    collector.start()
+    wait_archived(collector)
+    os.truncate(next(folder.glob("events/*/*.gz")), 40)
+    store.execute(
+        """INSERT INTO trail.mirror_queue
+           SELECT 0, 1, id, at, revision, 'insert' FROM trail.events"""
+    )
+    restart(collector, RETAIN)
+    send(collector, 1, APRIL)
+    collector.wait_for_log("dropped events_20200401")
+    assert store.value("SELECT count(*) FROM trail.events") == len(events)
+    assert collector.metric("tupletrail_archive_damaged_files_total") == 0
+    assert collector.metric("tupletrail_archive_due_periods") >= 1
+
+    store.execute("DELETE FROM trail.mirror_queue")
+    wait_expired(collector)
+    assert collector.metric("tupletrail_archive_damaged_files_total") == 1
+
+
 def test_retention_needs_no_archive(make_collector, store):
     collector = make_collector(RETAIN)
     send(collector, 2)
@@ -226,14 +247,14 @@ def test_finished_logs_are_archived_and_only_then_removed(collector, store, fold
     logs = tmp_path / "logs"
     logs.mkdir()
     write_log(logs / "old é #1.log", b"one\r\n\xff", 9000)
-    write_log(logs / "empty.log", b"", 8000)
-    write_log(logs / "quiet.csv", b"still open\n", 9000)
-    write_log(logs / "current.log", b"growing\n", 0)
-    (logs / "link.log").symlink_to(logs / "quiet.csv")
+    write_log(logs / "old é #2.log", b"", 8000)
+    write_log(logs / "old é #10.log", b"growing\n", 0)
+    write_log(logs / "error.log", b"still open\n", 9000)
+    (logs / "link.log").symlink_to(logs / "error.log")
     collector.configure({"archive": {"logs": {"pg": {"folder": str(logs), "remove": True}}}})
     collector.start()
     collector.wait_for("SELECT count(*) = 3 FROM trail.archive_logs")
-    left = {"quiet.csv", "current.log", "link.log"}
+    left = {"error.log", "old é #10.log", "link.log"}
     collector.wait_until(lambda: {path.name for path in logs.iterdir()} == left, "the removal")
 
     copies = {gzip.decompress(path.read_bytes()): path for path in folder.glob("logs/pg/*/*.gz")}
