@@ -121,13 +121,16 @@ def test_a_mirror_that_cannot_tell_gives_an_error(shop):
            SELECT audit.enable('t', mask => '{pan}', exclude => '{seen}'),
                audit.enable('old'), audit.enable('off');
            INSERT INTO t VALUES (1, 'a'), (2, 'b'); UPDATE old SET v = 1 WHERE id = 1;
-           SELECT audit.disable('off');""",
+           SELECT audit.disable('off');
+           CREATE TABLE wide (id int PRIMARY KEY); SELECT audit.enable('wide');
+           INSERT INTO wide VALUES (1), (2); ALTER TABLE wide ADD email text DEFAULT 'x';""",
         at_once("""
         - {name: masked, table: t, unique: pan}
         - {name: excluded, table: t, agree: {with: t, by: {id: seen}}}
         - {name: missing, table: nowhere, row_count: {min: 1}}
         - {name: disabled, table: 'off', row_count: {min: 1}}
         - {name: incomplete, table: old, row_count: {min: 2}}
+        - {name: defaulted, table: wide, unique: email}
         """),
     )
     shop.write()
@@ -141,10 +144,14 @@ def test_a_mirror_that_cannot_tell_gives_an_error(shop):
         "incomplete": (
             "error: table public.old: its mirror is incomplete; run audit.snapshot on it",
         ),
+        "defaulted": (
+            "error: table public.wide: its mirror is incomplete; run audit.snapshot on it",
+        ),
     }
-    shop.write(ann="CALL audit.snapshot('old')")
+    shop.write(ann="CALL audit.snapshot('old')", bob="CALL audit.snapshot('wide')")
     assert shop.result(shop.request("incomplete"), "status, observed") == ("passed", "2")
     assert shop.store.value("SELECT count(*) FROM trail.violations") == 0
+    assert shop.result(shop.request("defaulted"), "status, violations") == ("failed", 1)
 
 
 def test_half_a_transaction_is_not_a_violation(shop):
