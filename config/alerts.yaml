@@ -91,3 +91,28 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A mirror table of group {{ $labels.group }} is held up. See trail.mirror_status."
+
+      - alert: TupletrailSearchBehind
+        expr: tupletrail_search_lag_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The search index of group {{ $labels.group }} is {{ $value | humanizeDuration }} behind."
+
+      - alert: TupletrailArchiveDamaged
+        expr: increase(tupletrail_archive_damaged_files_total[1h]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The archive of group {{ $labels.group }} has a damaged file. Run tupletrail archive verify."
+
+      - alert: TupletrailCheckViolated
+        expr: increase(tupletrail_check_violations_total[30m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "Check {{ $labels.check }} has new violations. See trail.violations."
+
+      - alert: TupletrailCheckBroken
+        expr: tupletrail_check_run_errors > 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Check {{ $labels.check }} cannot run. See trail.check_status."

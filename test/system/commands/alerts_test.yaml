@@ -73,6 +73,10 @@ tests:
       - {series: 'tupletrail_collector_expired_records_total{group="g",instance="c"}', values: 3x120}
       - {series: 'tupletrail_duty_errors_total{duty="mirror",instance="c"}', values: 0+2x30 60x90}
       - {series: 'tupletrail_mirror_stalled_tables{group="g",instance="c"}', values: 1x30 0x90}
+      - {series: 'tupletrail_search_lag_seconds{group="g",instance="c"}', values: 0+60x30 0x90}
+      - {series: 'tupletrail_archive_damaged_files_total{group="g",instance="c"}', values: 0x10 1x110}
+      - {series: 'tupletrail_check_violations_total{check="k",instance="c"}', values: 0x10 1x110}
+      - {series: 'tupletrail_check_run_errors{check="k",instance="c"}', values: 2x30 0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -82,6 +86,10 @@ tests:
           - {labels: '{alertname="TupletrailRecordsExpired"}', value: 1}
           - {labels: '{alertname="TupletrailDutyFailing"}', value: 1}
           - {labels: '{alertname="TupletrailMirrorStalled"}', value: 1}
+          - {labels: '{alertname="TupletrailSearchBehind"}', value: 1}
+          - {labels: '{alertname="TupletrailArchiveDamaged"}', value: 1}
+          - {labels: '{alertname="TupletrailCheckViolated"}', value: 1}
+          - {labels: '{alertname="TupletrailCheckBroken"}', value: 1}
       - expr: ALERTS
         eval_time: 100m
         exp_samples: []
