@@ -12,7 +12,8 @@ from urllib.parse import parse_qsl, urlencode
 import fastjsonschema
 import yaml
 
-from harness.server import Reply, Server, bearer, signed
+from harness.daemon import Reply
+from harness.server import Server, bearer, signed
 from harness.workspace import REPOSITORY, unique_name
 
 SPEC = yaml.safe_load((REPOSITORY / "config" / "openapi.yaml").read_text())

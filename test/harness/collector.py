@@ -1,29 +1,22 @@
 """`tupletrail collect` in the background, and records as another service would publish them."""
 
 import json
-import re
-import subprocess
 import uuid
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from datetime import UTC, datetime
-from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
 import psycopg
-import yaml
 from confluent_kafka import Producer
 
+from harness.daemon import Daemon
 from harness.database import Database
-from harness.forwarder import _merge
 from harness.kafka import Kafka
-from harness.process import Command, Process, run
-from harness.service import Service
-from harness.workspace import BINARY, LOOPBACK, listens, reserve_port, scratch_folder
+from harness.workspace import BINARY
 
 
-class Collector(Process, Service):
+class Collector(Daemon):
     """`config` is merged into a working configuration. Collectors of one store share a group."""
 
     def __init__(
@@ -36,9 +29,9 @@ class Collector(Process, Service):
         env: Mapping[str, str] | None = None,
         binary: Path = BINARY,
     ) -> None:
-        self.store, self.kafka, self.topic, self.binary = store, kafka, topic, binary
-        self.http_port = reserve_port()
-        self.config: dict[str, Any] = {
+        self.store, self.kafka, self.topic = store, kafka, topic
+        super().__init__("collector", "collect", env, binary)
+        self.config |= {
             "kafka": {
                 "brokers": kafka.addresses(),
                 "topic": topic,
@@ -47,42 +40,8 @@ class Collector(Process, Service):
             },
             "store": {"postgres": store.dsn()},
             "collector": {"group": store.name},
-            "http": {"listen": f"{LOOPBACK}:{self.http_port}"},
         }
-        self.config_file = scratch_folder("config") / "tupletrail.yaml"
         self.configure(config or {})
-        super().__init__("collector", [binary, "collect", "--config", self.config_file], env=env)
-
-    def configure(self, config: Mapping[str, Any]) -> None:
-        """Changes the file, for the next start."""
-        _merge(self.config, config)
-        self.config_file.write_text(yaml.safe_dump(self.config))
-
-    def close(self) -> None:
-        self.kill()
-
-    def command(
-        self, name: str, *arguments: str, check: bool = True
-    ) -> subprocess.CompletedProcess[str]:
-        """Runs another tupletrail command, such as "archive verify", with this configuration."""
-        command: Command = [self.binary, *name.split(), "--config", self.config_file, *arguments]
-        return run(command, check=check, env=self._env, timeout=120)
-
-    def get(self, path: str) -> tuple[int, str]:
-        self.wait_until(lambda: listens(self.http_port), "the collector to listen")
-        with closing(HTTPConnection(LOOPBACK, self.http_port, timeout=30)) as connection:
-            connection.request("GET", path)
-            reply = connection.getresponse()
-            return reply.status, reply.read().decode()
-
-    def metric(self, name: str) -> float:
-        """The sum over all labels; 0 while the metric is absent."""
-        page = self.get("/metrics")[1]
-        return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)", page, re.MULTILINE)))
-
-    def wait_ready(self) -> None:
-        """By then the store has its schema."""
-        self.wait_until(lambda: self.get("/readyz")[0] == 200, "the collector to be ready")
 
     def wait_for(self, query: str, what: str = "", timeout: float = 90) -> Any:
         """Waits for a query on the store to give a true value. Its tables may be yet to come."""

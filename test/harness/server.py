@@ -1,62 +1,34 @@
-"""`tupletrail serve` in the background, its tokens, and a plain HTTP client for it."""
+"""`tupletrail serve` in the background, its tokens, and the headers that present them."""
 
 import hashlib
 import hmac
-import json
-import re
 import ssl
 import subprocess
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from decimal import Decimal
-from email.message import Message
 from http.client import HTTPConnection, HTTPSConnection
 from typing import Any
 
-import yaml
-
-from harness.process import Command, Process, run
-from harness.service import Service
+from harness.daemon import Daemon
+from harness.process import Command, run
 from harness.tls import certificates
-from harness.workspace import BINARY, LOOPBACK, listens, reserve_port, scratch_folder
+from harness.workspace import BINARY, LOOPBACK
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: Message
-    text: str
-
-    def json(self) -> Any:
-        """Numbers keep every digit."""
-        return json.loads(self.text, parse_float=Decimal)
-
-
-class Server(Process, Service):
-    """`config` needs a `store` or a `source`. The server gets a port of its own."""
+class Server(Daemon):
+    """`config` needs a `store` or a `source`."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        self.port = reserve_port()
-        self.config = {"http": {"listen": f"{LOOPBACK}:{self.port}"}, **config}
+        super().__init__("server", "serve")
+        self.configure(config)
         self.tls = "tls" in self.config.get("api", {})
-        self.url = f"{'https' if self.tls else 'http'}://{LOOPBACK}:{self.port}"
-        self.config_file = scratch_folder("config") / "tupletrail.yaml"
-        self.config_file.write_text(yaml.safe_dump(self.config))
-        super().__init__("server", [BINARY, "serve", "--config", self.config_file])
+        self.url = f"{'https' if self.tls else 'http'}://{LOOPBACK}:{self.http_port}"
 
     def start(self) -> None:
         """Waits until it listens; `wait_ready` also waits for its database."""
         super().start()
-        self.wait_until(lambda: listens(self.port), "the server to listen")
-
-    def wait_ready(self) -> None:
-        self.wait_until(lambda: self.request("GET", "/readyz").status == 200, "/readyz")
-
-    def close(self) -> None:
-        self.kill()
+        self.wait_for_start()
 
     def token(self, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         command: Command = [BINARY, "token", *arguments, "--config", self.config_file]
@@ -69,26 +41,9 @@ class Server(Process, Service):
 
     def connect(self) -> HTTPConnection:
         if not self.tls:
-            return HTTPConnection(LOOPBACK, self.port, timeout=90)
+            return super().connect()
         trust = ssl.create_default_context(cafile=certificates().authority)
-        return HTTPSConnection(LOOPBACK, self.port, timeout=90, context=trust)
-
-    def request(
-        self,
-        method: str,
-        target: str,
-        headers: Mapping[str, str] | None = None,
-        body: bytes | None = None,
-    ) -> Reply:
-        with closing(self.connect()) as connection:
-            connection.request(method, target, body, dict(headers or {}))
-            reply = connection.getresponse()
-            return Reply(reply.status, reply.headers, reply.read().decode())
-
-    def metric(self, name: str) -> float:
-        """The sum over all labels."""
-        page = self.request("GET", "/metrics").text
-        return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)", page, re.MULTILINE)))
+        return HTTPSConnection(LOOPBACK, self.http_port, timeout=90, context=trust)
 
 
 def bearer(secret: str) -> dict[str, str]:
