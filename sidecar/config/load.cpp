@@ -95,7 +95,9 @@ class Reader {
   Config finish(Needs needs) {
     config_.api.reads_store = lines_.contains("store.postgres");
     if (needs.store_or_source) {
-      (lines_.contains("store") ? needs.store : needs.source) = true;
+      // The shipped example has a source, and a store section that names no database.
+      const bool has_only_store = lines_.contains("store") && !lines_.contains("source");
+      (config_.api.reads_store || has_only_store ? needs.store : needs.source) = true;
     }
     if (lines_.contains("api.tls")) {
       require("api.tls", "certificate", "a PEM file's name");

@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager
 from http.client import IncompleteRead
 
 import pytest
+import yaml
 
-from harness import BINARY, Proxy, certificates, run, wait_until
+from harness import BINARY, REPOSITORY, Proxy, certificates, run, wait_until
 from harness.api_client import Client, send
 from harness.server import Server, bearer
 from harness.trails import copy_to_store, outbox_config
@@ -161,6 +162,21 @@ def test_drain_delay_keeps_the_port_open(config, serve):
     server.wait_for_log("draining 0 open")
     assert send(server, "GET", "/readyz").status == 503
     assert Client(server).events()
+
+
+def test_sighup_does_not_end_it(config, serve):
+    server = serve(config)
+    server.send(signal.SIGHUP)
+    server.wait_for_log("SIGHUP changes nothing")
+    assert Client(server).events()
+    assert server.stop() == 0
+
+
+def test_the_shipped_example_serves_the_outbox(config, cleanup):
+    example = yaml.safe_load((REPOSITORY / "config" / "tupletrail.yaml").read_text())
+    del example["http"]
+    server = cleanup.enter_context(Server(example | config))
+    assert Client(server).get("whoami")["reads"] == "outbox"
 
 
 def test_an_admin_drains_an_instance(config, serve):
