@@ -38,12 +38,11 @@ packages_for() {
         librdkafka-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev \
         libre2-dev libgmp-dev \
         libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
-        libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev
+        libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev esbuild
       ;;
     deb)
       packages_for build
       echo debhelper
-      echo esbuild
       ;;
     servers)
       packages_for build
