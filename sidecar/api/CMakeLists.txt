@@ -5,4 +5,4 @@ add_library(tupletrail_api STATIC
   sql.cpp store_trail.cpp table_name.cpp trail.cpp)
 target_link_libraries(tupletrail_api
   PUBLIC tupletrail_config tupletrail_event tupletrail_postgres
-  PRIVATE tupletrail_tail simdjson::simdjson)
+  PRIVATE tupletrail_json_object simdjson::simdjson)

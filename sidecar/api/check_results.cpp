@@ -30,6 +30,19 @@ std::string violation_object() {
       time_as_text("found_at"), time_as_text("event_at"));
 }
 
+// A check lists schema.table without quotes, so "a.b".c must not pass for a."b.c".
+std::string is_listed_as(Sql& sql, const TableName& name, std::string_view listed) {
+  const std::string text = name.schema + "." + name.table;
+  Conditions conditions{fmt::format("{} = {}", listed, sql.value(text))};
+  if (text.find('.') != text.rfind('.')) {
+    conditions.push_back(
+        fmt::format("NOT EXISTS (SELECT FROM trail.definitions WHERE schema_name <> {} "
+                    "AND schema_name || '.' || table_name = {})",
+                    sql.value(name.schema), listed));
+  }
+  return all_of(conditions);
+}
+
 }  // namespace
 
 std::string CheckResults::checks() {
@@ -105,7 +118,7 @@ std::string CheckResults::visible_checks(Sql& sql) const {
   Conditions granted;
   for (const TableName& name : *grants_) {
     granted.push_back(
-        all_of({"t = " + sql.value(to_text({"", name.schema, name.table})),
+        all_of({is_listed_as(sql, name, "t"),
                 name.source.empty() ? "true" : "c.source = " + sql.value(name.source)}));
   }
   return fmt::format(

@@ -4,7 +4,8 @@
 
 #include <array>
 
-#include "tail/json_object.hpp"
+#include "api/quotes.hpp"
+#include "event/json_object.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -39,7 +40,7 @@ std::string csv_header() {
 }
 
 std::string csv_line(std::string_view event) {
-  const JsonObject object = JsonObject::parse(event).value();
+  const event::JsonObject object = event::JsonObject::parse(event).value();
   std::string line;
   for (const std::string_view column : kColumns) {
     line += csv_cell(object.text(column));
@@ -52,11 +53,8 @@ std::string csv_cell(std::string_view text) {
   if (text.empty()) {
     return "";
   }
-  std::string cell = would_be_computed(text) || would_lose_digits(text) ? "\"'" : "\"";
-  for (const char letter : text) {
-    cell.append(letter == '"' ? 2 : 1, letter);
-  }
-  return cell + '"';
+  const bool needs_apostrophe = would_be_computed(text) || would_lose_digits(text);
+  return needs_apostrophe ? in_quotes(fmt::format("'{}", text)) : in_quotes(text);
 }
 
 }  // namespace tupletrail::api

@@ -8,10 +8,12 @@
 #include "api/refusal.hpp"
 #include "api/sql.hpp"
 #include "config/text.hpp"
-#include "tail/json_object.hpp"
+#include "event/json_object.hpp"
 
 namespace tupletrail::api {
 namespace {
+
+using event::JsonObject;
 
 struct Value {
   std::string json;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/quotes.hpp"
 #include "api/refusal.hpp"
 
 namespace tupletrail::api {
@@ -50,15 +51,6 @@ std::string keys_array(Sql& sql, const std::vector<Key>& keys) {
     objects.push_back(key.json);
   }
   return sql.array(objects, "jsonb");
-}
-
-// trail.history folds a name that has no quotes.
-std::string as_identifier(const std::string& name) {
-  std::string identifier = "\"";
-  for (const char letter : name) {
-    identifier.append(letter == '"' ? 2 : 1, letter);
-  }
-  return identifier + '"';
 }
 
 // The positions after the cursor, whose own event retention may have taken since.
@@ -256,12 +248,12 @@ class StoreTrail : public Trail {
   Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
                    const std::vector<KeyShape>& shapes, const std::string& typed_key,
                    const Paging& paging) const override {
-    const TableName& name = table.name;
+    const TableName& name = table.name;  // in quotes below, or trail.history would fold it
     Sql sql;
     const std::string query = fmt::format(
         kHistory, fmt::arg("keys", keys_array(sql, api::spell_key(typed_key, shapes))),
-        fmt::arg("name", sql.value((name.schema.empty() ? "" : as_identifier(name.schema) + ".") +
-                                   as_identifier(name.table))),
+        fmt::arg("name", sql.value((name.schema.empty() ? "" : in_quotes(name.schema) + ".") +
+                                   in_quotes(name.table))),
         fmt::arg("source", sql.value(name.source)),
         fmt::arg("in_table", in_table(sql, table, filter.grants)),
         fmt::arg("time", time_as_number("at")));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/quotes.hpp"
 #include "api/refusal.hpp"
 #include "config/text.hpp"
 
@@ -31,14 +32,8 @@ std::string take_part(std::string_view& rest) {
 }
 
 std::string quoted_if_needed(const std::string& part) {
-  if (part.find_first_of(".\"") == std::string::npos && trimmed(part) == part) {
-    return part;
-  }
-  std::string text = "\"";
-  for (const char letter : part) {
-    text.append(letter == '"' ? 2 : 1, letter);
-  }
-  return text + '"';
+  const bool is_plain = part.find_first_of(".\"") == std::string::npos && trimmed(part) == part;
+  return is_plain ? part : in_quotes(part);
 }
 
 }  // namespace

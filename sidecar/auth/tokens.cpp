@@ -9,7 +9,7 @@
 #include "auth/crypto.hpp"
 #include "config/quantity.hpp"
 #include "config/text.hpp"
-#include "tail/json_object.hpp"
+#include "event/json_object.hpp"
 
 namespace tupletrail::auth {
 namespace {
@@ -39,7 +39,7 @@ Role parse_role(std::string_view text) {
 }
 
 api::Grants parse_stored_grants(const std::string& json) {
-  const JsonObject object = JsonObject::parse(json).value();
+  const event::JsonObject object = event::JsonObject::parse(json).value();
   if (object.json("") == "null") {
     return std::nullopt;
   }

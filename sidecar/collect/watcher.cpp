@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "forward/sleep.hpp"
 #include "kafka/admin.hpp"
 #include "process/log.hpp"
+#include "process/sleep.hpp"
 
 namespace tupletrail::collect {
 namespace {
@@ -44,7 +44,7 @@ void Watcher::watch(const std::stop_token& stop) {
         }
         round = (round + 1) % kMeasuresPerListing;
         measure(*client, partitions);
-      } while (forward::sleep_for(stop, kMeasureEvery));
+      } while (sleep_for(stop, kMeasureEvery));
     } catch (const kafka::Error& error) {
       if (!stop.stop_requested()) {
         ++state_.kafka_errors;
@@ -54,7 +54,7 @@ void Watcher::watch(const std::stop_token& stop) {
       view_.kafka_up = false;
       view_.lag.clear();
     }
-  } while (forward::sleep_for(stop, 4 * kMeasureEvery));
+  } while (sleep_for(stop, 4 * kMeasureEvery));
 }
 
 std::vector<kafka::Partition> Watcher::find_partitions(kafka::GroupConsumer& client) {

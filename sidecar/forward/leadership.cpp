@@ -5,8 +5,8 @@
 
 #include "forward/preflight.hpp"
 #include "forward/session.hpp"
-#include "forward/sleep.hpp"
 #include "process/log.hpp"
+#include "process/sleep.hpp"
 
 namespace tupletrail::forward {
 namespace {

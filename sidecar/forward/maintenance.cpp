@@ -1,8 +1,8 @@
 #include "forward/maintenance.hpp"
 
 #include "forward/session.hpp"
-#include "forward/sleep.hpp"
 #include "process/log.hpp"
+#include "process/sleep.hpp"
 
 namespace tupletrail::forward {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "forward/preflight.hpp"
 #include "forward/session.hpp"
-#include "forward/sleep.hpp"
 #include "forward/start.hpp"
 #include "process/log.hpp"
+#include "process/sleep.hpp"
 
 namespace tupletrail::forward {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "forward/sleep.hpp"
 #include "process/log.hpp"
 #include "process/signals.hpp"
+#include "process/sleep.hpp"
 
 namespace tupletrail {
 
@@ -37,7 +37,7 @@ void ServiceMonitor::attend_to_service_manager(const std::stop_token& stop) cons
     if (signals::take_reload_request()) {
       service_.reload();
     }
-    forward::sleep_for(stop, kNotifyEvery);
+    sleep_for(stop, kNotifyEvery);
   }
   sd_notify(0, "STOPPING=1");
 }

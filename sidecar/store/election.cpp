@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "forward/sleep.hpp"
 #include "process/log.hpp"
+#include "process/sleep.hpp"
 #include "store/session.hpp"
 
 namespace tupletrail::store {
 namespace {
 
-using forward::sleep_for;
 using std::chrono::seconds;
 
 constexpr auto kAskEvery = seconds(1);

@@ -10,6 +10,8 @@
 namespace tupletrail {
 namespace {
 
+using event::JsonObject;
+
 constexpr std::size_t kLongestValue = 400;
 constexpr std::size_t kLeadIn = 40;
 

@@ -15,6 +15,7 @@ namespace tupletrail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using event::JsonObject;
 
 // Events are held back this long, or up to this size, to be put in order with other partitions'.
 constexpr auto kHoldFor = std::chrono::milliseconds(250);
@@ -36,7 +37,7 @@ class Printer {
   }
 
   void add(const WholeRecord& record) {
-    const std::string json = compact_json(record.value);
+    const std::string json = event::compact_json(record.value);
     const std::optional<JsonObject> event = JsonObject::parse(json);
     if (!event || event->json("op").empty()) {
       log::warn("skipped a record of {} bytes that is not an event", record.value.size());

@@ -164,6 +164,20 @@ def test_a_check_shows_only_to_who_may_read_all_its_tables(checked, tables, name
         assert statuses == ([202, 200, 409, 200] if name in names.split() else [404] * 4)
 
 
+def test_a_dot_in_a_name_shows_no_other_tables_check(store, serve):
+    shape = {"columns": [], "key": []}
+    add_events(
+        store[0], [event(op="schema", seq=1, schema="a.b", table="c", table_id=7, new=shape)]
+    )
+    store[0].execute(
+        """INSERT INTO trail.checks (name, kind, scheduled, description, tables)
+           VALUES ('count', 'row_count', true, '', '{a.b.c}')"""
+    )
+    server = serve(store[1])
+    assert len(Client(server, tables=['"a.b".c']).get("checks")["checks"]) == 1
+    assert Client(server, tables=['a."b.c"']).get("checks") == {"checks": []}
+
+
 def test_a_run_from_start_to_result(checked, store):
     app = Client(checked, "app")
     run = app.request("POST", "runs", {"check": "count"}).json()

@@ -3,12 +3,15 @@
 
 #include <random>
 
+#include "event/json_object.hpp"
 #include "tail/diff.hpp"
-#include "tail/json_object.hpp"
 #include "tail/merger.hpp"
 
 namespace tupletrail {
 namespace {
+
+using event::compact_json;
+using event::JsonObject;
 
 using testing::HasSubstr;
 using testing::Not;

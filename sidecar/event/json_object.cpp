@@ -1,10 +1,10 @@
-#include "tail/json_object.hpp"
+#include "event/json_object.hpp"
 
 #include <simdjson.h>
 
 #include <algorithm>
 
-namespace tupletrail {
+namespace tupletrail::event {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
@@ -80,4 +80,4 @@ std::string compact_json(std::string_view json) {
   return compact;
 }
 
-}  // namespace tupletrail
+}  // namespace tupletrail::event

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
-namespace tupletrail::forward {
+namespace tupletrail {
 
 // Returns false if the thread has been told to stop.
 inline bool sleep_for(const std::stop_token& stop, std::chrono::milliseconds duration) {
@@ -15,4 +15,4 @@ inline bool sleep_for(const std::stop_token& stop, std::chrono::milliseconds dur
   return !stop.stop_requested();
 }
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail

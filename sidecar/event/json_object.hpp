@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tupletrail {
+namespace tupletrail::event {
 
 // A JSON object's members, with each value left as text so that no number is rounded.
 // The values point into the text that was parsed.
@@ -35,4 +35,4 @@ class JsonObject {
 // The same JSON with no white space outside strings.
 std::string compact_json(std::string_view json);
 
-}  // namespace tupletrail
+}  // namespace tupletrail::event
