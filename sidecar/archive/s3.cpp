@@ -28,11 +28,37 @@ std::string error_code(const http::Response& response) {
   return parse_xml(response.body).child("Error").child_value("Code");
 }
 
+// RequestTimeout comes with status 400, and the failure to complete an upload with 200.
+bool may_pass(const http::Response& response) {
+  const std::string code = error_code(response);
+  return response.status >= 500 || response.status == 429 || code == "RequestTimeout" ||
+         code == "InternalError" || code == "SlowDown";
+}
+
+std::string bucket_region(const http::Response& response) {
+  const auto header = response.headers.find("x-amz-bucket-region");
+  return header != response.headers.end()
+             ? header->second
+             : parse_xml(response.body).child("Error").child_value("Region");
+}
+
+// For one attempt at a download. Passes over what earlier ones gave to `sink`, which `given`
+// counts.
+Sink continuing(const Sink& sink, std::size_t& given) {
+  return [&sink, &given, skip = given](std::string_view bytes) mutable {
+    const std::size_t known = std::min(skip, bytes.size());
+    skip -= known;
+    given += bytes.size() - known;
+    sink(bytes.substr(known));
+  };
+}
+
 class Bucket : public Storage {
  public:
   Bucket(S3Config config, Cancelled cancelled)
       : config_(std::move(config)),
-        client_({.ca_file = config_.ca_file, .cancelled = std::move(cancelled)}) {}
+        cancelled_(std::move(cancelled)),
+        client_({.ca_file = config_.ca_file, .cancelled = cancelled_}) {}
 
   void put(const std::string& key, const File& content) override {
     const std::string path = config_.prefix + key;
@@ -105,17 +131,29 @@ class Bucket : public Storage {
     }
   }
 
-  // S3 expects its clients to repeat a request that it answers with 500 or 503.
+  // S3 fails a request or drops a connection now and then, and expects its clients to repeat it.
   http::Response send(const S3Call& call, const Sink& sink = {}) {
+    std::size_t given = 0;
     for (int attempt = 1;; ++attempt) {
       http::Request request = signed_request(config_, call, store::now());
-      request.sink = sink;
-      http::Response response = client_.send(request);
-      if (response.status < 500 || attempt == kAttempts ||
-          !signals::sleep_for(std::chrono::milliseconds(100 << attempt))) {
-        return response;
+      request.sink = sink ? continuing(sink, given) : Sink();
+      try {
+        http::Response response = client_.send(request);
+        if (!may_pass(response) || !pause_after(attempt)) {
+          return response;
+        }
+      } catch (const http::NoResponse&) {
+        if (!pause_after(attempt)) {
+          throw;
+        }
       }
     }
+  }
+
+  // False if no attempt is to follow.
+  [[nodiscard]] bool pause_after(int attempt) const {
+    return attempt < kAttempts && !cancelled_() &&
+           signals::sleep_for(std::chrono::milliseconds(100 << attempt));
   }
 
   http::Response call(const S3Call& request) {
@@ -139,12 +177,18 @@ class Bucket : public Storage {
   // The rest of an error can quote the request, session token and all.
   [[noreturn]] void refuse(const S3Call& request, const http::Response& response) const {
     const std::string code = error_code(response);
-    throw http::Error(fmt::format("S3 answered {} {}/{} with status {}: {:.100}", request.method,
-                                  config_.bucket, request.key, response.status,
-                                  code.empty() ? "not a reply of S3's" : code));
+    std::string message =
+        fmt::format("S3 answered {} {}/{} with status {}: {:.100}", request.method, config_.bucket,
+                    request.key, response.status, code.empty() ? "not a reply of S3's" : code);
+    if (const std::string region = bucket_region(response);
+        !region.empty() && region != config_.region) {
+      message += fmt::format("; set archive.s3.region to {:.40}", region);
+    }
+    throw http::Error(message);
   }
 
   S3Config config_;
+  Cancelled cancelled_;
   http::Client client_;
 };
 

@@ -5,15 +5,26 @@
 namespace tupletrail::archive {
 namespace {
 
-// Amazon's certificates do not cover a host name made from a bucket with dots.
+std::string amazon_domain(std::string_view region) {
+  if (region.starts_with("cn-")) {
+    return "amazonaws.com.cn";
+  }
+  return region.starts_with("eusc-") ? "amazonaws.eu" : "amazonaws.com";
+}
+
+// Amazon's certificates do not cover a host name made from a bucket with dots, and its oldest
+// buckets may have capitals and underscores.
+bool fits_host_name(std::string_view bucket) {
+  return bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
 http::Url bucket_url(const S3Config& config) {
   if (!config.endpoint.empty()) {
     return http::parse_url(config.endpoint + "/" + config.bucket).value();
   }
-  const std::string host = "s3." + config.region + ".amazonaws.com";
-  return config.bucket.find('.') == std::string::npos
-             ? http::Url{"https", config.bucket + "." + host, ""}
-             : http::Url{"https", host, "/" + config.bucket};
+  const std::string host = "s3." + config.region + "." + amazon_domain(config.region);
+  return fits_host_name(config.bucket) ? http::Url{"https", config.bucket + "." + host, ""}
+                                       : http::Url{"https", host, "/" + config.bucket};
 }
 
 // 20261225T100000Z

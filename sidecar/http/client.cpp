@@ -158,8 +158,8 @@ Response Client::send(const Request& request) {
     throw Error("interrupted while waiting for " + origin_of(request));
   }
   if (result != CURLE_OK) {
-    throw Error(fmt::format("{}: {}", origin_of(request),
-                            detail[0] == '\0' ? curl_easy_strerror(result) : detail.data()));
+    throw NoResponse(fmt::format("{}: {}", origin_of(request),
+                                 detail[0] == '\0' ? curl_easy_strerror(result) : detail.data()));
   }
   return std::move(transfer.response);
 }

@@ -20,6 +20,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The server could not be reached, or the connection broke or fell silent.
+class NoResponse : public Error {
+ public:
+  using Error::Error;
+};
+
 using Headers = std::map<std::string, std::string>;  // names in lower case
 using Sink = std::function<void(std::string_view)>;
 

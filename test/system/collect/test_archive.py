@@ -6,6 +6,9 @@ import os
 import random
 import threading
 import time
+from collections import Counter
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -20,6 +23,27 @@ STORED = """SELECT id, at, event, orphaned, kafka_topic, kafka_partition, kafka_
             FROM trail.events ORDER BY id"""
 
 
+@contextmanager
+def serving(handler):
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Replier(BaseHTTPRequestHandler):
+    def reply(self, status, body, headers=(), cut_at=None):
+        self.send_response(status)
+        for name, value in {**dict(headers), "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body[:cut_at])
+
+    def refuse(self, status, code, headers=(), more=""):
+        self.reply(status, f"\n <Error><Code>{code}</Code>{more}</Error>".encode(), headers)
+
+
 @pytest.fixture
 def webhook():
     class Handler(BaseHTTPRequestHandler):
@@ -31,13 +55,11 @@ def webhook():
             self.send_response(204 if self.server.calls else 503)
             self.end_headers()
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(Handler) as server:
         server.attempts, server.calls = 0, []
-        url = f"http://127.0.0.1:{server.server_port}/hook"
+        url = f"{server.url}/hook"
         server.config = {"notify": {"url": url, "headers": {"Authorization": "Bearer t"}}}
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -293,6 +315,61 @@ def test_a_bucket_takes_events_and_big_files_and_is_listed_in_pages(
     refusal = problems(collector)["the archive"]
     assert "SignatureDoesNotMatch" in refusal
     assert "wrong-secret" not in refusal
+
+
+def test_passing_faults_of_s3_fail_no_round(make_collector, s3, tmp_path, cleanup):
+    attempts = Counter()
+
+    class Unreliable(Replier):
+        """Fails each request twice before it lets it through."""
+
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            attempts[self.command, self.path] += 1
+            turn = attempts[self.command, self.path] % 3
+            if turn == 0 or self.command == "GET":
+                with closing(HTTPConnection("127.0.0.1", s3.port, timeout=90)) as upstream:
+                    upstream.request(self.command, self.path, body, dict(self.headers))
+                    answer = upstream.getresponse()
+                    content = answer.read()
+                cut_at = (None, len(content) * 2 // 3, len(content) // 3)[turn]
+                self.reply(answer.status, content, {"ETag": answer.getheader("ETag")}, cut_at)
+            elif self.command == "POST":
+                self.refuse(*((200, "InternalError") if turn == 1 else (429, "TooManyRequests")))
+            elif turn == 1:
+                self.refuse(400, "RequestTimeout")
+
+        do_GET = do_PUT = do_POST = relay
+
+    bucket = s3.create_bucket() | {"endpoint": cleanup.enter_context(serving(Unreliable)).url}
+    big = random.Random(1).randbytes(9 << 20)
+    write_log(tmp_path / "big.log", big, 9000)
+    logs = {"app": {"folder": str(tmp_path)}}
+    collector = make_collector({"archive": {"s3": bucket, "logs": logs}})
+    collector.start()
+    log = collector.wait_for("SELECT file FROM trail.archive_logs")
+    assert set(attempts.values()) == {3}
+    assert gzip.decompress(s3.file("GET", f"{bucket['bucket']}/{log}")) == big
+    assert problems(collector) == {}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (301, "PermanentRedirect", {"X-Amz-Bucket-Region": "eu-west-1"}),
+        (400, "AuthorizationHeaderMalformed", {}, "<Region>eu-west-1</Region>"),
+    ],
+    ids=["header", "body"],
+)
+def test_a_bucket_in_another_region_says_which(make_collector, cleanup, refusal):
+    class Elsewhere(Replier):
+        def do_GET(self):
+            self.refuse(*refusal)
+
+    url = cleanup.enter_context(serving(Elsewhere)).url
+    bucket = {"endpoint": url, "bucket": "b", "access_key_id": "a", "secret_access_key": "s"}
+    found = problems(make_collector({"archive": {"s3": bucket}}))
+    assert found["the archive"].endswith(f"{refusal[1]}; set archive.s3.region to eu-west-1")
 
 
 def test_a_big_file_takes_little_memory(collector, tmp_path):
