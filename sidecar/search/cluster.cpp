@@ -23,10 +23,23 @@ IndexFacts Cluster::open_index(const std::string& index) {
   auto reply = call("GET", index, {}, kNoIndex);
   if (!reply) {
     // A cluster that is starting denies having an index that it has.
-    call("PUT", index, index_definition(index, config_.shards), "resource_already_exists");
+    create_index(index);
     reply = call("GET", index);
   }
   return read_index_facts(*reply, index);
+}
+
+void Cluster::create_index(const std::string& index) {
+  constexpr std::string_view kExists = "resource_already_exists";
+  try {
+    call("PUT", index, index_definition(index, config_.shards), kExists);
+  } catch (const http::Error& error) {
+    const std::optional<int> zones = zones_demanded(error.what());
+    if (!zones) {
+      throw;
+    }
+    call("PUT", index, index_definition(index, config_.shards, *zones), kExists);
+  }
 }
 
 void Cluster::delete_index(const std::string& index) {

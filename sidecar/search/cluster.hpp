@@ -29,6 +29,7 @@ class Cluster {
   std::vector<Hit> find(const Query& query);
 
  private:
+  void create_index(const std::string& index);
   // Nothing if the reply is an error that starts with `tolerated`.
   std::optional<std::string> call(const char* method, const std::string& path,
                                   std::string_view body = {}, std::string_view tolerated = {});

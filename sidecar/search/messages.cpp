@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -19,7 +20,6 @@ constexpr std::size_t kLongestKeyword = 1024;
 // makes the parts of ann.lee@example.com or first_name words of their own.
 constexpr const char* kDefinition = R"({
   "settings": {
-    "auto_expand_replicas": "0-1",
     "analysis": {
       "char_filter": {
         "joiners": {"type": "pattern_replace", "pattern": "[._:,;'\u2019]", "replacement": " "}},
@@ -122,10 +122,16 @@ Json filters_of(const Query& query) {
 
 Outcome outcome_of(const Json& item) {
   const int status = item.at("status");
-  const std::string type = item.value("error", Json::object()).value("type", "");
+  const Json error = item.value("error", Json::object());
+  const std::string type = error.value("type", "");
   // A conflict means that the index has a later revision.
   if (status / 100 == 2 || type == "version_conflict_engine_exception") {
     return {};
+  }
+  // These name the permission or the block. Other reasons may quote the event.
+  if (type == "security_exception" || type == "cluster_block_exception") {
+    return {Outcome::Kind::kTryAgain,
+            fmt::format("{} (status {}): {:.300}", type, status, error.value("reason", ""))};
   }
   // A closed index or a missing alias is a 400 too, and says nothing against the document.
   const bool is_bad_document = status == 400 && (type.find("parsing") != std::string::npos ||
@@ -146,15 +152,26 @@ std::string write_alias(const std::string& index) {
   return index + "-write";
 }
 
-std::string index_definition(const std::string& index, int shards) {
+std::string index_definition(const std::string& index, int shards, int copies) {
   Json definition = Json::parse(kDefinition);
   definition["settings"]["number_of_shards"] = shards;
+  definition["settings"]["auto_expand_replicas"] = fmt::format("0-{}", copies - 1);
   definition["aliases"][write_alias(index)] = Json::object();
   for (const char* field : kKeywords) {
     definition["mappings"]["properties"][field] = {{"type", "keyword"},
                                                    {"ignore_above", kLongestKeyword}};
   }
   return text_of(definition);
+}
+
+std::optional<int> zones_demanded(std::string_view error) {
+  constexpr std::string_view kLead = "multiple of total awareness attributes [";
+  const std::size_t at = error.find(kLead);
+  int zones = 0;
+  if (at != std::string_view::npos) {
+    std::from_chars(error.data() + at + kLead.size(), error.data() + error.size(), zones);
+  }
+  return zones > 0 ? std::optional(zones) : std::nullopt;
 }
 
 IndexFacts read_index_facts(std::string_view reply, const std::string& index) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,11 @@ namespace tupletrail::search {
 
 // Writing through an alias keeps OpenSearch from making a deleted index with a guessed mapping.
 std::string write_alias(const std::string& index);
-std::string index_definition(const std::string& index, int shards);
+// `copies` of each shard, the primary included, as far as there are nodes for them.
+std::string index_definition(const std::string& index, int shards, int copies = 2);
+// A cluster that balances its zones refuses an index unless each zone gets a copy. Given such an
+// error, the number of zones.
+std::optional<int> zones_demanded(std::string_view error);
 
 struct IndexFacts {
   std::string uuid;

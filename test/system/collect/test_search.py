@@ -98,6 +98,26 @@ def test_items_that_fail_are_sent_again(collector, opensearch, store):
     wait_for_ids(collector, opensearch, ids)
 
 
+def test_a_cluster_that_balances_three_zones_gets_three_copies(
+    collector, opensearch, store, cleanup
+):
+    def set_awareness(settings):
+        named = {f"cluster.routing.allocation.awareness.{k}": v for k, v in settings.items()}
+        assert opensearch.call("PUT", "_cluster/settings", {"transient": named})["acknowledged"]
+
+    cleanup.callback(set_awareness, {"*": None})
+    set_awareness({"balance": True, "attributes": "zone", "force.zone.values": "a,b,c"})
+    ids = send(collector, some(3))
+    collector.start()
+    (index,) = collector.wait_until(
+        lambda: opensearch.call("GET", f"{store.name}-*").values(), "the index"
+    )
+    assert index["settings"]["index"]["auto_expand_replicas"] == "0-2"
+
+    set_awareness({"*": None})  # The node is in no zone, so it got no shard.
+    wait_for_ids(collector, opensearch, ids)
+
+
 def test_a_deleted_index_is_filled_again_and_a_rebuild_replaces_it(collector, opensearch, store):
     ids = send(collector, some(20))
     collector.start()

@@ -29,7 +29,7 @@ TEST(Signature, MatchesAmazonsExample) {
               EndsWith("34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7"));
 }
 
-TEST(Signature, PutsABucketWithDotsInThePath) {
+TEST(Signature, PutsABucketThatIsNoHostNameInThePath) {
   S3Config config;
   config.bucket = "audit";
   EXPECT_EQ(signed_request(config, {"GET", "a b/c+"}, {}).url,
@@ -37,6 +37,21 @@ TEST(Signature, PutsABucketWithDotsInThePath) {
   config.bucket = "my.audit";
   EXPECT_EQ(signed_request(config, {"GET", "a"}, {}).url,
             "https://s3.us-east-1.amazonaws.com/my.audit/a");
+  config.bucket = "Old_Audit";
+  EXPECT_EQ(signed_request(config, {"GET", "a"}, {}).url,
+            "https://s3.us-east-1.amazonaws.com/Old_Audit/a");
+}
+
+TEST(Signature, KnowsTheDomainOfEachRegion) {
+  const auto host = [](const std::string& region) {
+    S3Config config;
+    config.bucket = "b";
+    config.region = region;
+    return signed_request(config, {"GET", "a"}, {}).headers.at("host");
+  };
+  EXPECT_EQ(host("us-gov-west-1"), "b.s3.us-gov-west-1.amazonaws.com");
+  EXPECT_EQ(host("cn-north-1"), "b.s3.cn-north-1.amazonaws.com.cn");
+  EXPECT_EQ(host("eusc-de-east-1"), "b.s3.eusc-de-east-1.amazonaws.eu");
 }
 
 TEST(Gzip, GivesBackWhatWentInHoweverItIsCut) {
@@ -96,6 +111,17 @@ TEST(Bulk, JudgesEachItem) {
   EXPECT_EQ(judge(429, "rejected_execution_exception"), kTryAgain);
   EXPECT_THROW(search::read_bulk_reply(R"({"items":[]})", {{1, "a", "{}"}}), http::Error);
   EXPECT_THROW(search::read_bulk_reply("<html>", {{1, "a", "{}"}}), http::Error);
+}
+
+TEST(Bulk, GivesOnlyReasonsThatCannotQuoteTheEvent) {
+  const auto reason = [](const std::string& type) {
+    const std::string reply = R"({"items":[{"index":{"_id":"a","status":403,"error":{"type":")" +
+                              type + R"(","reason":"why"}}}]})";
+    return search::read_bulk_reply(reply, {{1, "a", "{}"}}).at(0).reason;
+  };
+  EXPECT_THAT(reason("security_exception"), EndsWith(": why"));
+  EXPECT_THAT(reason("cluster_block_exception"), EndsWith(": why"));
+  EXPECT_THAT(reason("mapper_parsing_exception"), Not(HasSubstr("why")));
 }
 
 TEST(Webhook, KeepsTextFromBecomingMarkup) {
