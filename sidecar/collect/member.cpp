@@ -42,7 +42,7 @@ void Member::run() {
 }
 
 void Member::read_batch() {
-  std::optional<kafka::TimedMessage> message = consumer_->poll(kIdleWait);
+  std::optional<kafka::Message> message = consumer_->poll(kIdleWait);
   const Clock::time_point deadline = Clock::now() + kLinger;
   while (message) {
     take(*message);
@@ -54,7 +54,7 @@ void Member::read_batch() {
   }
 }
 
-void Member::take(const kafka::TimedMessage& message) {
+void Member::take(const kafka::Message& message) {
   const kafka::Partition partition(message.topic, message.partition);
   if (message.end_of_partition) {
     read_[partition] = message.offset;  // past the transaction markers

@@ -25,7 +25,7 @@ class Member {
   using Clock = std::chrono::steady_clock;
 
   void read_batch();
-  void take(const kafka::TimedMessage& message);
+  void take(const kafka::Message& message);
   void flush();
   void attend();
   kafka::Offsets start_offsets(const std::vector<kafka::Partition>& partitions);

@@ -15,6 +15,29 @@ std::string_view view(const void* data, std::size_t size) {
 
 }  // namespace
 
+std::optional<Message> read_message(const rd_kafka_message_t& raw) {
+  Message message;
+  message.topic = raw.rkt != nullptr ? rd_kafka_topic_name(raw.rkt) : "";
+  message.partition = raw.partition;
+  message.offset = raw.offset;
+  if (raw.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    message.end_of_partition = true;
+  } else if (raw.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return std::nullopt;
+  } else {
+    message.key = view(raw.key, raw.key_len);
+    message.value = view(raw.payload, raw.len);
+    if (const std::int64_t time = rd_kafka_message_timestamp(&raw, nullptr); time >= 0) {
+      message.time_ms = time;
+    }
+  }
+  return message;
+}
+
+std::string read_action(const rd_kafka_message_t& raw) {
+  return raw.rkt != nullptr ? std::string("read topic ") + rd_kafka_topic_name(raw.rkt) : "consume";
+}
+
 Consumer::Consumer(Options options)
     : Client(Kind::kConsumer, std::move(options),
              {{"fetch.wait.max.ms", "100"},
@@ -52,18 +75,9 @@ std::optional<Message> Consumer::poll(std::chrono::milliseconds timeout) {
     rd_kafka_poll(handle(), 0);
     return std::nullopt;
   }
-  Message message;
-  message.topic = message_->rkt != nullptr ? rd_kafka_topic_name(message_->rkt) : "";
-  message.partition = message_->partition;
-  message.offset = message_->offset;
-  if (message_->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-    message.end_of_partition = true;
-  } else if (message_->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    throw failure("read topic " + std::string(message.topic),
-                  rd_kafka_message_errstr(message_.get()));
-  } else {
-    message.key = view(message_->key, message_->key_len);
-    message.value = view(message_->payload, message_->len);
+  std::optional<Message> message = read_message(*message_);
+  if (!message) {
+    throw failure(read_action(*message_), rd_kafka_message_errstr(message_.get()));
   }
   return message;
 }

@@ -28,7 +28,12 @@ struct Message {
   bool end_of_partition = false;  // no record: all that is committed so far has been read
   std::string_view key;
   std::string_view value;
+  std::optional<std::int64_t> time_ms;
 };
+
+// The views point into `raw`. Nothing if it carries an error, which read_action() puts in context.
+std::optional<Message> read_message(const rd_kafka_message_s& raw);
+std::string read_action(const rd_kafka_message_s& raw);
 
 struct OffsetRange {
   std::int64_t begin = 0;

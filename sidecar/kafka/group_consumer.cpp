@@ -1,6 +1,7 @@
 #include "kafka/group_consumer.hpp"
 
 #include <librdkafka/rdkafka.h>
+#include <strings.h>
 
 #include <future>
 #include <span>
@@ -35,20 +36,28 @@ Offsets offsets_in(const List& list) {
   return offsets;
 }
 
-}  // namespace
-
 // librdkafka before 2.2 rests for up to a second when its queue is full, so the queue holds a
 // second's work. Fetches are small because their size counts before decompression.
-GroupConsumer::GroupConsumer(Options options, const std::string& group, Listener listener)
-    : Client(Kind::kConsumer, std::move(options),
-             {{"fetch.wait.max.ms", "100"},
-              {"fetch.error.backoff.ms", "100"},
-              {"fetch.max.bytes", "2097152"},
-              {"queued.max.messages.kbytes", "49152"},
-              {"session.timeout.ms", "10000"},
-              {"heartbeat.interval.ms", "1000"},
-              {"topic.metadata.refresh.interval.ms", "10000"},
-              {"partition.assignment.strategy", "roundrobin"}},
+Properties defaults_beside(const Properties& given) {
+  Properties defaults = {{"fetch.wait.max.ms", "100"},
+                         {"fetch.error.backoff.ms", "100"},
+                         {"fetch.max.bytes", "2097152"},
+                         {"queued.max.messages.kbytes", "49152"},
+                         {"topic.metadata.refresh.interval.ms", "10000"}};
+  // Under Kafka 4's group protocol the brokers decide these, and librdkafka refuses them.
+  const auto protocol = given.find("group.protocol");
+  if (protocol == given.end() || strcasecmp(protocol->second.c_str(), "consumer") != 0) {
+    defaults.insert({{"session.timeout.ms", "10000"},
+                     {"heartbeat.interval.ms", "1000"},
+                     {"partition.assignment.strategy", "roundrobin"}});
+  }
+  return defaults;
+}
+
+}  // namespace
+
+GroupConsumer::GroupConsumer(const Options& options, const std::string& group, Listener listener)
+    : Client(Kind::kConsumer, options, defaults_beside(options.properties),
              {{"group.id", group},
               {"isolation.level", "read_committed"},
               {"message.max.bytes", "1000000"},  // for producers, but fetches may not be smaller
@@ -74,9 +83,9 @@ GroupConsumer::~GroupConsumer() {
   close();
 }
 
-GroupConsumer::Handle GroupConsumer::open(Options options, const std::string& group,
+GroupConsumer::Handle GroupConsumer::open(const Options& options, const std::string& group,
                                           Listener listener) {
-  return Handle(new GroupConsumer(std::move(options), group, std::move(listener)));
+  return Handle(new GroupConsumer(options, group, std::move(listener)));
 }
 
 void GroupConsumer::Leave::operator()(GroupConsumer* consumer) const {
@@ -99,7 +108,7 @@ void GroupConsumer::subscribe(const std::vector<std::string>& topics) {
   }
 }
 
-std::optional<TimedMessage> GroupConsumer::poll(std::chrono::milliseconds timeout) {
+std::optional<Message> GroupConsumer::poll(std::chrono::milliseconds timeout) {
   message_.reset(rd_kafka_consumer_poll(handle(), static_cast<int>(timeout.count())));
   if (failure_) {
     std::rethrow_exception(failure_);
@@ -107,21 +116,9 @@ std::optional<TimedMessage> GroupConsumer::poll(std::chrono::milliseconds timeou
   if (!message_) {
     return std::nullopt;
   }
-  TimedMessage message;
-  message.topic = message_->rkt != nullptr ? rd_kafka_topic_name(message_->rkt) : "";
-  message.partition = message_->partition;
-  message.offset = message_->offset;
-  if (message_->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-    message.end_of_partition = true;
-  } else if (message_->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    throw failure(message.topic.empty() ? "consume" : "read topic " + std::string(message.topic),
-                  rd_kafka_message_errstr(message_.get()));
-  } else {
-    message.key = {static_cast<const char*>(message_->key), message_->key_len};
-    message.value = {static_cast<const char*>(message_->payload), message_->len};
-    if (const std::int64_t time = rd_kafka_message_timestamp(message_.get(), nullptr); time >= 0) {
-      message.time_ms = time;
-    }
+  std::optional<Message> message = read_message(*message_);
+  if (!message) {
+    throw failure(read_action(*message_), rd_kafka_message_errstr(message_.get()));
   }
   return message;
 }

@@ -21,10 +21,6 @@ namespace tupletrail::kafka {
 using Partition = std::pair<std::string, std::int32_t>;
 using Offsets = std::map<Partition, std::int64_t>;
 
-struct TimedMessage : Message {
-  std::optional<std::int64_t> time_ms;
-};
-
 class GroupConsumer : public Client {
  public:
   // Both are called from within poll(), which throws what they throw.
@@ -42,14 +38,14 @@ class GroupConsumer : public Client {
   using Handle = std::unique_ptr<GroupConsumer, Leave>;
 
   // It joins the group only when it subscribes.
-  static Handle open(Options options, const std::string& group, Listener listener = {});
+  static Handle open(const Options& options, const std::string& group, Listener listener = {});
   GroupConsumer(const GroupConsumer&) = delete;
   GroupConsumer& operator=(const GroupConsumer&) = delete;
 
   void subscribe(const std::vector<std::string>& topics);
   // At the end of a partition, the offset is that of the next record. A position that the partition
   // no longer has is an Error.
-  std::optional<TimedMessage> poll(std::chrono::milliseconds timeout);
+  std::optional<Message> poll(std::chrono::milliseconds timeout);
   // Does not wait, and may fail without a word.
   void commit(const Offsets& offsets);
 
@@ -59,7 +55,7 @@ class GroupConsumer : public Client {
   Offsets offsets_at(const std::vector<Partition>& partitions, std::int64_t edge);
 
  private:
-  GroupConsumer(Options options, const std::string& group, Listener listener);
+  GroupConsumer(const Options& options, const std::string& group, Listener listener);
   ~GroupConsumer();
 
   void rebalance(bool assigning, rd_kafka_topic_partition_list_s* list);
