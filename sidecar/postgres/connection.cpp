@@ -44,6 +44,24 @@ void log_notice(void* /*context*/, const char* message) {
   log::debug("PostgreSQL: {}", one_line(message));
 }
 
+// PgBouncer before 1.23 refuses the parameter whatever its value, so "false" is sent only to
+// overrule the user's string, or a service file that it names.
+const char* replication_mode(const Options& options) {
+  if (options.replication) {
+    return "database";
+  }
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> given(
+      PQconninfoParse(options.conninfo.c_str(), nullptr), PQconninfoFree);
+  for (const auto* option = given.get(); option != nullptr && option->keyword != nullptr;
+       ++option) {
+    const std::string_view name = option->keyword;
+    if (option->val != nullptr && (name == "replication" || name == "service")) {
+      return "false";
+    }
+  }
+  return "";
+}
+
 PGconn* connect(const Options& options, const PGconn* sibling) {
   if (!valid_conninfo(options.conninfo)) {
     throw Error("the PostgreSQL connection string is neither key=value pairs nor a URI");
@@ -60,7 +78,7 @@ PGconn* connect(const Options& options, const PGconn* sibling) {
       {"fallback_application_name", options.application_name.c_str()},
       {"dbname", options.conninfo.c_str()},
       {"client_encoding", "UTF8"},
-      {"replication", options.replication ? "database" : "false"},
+      {"replication", replication_mode(options)},
       {"host", sibling != nullptr ? PQhost(sibling) : ""},
       {"hostaddr", sibling != nullptr ? PQhostaddr(sibling) : ""},
       {"port", sibling != nullptr ? PQport(sibling) : ""},

@@ -2,9 +2,13 @@
 
 import json
 import signal
+import socket
+
+import pytest
 
 from harness import wait_until
 from harness.collector import foreign_event, publish
+from harness.tools import new_librdkafka
 
 LEADER = "tupletrail_collector_leader"
 PARTITIONS = "tupletrail_collector_partitions"
@@ -170,3 +174,36 @@ def test_a_frozen_leader_is_replaced(store, kafka, topic, make_collector):
     first.wait_until(lambda: first.metric(LEADER) == 0, "the old leader to stand down")
     wait_until(lambda: first.metric(PARTITIONS) == second.metric(PARTITIONS) == 2, "its return")
     assert store.value("SELECT count(*) FROM trail.events") == 4
+
+
+def test_instances_share_partitions_under_the_new_group_protocol(
+    store, kafka, topic, make_collector
+):
+    kafka.create_topic(topic, 4)
+    first, second = (make_collector(env={"LD_PRELOAD": new_librdkafka()}) for _ in range(2))
+    for collector in (first, second):
+        del collector.config["kafka"]["properties"]
+        collector.configure({"kafka": {"properties": {"group.protocol": "consumer"}}})
+        collector.start()
+        for partition in range(4):
+            publish(kafka, topic, [foreign_event()], partition)
+        collector.wait_stored()
+    wait_until(lambda: first.metric(PARTITIONS) == second.metric(PARTITIONS) == 2, "a rebalance")
+    assert first.stop() == 0
+    for partition in range(4):
+        publish(kafka, topic, [foreign_event()], partition)
+    second.wait_stored()
+    assert store.value("SELECT count(*) FROM trail.events") == 12
+
+
+@pytest.mark.parametrize(("given", "sent"), [("", None), ("replication=database", b"false")])
+def test_the_store_is_sent_no_parameter_that_pgbouncer_refuses(make_collector, given, sent):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(90)
+        address = f"host=127.0.0.1 port={server.getsockname()[1]}"
+        dsn = f"{address} user=replication sslmode=disable gssencmode=disable {given}"
+        make_collector({"store": {"postgres": dsn}}).start()
+        with server.accept()[0] as client, client.makefile("rb") as stream:
+            startup = stream.read(int.from_bytes(stream.read(4), "big") - 4)
+    words = startup[4:].split(b"\0")
+    assert dict(zip(words[::2], words[1::2], strict=False)).get(b"replication") == sent
