@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from selenium.common.exceptions import WebDriverException
@@ -121,6 +120,3 @@ class Browser(Service):
             deviceScaleFactor=1,
             mobile=False,
         )
-
-    def screenshot(self, path: Path) -> None:
-        self.driver.save_screenshot(str(path))
