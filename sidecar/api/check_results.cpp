@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/refusal.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -107,7 +108,7 @@ std::string CheckResults::violations(const ViolationQuery& query) {
     violations.push_back(rows.text(row, 1));
   }
   return fmt::format(R"("violations":[{}],"next":{})", fmt::join(violations, ","),
-                     shown < rows.rows() ? json_string(rows.text(shown - 1, 0)) : "null");
+                     shown < rows.rows() ? event::json_string(rows.text(shown - 1, 0)) : "null");
 }
 
 // A check that names no table may read any.

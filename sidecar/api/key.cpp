@@ -9,6 +9,7 @@
 #include "api/sql.hpp"
 #include "config/text.hpp"
 #include "event/json_object.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -44,10 +45,10 @@ std::string as_type(const Value& value, std::string_view type) {
     return value.json;
   }
   if (type == "uuid") {
-    return json_string(lower_case(trimmed(value.text)));
+    return event::json_string(lower_case(trimmed(value.text)));
   }
   if (type == "text" || type.starts_with("character") || type.ends_with("citext")) {
-    return json_string(value.text);
+    return event::json_string(value.text);
   }
   if (type == "boolean" && (value.text == "true" || value.text == "false")) {
     return value.text;
@@ -59,7 +60,7 @@ Value bare_value(std::string_view typed) {
   const std::string wrapped = fmt::format(R"({{"":{}}})", typed);
   const auto object = typed.starts_with('"') ? JsonObject::parse(wrapped) : std::nullopt;
   const std::string text(object && object->members().size() == 1 ? object->text("") : typed);
-  return {json_string(text), text};
+  return {event::json_string(text), text};
 }
 
 // Nothing if `typed` is no key of this shape.
@@ -86,7 +87,7 @@ Key make_key(const KeyShape& shape, const std::vector<Value>& values, bool conve
   for (std::size_t index = 0; index < values.size(); ++index) {
     const KeyColumn& column = shape.columns[index];
     key.values.push_back(convert ? as_type(values[index], column.type) : values[index].json);
-    key.json += (index > 0 ? "," : "") + json_string(column.name) + ":" + key.values.back();
+    key.json += (index > 0 ? "," : "") + event::json_string(column.name) + ":" + key.values.back();
   }
   key.json = "{" + key.json + "}";
   return key;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "event/encoder.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -174,7 +175,7 @@ class OutboxTrail : public Trail {
     for (const KeyShape& shape : shapes) {
       std::vector<std::string> names;
       for (const KeyColumn& column : shape.columns) {
-        names.push_back(json_string(column.name));
+        names.push_back(event::json_string(column.name));
       }
       name_lists.push_back(fmt::format("[{}]", fmt::join(names, ",")));
     }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "event/json_string.hpp"
+
 namespace tupletrail::api {
 namespace {
 
@@ -115,7 +117,7 @@ PipelinePart unreachable_source(const std::string& name) {
   return {false, fmt::format(R"({{"kind":"source","name":{},"state":"unreachable","healthy":false,)"
                              R"("age_seconds":null,"detail":"its status could not be read",)"
                              R"("hint":"The log of tupletrail serve says why."}})",
-                             json_string(name))};
+                             event::json_string(name))};
 }
 
 std::string pipeline_json(const Pipeline& pipeline) {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "event/json_text.hpp"
-
 namespace tupletrail::api {
 
 std::string Sql::value(std::string_view text, std::string_view type) {
@@ -37,12 +35,6 @@ std::string time_as_text(std::string_view expression) {
 
 std::string time_as_number(std::string_view expression) {
   return fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", expression);
-}
-
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  event::append_escaped(json, text);
-  return json + '"';
 }
 
 }  // namespace tupletrail::api

@@ -33,6 +33,4 @@ std::string any_of(const Conditions& conditions);
 std::string time_as_text(std::string_view expression);
 std::string time_as_number(std::string_view expression);
 
-std::string json_string(std::string_view text);
-
 }  // namespace tupletrail::api

@@ -6,6 +6,7 @@
 
 #include "api/refusal.hpp"
 #include "config/text.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -68,7 +69,7 @@ Refusal no_such_key(const TableName& table, const std::vector<KeyShape>& shapes)
   }
   std::vector<std::string> members;
   for (const KeyColumn& column : shapes.front().columns) {
-    members.push_back(json_string(column.name) + ":…");
+    members.push_back(event::json_string(column.name) + ":…");
   }
   return bad_request(
       fmt::format("key: table {} needs {{{}}}", to_text(table), fmt::join(members, ",")));

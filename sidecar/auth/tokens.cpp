@@ -10,12 +10,13 @@
 #include "config/quantity.hpp"
 #include "config/text.hpp"
 #include "event/json_object.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::auth {
 namespace {
 
 using api::bad_request;
-using api::json_string;
+using event::json_string;
 
 constexpr auto kRoles = std::to_array<std::string_view>({"reader", "admin", "app"});
 // Lets a scanner recognise a leaked secret.

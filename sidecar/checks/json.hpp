@@ -4,18 +4,13 @@
 #include <fmt/format.h>
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "event/json_text.hpp"
+#include "event/json_string.hpp"
 
 namespace tupletrail::checks {
 
-inline std::string json_string(std::string_view text) {
-  std::string json;
-  event::append_quoted(json, text);
-  return json;
-}
+using event::json_string;
 
 inline std::string json_array(const std::vector<std::string>& items) {
   return fmt::format("[{}]", fmt::join(items, ","));

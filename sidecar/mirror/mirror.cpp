@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "event/json_text.hpp"
+#include "event/json_string.hpp"
 #include "mirror/ripeness.hpp"
 #include "process/log.hpp"
 
@@ -17,9 +17,7 @@ constexpr auto kCountEvery = std::chrono::seconds(2);
 constexpr const char* kEventsAtOnce = "20000";
 
 std::string json(std::string_view text) {
-  std::string quoted = "\"";
-  event::append_escaped(quoted, text);
-  return text.empty() ? "null" : quoted + '"';
+  return text.empty() ? "null" : event::json_string(text);
 }
 
 std::string settings_json(const MirrorConfig& mirror) {

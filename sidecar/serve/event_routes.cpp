@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include "api/csv.hpp"
+#include "event/json_string.hpp"
 #include "serve/routes.hpp"
 
 namespace tupletrail::serve {
 namespace {
 
-using api::json_string;
 using api::Order;
+using event::json_string;
 
 constexpr int kMostExports = 16;
 constexpr std::size_t kExportBatch = 5000;

@@ -2,6 +2,7 @@
 
 #include "api/check_results.hpp"
 #include "api/reports.hpp"
+#include "event/json_string.hpp"
 #include "process/log.hpp"
 #include "serve/bodies.hpp"
 #include "serve/routes.hpp"
@@ -48,7 +49,7 @@ Reply who_am_i(const Call& call) {
   const Config& config = call.instance.config;
   return {.body = fmt::format(
               R"({{"name":{},"role":"{}","tables":{},"reads":"{}","search":{},"version":"{}"}})",
-              api::json_string(call.caller.name), auth::to_text(call.caller.role),
+              event::json_string(call.caller.name), auth::to_text(call.caller.role),
               auth::to_json(call.caller.grants), config.api.reads_store ? "store" : "outbox",
               config.api.reads_store && config.search, TUPLETRAIL_VERSION)};
 }

@@ -4,6 +4,7 @@
 
 #include "auth/signature.hpp"
 #include "config/text.hpp"
+#include "event/json_string.hpp"
 #include "process/log.hpp"
 #include "serve/listener.hpp"
 #include "web/page.hpp"
@@ -124,9 +125,10 @@ Reply file_reply(const web::File& file) {
 }  // namespace
 
 Reply error_reply(const Refusal& refusal) {
-  Reply reply{.status = refusal.status(),
-              .body = fmt::format(R"({{"error":{{"code":"{}","message":{}}}}})",
-                                  error_code(refusal.status()), api::json_string(refusal.what()))};
+  Reply reply{
+      .status = refusal.status(),
+      .body = fmt::format(R"({{"error":{{"code":"{}","message":{}}}}})",
+                          error_code(refusal.status()), event::json_string(refusal.what()))};
   if (reply.status == Status::kTooManyRequests || reply.status == Status::kUnavailable) {
     reply.headers.emplace_back("Retry-After", "1");
   } else if (reply.status == Status::kUnauthorized) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "config/quantity.hpp"
+#include "event/json_string.hpp"
 #include "event/json_text.hpp"
 #include "shape/debezium_numbers.hpp"
 #include "shape/debezium_times.hpp"
@@ -25,9 +26,7 @@ std::string jsonb_text(std::string_view json) {
     in_string = in_string != (letter == '"' && !escaped);
     escaped = letter == '\\' && !escaped;
   }
-  std::string quoted;
-  event::append_quoted(quoted, spaced);
-  return quoted;
+  return event::json_string(spaced);
 }
 
 Converted convert(std::string_view json, const ColumnType& type) {

@@ -1,6 +1,6 @@
 #include "shape/type_catalog.hpp"
 
-#include "event/json_text.hpp"
+#include "event/json_string.hpp"
 #include "process/log.hpp"
 
 namespace tupletrail::shape {
@@ -61,8 +61,7 @@ TableTypes TypeCatalog::look_up(const event::Row& row, const std::string& defini
   }
   TableTypes types{result.text(0, kDatabase), {}};
   for (int column = 0; column < result.rows(); ++column) {
-    std::string name;
-    event::append_quoted(name, result.text(column, kName));
+    const std::string name = event::json_string(result.text(column, kName));
     types.columns[name] = parse_column_type(result.text(column, kType));
   }
   return types;
