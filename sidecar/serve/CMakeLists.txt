@@ -9,5 +9,5 @@ add_library(tupletrail_serve STATIC
 target_compile_definitions(tupletrail_serve PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tupletrail_serve
   PUBLIC tupletrail_auth
-  PRIVATE tupletrail_http tupletrail_monitor tupletrail_search tupletrail_store tupletrail_web nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib
-    PkgConfig::prometheus)
+  PRIVATE tupletrail_http tupletrail_monitor tupletrail_search tupletrail_store tupletrail_web
+    nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
