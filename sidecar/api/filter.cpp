@@ -6,7 +6,7 @@
 
 #include "api/refusal.hpp"
 #include "api/trail.hpp"
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "api/refusal.hpp"
 #include "api/sql.hpp"
-#include "config/text.hpp"
 #include "event/json_object.hpp"
 #include "event/json_string.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {

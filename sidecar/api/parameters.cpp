@@ -8,7 +8,7 @@
 
 #include "api/refusal.hpp"
 #include "config/quantity.hpp"
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {

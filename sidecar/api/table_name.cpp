@@ -4,7 +4,7 @@
 
 #include "api/quotes.hpp"
 #include "api/refusal.hpp"
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "api/refusal.hpp"
-#include "config/text.hpp"
 #include "event/json_string.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {

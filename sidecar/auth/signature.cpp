@@ -4,7 +4,7 @@
 
 #include "api/refusal.hpp"
 #include "auth/crypto.hpp"
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::auth {
 namespace {

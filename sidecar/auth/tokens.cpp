@@ -8,9 +8,9 @@
 #include "api/refusal.hpp"
 #include "auth/crypto.hpp"
 #include "config/quantity.hpp"
-#include "config/text.hpp"
 #include "event/json_object.hpp"
 #include "event/json_string.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::auth {
 namespace {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "checks/date_format.hpp"
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <stdexcept>
 
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::checks {
 namespace {

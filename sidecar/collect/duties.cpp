@@ -1,7 +1,7 @@
 #include "collect/duties.hpp"
 
 #include "archive/duties.hpp"
-#include "checks/duties.hpp"
+#include "check_duties/duties.hpp"
 #include "collect/upkeep.hpp"
 #include "mirror/mirror.hpp"
 #include "search/indexer.hpp"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::checks {
 namespace {

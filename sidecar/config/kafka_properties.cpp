@@ -7,7 +7,6 @@
 #include <climits>
 
 #include "config/quantity.hpp"
-#include "config/text.hpp"
 #include "kafka/client.hpp"
 
 namespace tupletrail {

@@ -9,8 +9,8 @@
 #include "config/outlets.hpp"
 #include "config/quantity.hpp"
 #include "config/rules.hpp"
-#include "config/text.hpp"
 #include "postgres/connection.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -10,8 +10,8 @@
 #include <system_error>
 
 #include "config/keys.hpp"
-#include "config/text.hpp"
 #include "process/exit.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -8,8 +8,8 @@
 #include <map>
 
 #include "config/quantity.hpp"
-#include "config/text.hpp"
 #include "http/client.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

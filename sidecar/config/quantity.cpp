@@ -8,7 +8,7 @@
 #include <cmath>
 #include <span>
 
-#include "config/text.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -9,8 +9,8 @@
 #include <stdexcept>
 
 #include "config/load.hpp"
-#include "config/text.hpp"
 #include "event/topic.hpp"
+#include "process/text.hpp"
 #include "rules/judge.hpp"
 #include "rules/statement.hpp"
 

@@ -7,7 +7,8 @@
 #include <stdexcept>
 
 #include "config/quantity.hpp"
-#include "config/text.hpp"
+#include "config/variables.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "config/quantity.hpp"
-#include "config/text.hpp"
 #include "doctor/checks.hpp"
 #include "event/topic.hpp"
 #include "forward/preflight.hpp"
 #include "kafka/producer.hpp"
+#include "process/text.hpp"
 #include "rules/router.hpp"
 #include "shape/formatter.hpp"
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "config/quantity.hpp"
-#include "config/text.hpp"
 #include "process/exit.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail {
 namespace {

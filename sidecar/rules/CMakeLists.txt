@@ -9,4 +9,4 @@ add_library(tupletrail_rules STATIC
 target_include_directories(tupletrail_rules PRIVATE "${extension}")
 target_link_libraries(tupletrail_rules
   PUBLIC tupletrail_event
-  PRIVATE tupletrail_config "${PG_QUERY_LIBRARY}")
+  PRIVATE tupletrail_process "${PG_QUERY_LIBRARY}")

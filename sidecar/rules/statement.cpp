@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "config/text.hpp"
+#include "process/text.hpp"
 #include "text/redact.hpp"
 #include "text/sql_lexer.hpp"
 

@@ -4,10 +4,10 @@
 
 #include <system_error>
 
-#include "config/text.hpp"
 #include "process/exit.hpp"
 #include "process/log.hpp"
 #include "process/signals.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::serve {
 namespace {

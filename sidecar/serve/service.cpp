@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "auth/signature.hpp"
-#include "config/text.hpp"
 #include "event/json_string.hpp"
 #include "process/log.hpp"
+#include "process/text.hpp"
 #include "serve/listener.hpp"
 #include "web/page.hpp"
 

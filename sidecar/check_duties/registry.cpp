@@ -1,9 +1,9 @@
-#include "checks/registry.hpp"
+#include "check_duties/registry.hpp"
 
 #include <array>
 #include <span>
 
-#include "checks/json.hpp"
+#include "check_duties/json.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -1,8 +1,8 @@
-#include "checks/schedule_duty.hpp"
+#include "check_duties/schedule_duty.hpp"
 
 #include <algorithm>
 
-#include "checks/json.hpp"
+#include "check_duties/json.hpp"
 #include "process/log.hpp"
 
 namespace tupletrail::checks {

@@ -1,4 +1,4 @@
-#include "checks/notice_duty.hpp"
+#include "check_duties/notice_duty.hpp"
 
 #include "notify/webhook.hpp"
 

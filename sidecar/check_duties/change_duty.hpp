@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "checks/registry.hpp"
+#include "check_duties/registry.hpp"
 
 namespace tupletrail::checks {
 

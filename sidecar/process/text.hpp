@@ -14,8 +14,4 @@ std::string_view trimmed(std::string_view text);
 // The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
 
-// Replaces ${NAME} and ${NAME:-default} from the environment, and $${ by ${.
-// Throws std::invalid_argument, with a message that holds no value.
-std::string expand_variables(std::string_view text);
-
 }  // namespace tupletrail

@@ -1,10 +1,10 @@
-#include "checks/duties.hpp"
+#include "check_duties/duties.hpp"
 
 #include <algorithm>
 
-#include "checks/change_duty.hpp"
-#include "checks/notice_duty.hpp"
-#include "checks/schedule_duty.hpp"
+#include "check_duties/change_duty.hpp"
+#include "check_duties/notice_duty.hpp"
+#include "check_duties/schedule_duty.hpp"
 
 namespace tupletrail::checks {
 

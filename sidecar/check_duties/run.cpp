@@ -1,11 +1,11 @@
-#include "checks/run.hpp"
+#include "check_duties/run.hpp"
 
 #include <condition_variable>
 #include <mutex>
 #include <optional>
 
-#include "checks/json.hpp"
-#include "checks/queries.hpp"
+#include "check_duties/json.hpp"
+#include "check_duties/queries.hpp"
 #include "postgres/connection.hpp"
 
 namespace tupletrail::checks {

@@ -1,7 +1,7 @@
-#include "checks/change_duty.hpp"
+#include "check_duties/change_duty.hpp"
 
-#include "checks/change_reader.hpp"
-#include "checks/json.hpp"
+#include "check_duties/change_reader.hpp"
+#include "check_duties/json.hpp"
 #include "process/log.hpp"
 
 namespace tupletrail::checks {

@@ -1,9 +1,9 @@
-#include "checks/change_reader.hpp"
+#include "check_duties/change_reader.hpp"
 
 #include <map>
 #include <set>
 
-#include "checks/json.hpp"
+#include "check_duties/json.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "checks/registry.hpp"
+#include "check_duties/registry.hpp"
 #include "config/notify.hpp"
 
 namespace tupletrail::checks {

@@ -1,9 +1,9 @@
-#include "checks/queries.hpp"
+#include "check_duties/queries.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "checks/json.hpp"
+#include "check_duties/json.hpp"
 
 namespace tupletrail::checks {
 namespace {

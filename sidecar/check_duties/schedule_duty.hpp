@@ -6,8 +6,8 @@
 #include <memory>
 #include <thread>
 
-#include "checks/registry.hpp"
-#include "checks/run.hpp"
+#include "check_duties/registry.hpp"
+#include "check_duties/run.hpp"
 
 namespace tupletrail::checks {
 
