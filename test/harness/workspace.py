@@ -27,8 +27,9 @@ _scratch = Path(tempfile.mkdtemp(prefix="tupletrail-"))
 _scratch.chmod(0o711)
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 
-# These act as Ctrl-C does; otherwise they would end Python without any clean-up.
-for _signal in (signal.SIGTERM, signal.SIGHUP):
+# These act as Ctrl-C does; otherwise they would end Python without any clean-up. A background job
+# begins with SIGINT ignored, and would hand that on to every program that a test interrupts.
+for _signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(_signal, signal.default_int_handler)
 
 # libpq must reach only the servers that the harness names.
