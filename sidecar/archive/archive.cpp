@@ -58,7 +58,7 @@ Manifest Archive::add(Draft& draft, Manifest about, std::string_view extension) 
     storage_->put(about.file, draft.file_);
     read(about);
     storage_->put(about.file + std::string(kManifestSuffix), description);
-    manifest(about.file, sha256_hex(text));
+    manifest(about.file, crypto::sha256_hex(text));
   } catch (const Damage& damage) {
     throw std::runtime_error(
         fmt::format("{} did not read back as it was written: {}", about.file, damage.what()));
@@ -90,7 +90,7 @@ Manifest Archive::manifest(const std::string& file, const std::string& sha256) {
     throw Undescribed();
   }
   Manifest manifest = parse_manifest(text, file);
-  if (!sha256.empty() && sha256_hex(manifest.text()) != sha256) {
+  if (!sha256.empty() && crypto::sha256_hex(manifest.text()) != sha256) {
     throw Damage("its manifest is not the one that was written");
   }
   return manifest;

@@ -5,10 +5,10 @@
 #include <set>
 #include <string>
 
-#include "archive/digest.hpp"
 #include "archive/gzip.hpp"
 #include "archive/manifest.hpp"
 #include "archive/storage.hpp"
+#include "crypto/digest.hpp"
 
 namespace tupletrail::archive {
 
@@ -20,7 +20,7 @@ class Meter {
   Measure finish() { return {bytes_, sum_.finish()}; }
 
  private:
-  Sha256 sum_;
+  crypto::Sha256 sum_;
   std::int64_t bytes_ = 0;
   std::int64_t lines_ = 0;
 };

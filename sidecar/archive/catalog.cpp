@@ -23,7 +23,7 @@ void record_file(postgres::Connection& store, const Manifest& manifest, bool ado
       "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
       "ON CONFLICT (file) DO UPDATE SET manifest_sha256 = excluded.manifest_sha256",
       {manifest.file, manifest.kind, std::to_string(file_number(manifest.file)),
-       sha256_hex(manifest.text()), std::to_string(manifest.stored.bytes),
+       crypto::sha256_hex(manifest.text()), std::to_string(manifest.stored.bytes),
        std::to_string(manifest.lines), manifest.first_at, manifest.last_at,
        adopted ? "true" : "false"});
 }

@@ -63,8 +63,8 @@ class Keeper : public store::Duty {
     return config_ ? config_->every : kRetentionPause;
   }
 
-  [[nodiscard]] std::vector<store::Metric> metrics() const override {
-    using enum store::Metric::Kind;
+  [[nodiscard]] std::vector<Metric> metrics() const override {
+    using enum Metric::Kind;
     return {
         {kGauge, "archive_due_periods", "Periods that wait to be archived or dropped.", due_},
         {kGauge, "archive_files", "Files in the archive.", files_},

@@ -1,6 +1,7 @@
 #include "archive/signature.hpp"
 
-#include "archive/digest.hpp"
+#include "crypto/digest.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::archive {
 namespace {
@@ -58,13 +59,13 @@ std::string authorization(const S3Config& config, const std::string& target,
   std::string scope;
   for (const std::string& step :
        {time.substr(0, 8), config.region, std::string("s3"), std::string("aws4_request")}) {
-    key = hmac_sha256(key, step);
+    key = crypto::hmac_sha256(key, step);
     scope += (scope.empty() ? "" : "/") + step;
   }
   const std::string statement =
-      "AWS4-HMAC-SHA256\n" + time + "\n" + scope + "\n" + sha256_hex(canonical);
+      "AWS4-HMAC-SHA256\n" + time + "\n" + scope + "\n" + crypto::sha256_hex(canonical);
   return "AWS4-HMAC-SHA256 Credential=" + config.access_key_id + "/" + scope +
-         ",SignedHeaders=" + names + ",Signature=" + hex(hmac_sha256(key, statement));
+         ",SignedHeaders=" + names + ",Signature=" + hex(crypto::hmac_sha256(key, statement));
 }
 
 }  // namespace
@@ -81,10 +82,10 @@ http::Request signed_request(const S3Config& config, const http::Url& bucket, co
   }
   const std::string query = canonical_query(call);
   http::Headers headers = {{"host", bucket.host},
-                           {"x-amz-content-sha256", sha256_hex(call.body)},
+                           {"x-amz-content-sha256", crypto::sha256_hex(call.body)},
                            {"x-amz-date", compact_time(now)}};
   if (call.method == "PUT" || call.method == "POST") {
-    headers["content-md5"] = md5_base64(call.body);  // a bucket with Object Lock demands it
+    headers["content-md5"] = crypto::md5_base64(call.body);  // a bucket with Object Lock demands it
     headers["content-type"] = "application/octet-stream";
   }
   if (!config.session_token.empty()) {

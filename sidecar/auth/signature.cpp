@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "api/refusal.hpp"
-#include "auth/crypto.hpp"
+#include "crypto/digest.hpp"
+#include "crypto/secret.hpp"
 #include "process/text.hpp"
 
 namespace tupletrail::auth {
@@ -45,9 +46,9 @@ bool is_made_of(std::string_view text, std::string_view letters, std::size_t lea
 }  // namespace
 
 std::string signature_of(const SignedRequest& request, std::string_view key) {
-  return hmac_sha256(
+  return hex(crypto::hmac_sha256(
       key, fmt::format("{}\n{}\n{}\n{}\n{}\n{}", request.app, request.timestamp, request.nonce,
-                       request.method, request.target, sha256(request.body)));
+                       request.method, request.target, crypto::sha256_hex(request.body))));
 }
 
 void check_form(const SignedRequest& request) {
@@ -65,8 +66,8 @@ void check_form(const SignedRequest& request) {
 
 Caller check_signature(postgres::Connection& connection, const SignedRequest& request) {
   const std::optional<Token> app = find_app(connection, request.app);
-  const bool fits =
-      same_secret(signature_of(request, app ? app->secret : "-"), lower_case(request.signature));
+  const bool fits = crypto::same_secret(signature_of(request, app ? app->secret : "-"),
+                                        lower_case(request.signature));
   require(app && fits, "the signature does not fit, or the app is unknown, revoked or expired");
   return app->caller;
 }

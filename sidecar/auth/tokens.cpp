@@ -6,8 +6,9 @@
 #include <array>
 
 #include "api/refusal.hpp"
-#include "auth/crypto.hpp"
 #include "config/quantity.hpp"
+#include "crypto/digest.hpp"
+#include "crypto/secret.hpp"
 #include "event/json_object.hpp"
 #include "event/json_string.hpp"
 #include "process/text.hpp"
@@ -157,7 +158,7 @@ Token issue_token(postgres::Connection& connection, const api::Trail& trail,
         kLongestName));
   }
   const Role role = parse_role(request.role);
-  const std::string secret = std::string(kSecretPrefix) + random_secret();
+  const std::string secret = std::string(kSecretPrefix) + crypto::random_secret();
   api::Sql sql;
   const std::string query = fmt::format(
       "INSERT INTO trail_api.tokens AS t VALUES ({}, {}, {}, {}, {}, now(), {}) "
@@ -166,7 +167,7 @@ Token issue_token(postgres::Connection& connection, const api::Trail& trail,
       "excluded.signing_key, now(), excluded.expires_at, NULL) WHERE NOT {} RETURNING {}",
       sql.value(request.name), sql.value(to_text(role)),
       grants_value(connection, trail, request, sql),
-      role == Role::kApp ? "NULL" : sql.value(sha256(secret)),
+      role == Role::kApp ? "NULL" : sql.value(crypto::sha256_hex(secret)),
       role == Role::kApp ? sql.value(secret) : "NULL", expiry_value(request.expires_in), kIsValid,
       columns());
   const postgres::Result rows = sql.run(connection, query);
@@ -204,7 +205,7 @@ std::vector<Token> list_tokens(postgres::Connection& connection) {
 }
 
 std::optional<Token> find_bearer(postgres::Connection& connection, std::string_view secret) {
-  return find_valid(connection, "role <> 'app' AND secret_hash = $1", sha256(secret));
+  return find_valid(connection, "role <> 'app' AND secret_hash = $1", crypto::sha256_hex(secret));
 }
 
 std::optional<Token> find_app(postgres::Connection& connection, const std::string& name) {

@@ -17,7 +17,7 @@ class ChangeDuty : public store::Duty {
   [[nodiscard]] std::string name() const override { return "check_changes"; }
   std::chrono::milliseconds run(postgres::Connection& connection,
                                 const std::stop_token& stop) override;
-  [[nodiscard]] std::vector<store::Metric> metrics() const override { return board_.metrics(); }
+  [[nodiscard]] std::vector<Metric> metrics() const override { return board_.metrics(); }
 
  private:
   using Group = std::vector<const Check*>;

@@ -8,7 +8,7 @@
 namespace tupletrail::checks {
 namespace {
 
-using MetricKind = store::Metric::Kind;
+using MetricKind = Metric::Kind;
 
 struct Figure {
   MetricKind kind;
@@ -94,7 +94,7 @@ void Scoreboard::refresh(postgres::Connection& connection, bool scheduled) {
           ORDER BY id DESC LIMIT 1) AS r ON true
       WHERE c.active AND c.scheduled = {} ORDER BY c.name)",
                                                              columns, scheduled));
-  std::vector<store::Metric> metrics;
+  std::vector<Metric> metrics;
   for (int column = 1; const Figure& figure : figures) {
     for (int row = 0; row < rows.rows(); ++row) {
       if (!rows.is_null(row, column)) {
@@ -111,7 +111,7 @@ void Scoreboard::refresh(postgres::Connection& connection, bool scheduled) {
   metrics_ = std::move(metrics);
 }
 
-std::vector<store::Metric> Scoreboard::metrics() const {
+std::vector<Metric> Scoreboard::metrics() const {
   const std::lock_guard lock(mutex_);
   return metrics_;
 }

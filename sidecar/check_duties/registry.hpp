@@ -29,11 +29,11 @@ class Registry {
 class Scoreboard {
  public:
   void refresh(postgres::Connection& connection, bool scheduled);
-  [[nodiscard]] std::vector<store::Metric> metrics() const;
+  [[nodiscard]] std::vector<Metric> metrics() const;
 
  private:
   mutable std::mutex mutex_;
-  std::vector<store::Metric> metrics_;
+  std::vector<Metric> metrics_;
 };
 
 }  // namespace tupletrail::checks

@@ -21,7 +21,7 @@ class ScheduleDuty : public store::Duty {
   [[nodiscard]] std::string name() const override { return "check_runs"; }
   std::chrono::milliseconds run(postgres::Connection& connection,
                                 const std::stop_token& stop) override;
-  [[nodiscard]] std::vector<store::Metric> metrics() const override { return board_.metrics(); }
+  [[nodiscard]] std::vector<Metric> metrics() const override { return board_.metrics(); }
 
  private:
   struct Running {

@@ -6,6 +6,8 @@
 #include <array>
 #include <exception>
 
+#include "process/text.hpp"
+
 namespace tupletrail::http {
 namespace {
 
@@ -71,11 +73,7 @@ Headers response_headers(CURL* handle) {
   Headers headers;
   curl_header* header = nullptr;
   while ((header = curl_easy_nextheader(handle, CURLH_HEADER, -1, header)) != nullptr) {
-    std::string name = header->name;
-    for (char& letter : name) {
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    headers[name] = header->value;
+    headers[lower_case(header->name)] = header->value;
   }
   return headers;
 }

@@ -157,8 +157,8 @@ class Indexer : public store::Duty {
     return has_more ? std::chrono::milliseconds(0) : kIdlePause;
   }
 
-  [[nodiscard]] std::vector<store::Metric> metrics() const override {
-    using enum store::Metric::Kind;
+  [[nodiscard]] std::vector<Metric> metrics() const override {
+    using enum Metric::Kind;
     return {{kCounter, "search_indexed_total", "Events written to the search index.", indexed_},
             {kCounter, "search_rejected_total", "Events that the search index refused for good.",
              rejected_},

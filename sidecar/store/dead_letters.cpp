@@ -1,5 +1,7 @@
 #include "store/dead_letters.hpp"
 
+#include "process/text.hpp"
+
 #include <utility>
 
 #include "process/log.hpp"
@@ -10,13 +12,7 @@ namespace {
 constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
 
 void append_bytea(std::string& out, std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  out += ", '\\x";
-  for (const unsigned char byte : bytes) {
-    out += kDigits[byte >> 4U];
-    out += kDigits[byte & 15U];
-  }
-  out += '\'';
+  out.append(", '\\x").append(hex(bytes)).append("'");
 }
 
 }  // namespace

@@ -11,8 +11,6 @@
 
 namespace tupletrail::store {
 
-using tupletrail::Metric;
-
 // Each duty gets a thread and a connection of its own. The connection holds a lock in the duty's
 // name, and a successor ends it before starting, so a deposed instance cannot write to the store.
 class Duty {

@@ -8,8 +8,9 @@
 #include "api/position.hpp"
 #include "api/refusal.hpp"
 #include "api/table_name.hpp"
-#include "auth/crypto.hpp"
 #include "auth/rate_limiter.hpp"
+#include "crypto/digest.hpp"
+#include "process/text.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -99,7 +100,7 @@ TEST(RateLimiter, SavesUpTwoSecondsAndNoMore) {
 }
 
 TEST(Crypto, MatchesRfc4231) {
-  EXPECT_EQ(auth::hmac_sha256("Jefe", "what do ya want for nothing?"),
+  EXPECT_EQ(hex(crypto::hmac_sha256("Jefe", "what do ya want for nothing?")),
             "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
 }
 

@@ -6,7 +6,7 @@
 
 struct evp_md_ctx_st;
 
-namespace tupletrail::archive {
+namespace tupletrail::crypto {
 
 class Sha256 {
  public:
@@ -18,9 +18,8 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-std::string hex(std::string_view bytes);
 std::string sha256_hex(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 std::string md5_base64(std::string_view bytes);
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail::crypto

@@ -1,4 +1,4 @@
-#include "archive/digest.hpp"
+#include "crypto/digest.hpp"
 
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -6,7 +6,9 @@
 #include <array>
 #include <stdexcept>
 
-namespace tupletrail::archive {
+#include "process/text.hpp"
+
+namespace tupletrail::crypto {
 namespace {
 
 struct Digest {
@@ -38,15 +40,6 @@ std::string Sha256::finish() {
   return hex(digest.text());
 }
 
-std::string hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    text += {kDigits[byte >> 4], kDigits[byte & 15]};
-  }
-  return text;
-}
-
 std::string sha256_hex(std::string_view bytes) {
   Sha256 sum;
   sum.add(bytes);
@@ -71,4 +64,4 @@ std::string md5_base64(std::string_view bytes) {
   return encoded.text();
 }
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail::crypto
