@@ -2,6 +2,7 @@
 
 #include "server.hpp"
 
+#include "capture/direct_call.hpp"
 #include "capture/origin.hpp"
 #include "capture/plan.hpp"
 #include "capture/truncate.hpp"
@@ -19,5 +20,6 @@ void _PG_init(void) {  // NOLINT(bugprone-reserved-identifier)
   tupletrail::init_segments();
   tupletrail::init_batches();
   tupletrail::init_truncates();
+  tupletrail::init_direct_calls();
 }
 }

@@ -1,38 +1,20 @@
 // audit.capture, which the server calls from a trigger's WHEN clause right after each row changes.
 
+#include "capture/capture.hpp"
+
 #include "capture/stored_row.hpp"
 #include "capture/truncate.hpp"
+#include "capture/when_clause.hpp"
 #include "outbox/batch.hpp"
 
 namespace tupletrail {
 namespace {
 
-// One for each trigger and statement.
-struct CallSite {
-  int64 events;
-};
-
-bool is_system_column(Node* argument, int row, int column) {
-  return IsA(argument, Var) && castNode(Var, argument)->varno == row &&
-         castNode(Var, argument)->varattno == column;
-}
-
-bool is_ctid_or_null(Node* argument, int row) {
-  return is_system_column(argument, row, SelfItemPointerAttributeNumber) ||
-         (IsA(argument, Const) && castNode(Const, argument)->constisnull);
-}
-
 // Only in a WHEN clause does a system column of the inner or outer row occur, as OLD and NEW. In a
 // query, those rows have none.
 bool is_called_by_trigger(const FmgrInfo& call) {
-  if (call.fn_expr == nullptr || !IsA(call.fn_expr, FuncExpr)) return false;
-  List* arguments = castNode(FuncExpr, call.fn_expr)->args;
-  if (list_length(arguments) != 3) return false;
-  auto* table = static_cast<Node*>(linitial(arguments));
-  return (is_system_column(table, INNER_VAR, TableOidAttributeNumber) ||
-          is_system_column(table, OUTER_VAR, TableOidAttributeNumber)) &&
-         is_ctid_or_null(static_cast<Node*>(lsecond(arguments)), INNER_VAR) &&
-         is_ctid_or_null(static_cast<Node*>(lthird(arguments)), OUTER_VAR);
+  return call.fn_expr != nullptr && IsA(call.fn_expr, FuncExpr) &&
+         passes_row_addresses(*castNode(FuncExpr, call.fn_expr), INNER_VAR, OUTER_VAR);
 }
 
 CallSite& call_site(FmgrInfo& call) {
@@ -58,20 +40,24 @@ bool submit(CallSite& site, const Event& event) {
 }
 
 }  // namespace
+
+bool capture_change(CallSite& site, Oid relid, NullableDatum old_ctid, NullableDatum new_ctid) {
+  // When a foreign key refers to a row that moves between partitions, there is one more call, for
+  // no table. The delete and the insert have been recorded.
+  if (!OidIsValid(relid) || (old_ctid.isnull && new_ctid.isnull)) return false;
+
+  MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
+  const std::optional<Event> event = capture_row(relid, old_ctid, new_ctid);
+  MemoryContextSwitchTo(caller);
+  return event && submit(site, *event);
+}
+
 }  // namespace tupletrail
 
 TUPLETRAIL_SQL_FUNCTION(tupletrail_capture) {
   using namespace tupletrail;
   CallSite& site = call_site(*fcinfo->flinfo);
-  // When a foreign key refers to a row that moves between partitions, there is one more call, for
-  // no table. The delete and the insert have been recorded.
-  const Oid relid = PG_GETARG_OID(0);
-  if (!OidIsValid(relid) || (PG_ARGISNULL(1) && PG_ARGISNULL(2))) PG_RETURN_BOOL(false);
-
-  MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
-  const std::optional<Event> event = capture_row(relid, fcinfo->args[1], fcinfo->args[2]);
-  MemoryContextSwitchTo(caller);
-  PG_RETURN_BOOL(event && submit(site, *event));
+  PG_RETURN_BOOL(capture_change(site, PG_GETARG_OID(0), fcinfo->args[1], fcinfo->args[2]));
 }
 
 TUPLETRAIL_SQL_FUNCTION(tupletrail_capture_trigger) {

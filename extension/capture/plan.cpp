@@ -92,11 +92,14 @@ void init_plans() {
   CacheRegisterSyscacheCallback(NAMESPACEOID, on_schema_change, 0);
 }
 
-const TablePlan& plan_for(Relation table) {
-  const Oid relid = RelationGetRelid(table);
+const TablePlan* cached_plan(Oid relid) {
   const auto* entry = static_cast<Entry*>(hash_search(entries, &relid, HASH_FIND, nullptr));
-  if (entry != nullptr && entry->is_current && entry->plan != nullptr) return *entry->plan;
-  return rebuild(table);
+  return entry != nullptr && entry->is_current ? entry->plan : nullptr;
+}
+
+const TablePlan& plan_for(Relation table) {
+  const TablePlan* plan = cached_plan(RelationGetRelid(table));
+  return plan != nullptr ? *plan : rebuild(table);
 }
 
 }  // namespace tupletrail

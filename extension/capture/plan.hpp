@@ -22,6 +22,7 @@ struct TablePlan {
   bool records_whole_rows;
   bool records_statement;
   bool lacks_own_triggers;  // a partition with only what was cloned from its parent
+  List* plain_triggers;     // whose WHEN clause is nothing but the call of audit.capture
   std::span<RecordedColumn> columns;
   std::span<const RecordedColumn*> key;
 };
@@ -30,6 +31,9 @@ void init_plans();
 
 // Fails for a table that is not audited. The result holds until the next call.
 const TablePlan& plan_for(Relation table);
+
+// nullptr unless this session has a plan that still holds.
+const TablePlan* cached_plan(Oid relid);
 
 bool is_audited(Relation table);
 

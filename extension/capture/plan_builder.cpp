@@ -1,6 +1,7 @@
 #include "capture/plan_builder.hpp"
 
 #include "capture/trigger_kind.hpp"
+#include "capture/when_clause.hpp"
 #include "values/charset.hpp"
 
 namespace tupletrail {
@@ -194,6 +195,7 @@ TablePlan* build_plan(Relation table) {
   const char* own_name = psprintf("tupletrail_" INT64_FORMAT "_truncate", plan->table_id);
   plan->lacks_own_triggers =
       own.tgisclone && !OidIsValid(get_trigger_oid(RelationGetRelid(table), own_name, true));
+  plan->plain_triggers = triggers_with_plain_clause(table);
   return plan;
 }
 
