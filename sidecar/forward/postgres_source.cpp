@@ -21,6 +21,9 @@ using std::to_string;
 constexpr int kFirstVersionWithFailoverSlots = 170000;
 constexpr auto kRepeatStatusEvery = std::chrono::seconds(2);
 constexpr auto kLoopbackGatheringTime = std::chrono::milliseconds(20);
+// Small, so that messages soon queue up on the sender's side; see gathering_time. Linux doubles it,
+// to four of loopback's packets. With room for less than one, TCP stalls for 200 ms at a time.
+constexpr int kLoopbackBufferBytes = 128 << 10;
 constexpr std::string_view kUndefinedFile = "58P01";
 constexpr std::string_view kInternalErrors = "XX";
 
@@ -106,6 +109,10 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
       replication_(open_session(for_replication(options))),
       socket_(replication_.socket()),
       over_loopback_(is_loopback_tcp(socket_)) {
+  if (over_loopback_) {
+    // If this is refused, reading is only slower.
+    setsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &kLoopbackBufferBytes, sizeof kLoopbackBufferBytes);
+  }
   replication_.query(
       fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
                   kSilenceLimit.count(), replication_.literal(forwarder_)));
