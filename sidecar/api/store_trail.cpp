@@ -144,10 +144,11 @@ class StoreTrail : public Trail {
     Sql sql;
     std::string condition = matches(sql, filter);
     if (paging.after) {
-      // Only the comparison of `at` alone can use the indexes that end in it.
-      condition += fmt::format(
-          " AND at {0}= {1} AND (at {0} {1} OR id {0} {2})", backwards ? '<' : '>',
-          sql.value(to_text(paging.after->at), "timestamptz"), sql.value(paging.after->id, "uuid"));
+      // The subquery hides the time from the planner, which would spend longer on estimating each
+      // partition's share than it takes to read the page.
+      condition += fmt::format(" AND (at, id) {} ((SELECT {}), {})", backwards ? '<' : '>',
+                               sql.value(to_text(paging.after->at), "timestamptz"),
+                               sql.value(paging.after->id, "uuid"));
     }
     return read_sorted(connection, sql, condition, backwards ? "at DESC, id DESC" : "at, id",
                        paging.limit);
