@@ -40,6 +40,20 @@ def turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
         yield from reversed(contenders) if number % 2 else contenders
 
 
+def interleaved(
+    works: Mapping[T, Callable[[], float]], rounds: int, turns_a_round: int
+) -> dict[T, list[float]]:
+    """Each work's median in each round. Short turns meet the same moods of a shared machine."""
+    medians: dict[T, list[float]] = {name: [] for name in works}
+    for _ in range(rounds):
+        values: dict[T, list[float]] = {name: [] for name in works}
+        for name in turns(list(works), turns_a_round):
+            values[name].append(works[name]())
+        for name in works:
+            medians[name].append(statistics.median(values[name]))
+    return medians
+
+
 def number_text(value: float | None) -> str:
     """Three significant digits, without an exponent."""
     if value is None:

@@ -70,11 +70,17 @@ def recording(database: Database, events: int) -> Iterator[None]:
     expect("events in the outbox", row_events(database) - before, events)
 
 
-def pgbench(database: Database, options: str, script: str | None = None) -> float:
-    """Transactions a second, with prepared statements. The default script is TPC-B."""
+def pgbench_arguments(options: str, script: str | None) -> list[str]:
+    """With prepared statements. The default script is TPC-B."""
     arguments = ["--no-vacuum", "--protocol=prepared", *options.split()]
     if script:
         file = scratch_folder("script") / "script.sql"
         file.write_text(f"{script};\n")
         arguments.append(f"--file={file}")
-    return float(re.findall(r"tps = ([\d.]+)", database.run("pgbench", *arguments).stdout)[0])
+    return arguments
+
+
+def pgbench(database: Database, options: str, script: str) -> float:
+    """Transactions a second."""
+    report = database.run("pgbench", *pgbench_arguments(options, script)).stdout
+    return float(re.findall(r"tps = ([\d.]+)", report)[0])

@@ -2,15 +2,13 @@
 
 import functools
 import random
-import statistics
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from urllib.parse import urlencode
 
-from bench.figures import Sheet, turns
+from bench.figures import Sheet, interleaved
 from bench.lab import Lab
 from bench.machine import CORES
 from bench.workload import expect
@@ -115,10 +113,7 @@ def _deep_page(lab: Lab, sheet: Sheet, store: _Store) -> None:
 
 
 def _measure(lab: Lab, requests: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
-    times = defaultdict(list)
-    for name in turns(list(requests), lab.rounds(7)):
-        times[name].append(statistics.median(requests[name]() for _ in range(_REQUESTS)))
-    return times
+    return interleaved(requests, lab.rounds(7), _REQUESTS)
 
 
 def _fill(lab: Lab, postgres: Postgres, rows: int, stack: ExitStack) -> _Store:

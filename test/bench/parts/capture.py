@@ -1,13 +1,15 @@
 """What capture adds to a write, beside other audit triggers and under TPC-B."""
 
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from bench import workload
-from bench.figures import OURS, Sheet, added, turns
+from bench.figures import OURS, Sheet, added, interleaved, turns
 from bench.lab import Lab
 from bench.machine import CORES
-from bench.workload import expect, pgbench, timed, wal_position
+from bench.sliced import sliced_load
+from bench.workload import expect, timed, wal_position
 from harness import Postgres
 
 _PLAIN, _BASELINE, _TABLE_LOG = "unaudited", "PL/pgSQL trigger", "table_log"
@@ -89,21 +91,33 @@ def _write(postgres: Postgres, auditor: _Auditor, rows: int) -> dict[str, tuple[
 
 def tpcb(lab: Lab, sheet: Sheet) -> None:
     rates = defaultdict(list)
-    clients = f"--client={2 * CORES} --jobs={CORES}"
-    with lab.postgres() as postgres:
-        databases = {name: postgres.create_database() for name in (_PLAIN, OURS)}
-        for database in databases.values():
-            database.run("pgbench", "--initialize", f"--scale={lab.size(10)}")
-        for table in _TPCB_TABLES:
-            databases[OURS].execute(f"SELECT audit.enable('{table}')")
-        for database in databases.values():
-            pgbench(database, f"{clients} --time={lab.seconds(2)}")  # to warm up
-        for name in turns(list(databases), lab.rounds(30)):
-            rates[name].append(pgbench(databases[name], f"{clients} --time=1"))
-            lab.say(f"{name}: {rates[name][-1]:,.0f} transactions a second")
-        changes = databases[OURS].value("SELECT count(*) FROM pgbench_history WHERE delta <> 0")
-        expect("events", workload.row_events(databases[OURS]), changes * len(_TPCB_TABLES))
+    names = [_PLAIN, OURS]
+    for _ in range(lab.rounds(7)):
+        for name, [median] in _tpcb_round(lab, names).items():
+            rates[name].append(median)
+            lab.say(f"{name}: {median:,.0f} transactions a second")
+        names.reverse()
 
     rate = sheet.measure("pgbench TPC-B", "transactions a second", rates)
     title = "TPC-B throughput with three tables audited, over unaudited"
     sheet.ratio(title, rate[OURS], rate[_PLAIN], "≥ 0.85", "≥ 0.95")
+
+
+def _tpcb_round(lab: Lab, names: list[str]) -> dict[str, list[float]]:
+    """On a server each: a paused transaction would keep the other's rows from being pruned."""
+    with ExitStack() as servers:
+        databases = {x: servers.enter_context(lab.postgres()).create_database() for x in names}
+        for database in databases.values():
+            database.run("pgbench", "--initialize", f"--scale={lab.size(10)}")
+        for table in _TPCB_TABLES:
+            databases[OURS].execute(f"SELECT audit.enable('{table}')")
+        with ExitStack() as loads:
+            clients = f"--client={2 * CORES} --jobs={CORES}"
+            works = {x: loads.enter_context(sliced_load(databases[x], clients)).rate for x in names}
+            rates = interleaved(works, 1, lab.size(24))
+        [(events, changes)] = databases[OURS].rows(
+            "SELECT (SELECT count(*) FROM audit.outbox WHERE op = 'u'), count(*)"
+            " FROM pgbench_history WHERE delta <> 0"
+        )
+        expect("events", events, changes * len(_TPCB_TABLES))
+    return rates

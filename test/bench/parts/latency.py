@@ -15,12 +15,15 @@ from harness import Database
 
 _RATE = 2000
 _CLIENTS = 4
-_WARM_UP_ROUNDS = 2
+_WARM_UP_ROUNDS = 5  # the broker compiles its code for transactions late
 _CONSUMER = {"enable.partition.eof": False, "fetch.wait.max.ms": 500, "socket.nagle.disable": True}
 
 # Debezium's own guarantee. Beside the default, it shows what Kafka's transactions cost.
 _AT_LEAST_ONCE = f"{OURS}, at_least_once"
-_CONTENDERS = [OURS, DEBEZIUM, _AT_LEAST_ONCE]
+# The forwarder has one set of defaults for drains and for latency. Debezium is tuned for each.
+_AS_IN_DRAINS = f"{DEBEZIUM}, as tuned for drains"
+_TUNINGS = {DEBEZIUM: contenders.FOR_LATENCY, _AS_IN_DRAINS: contenders.FOR_THROUGHPUT}
+_CONTENDERS = [OURS, DEBEZIUM, _AT_LEAST_ONCE, _AS_IN_DRAINS]
 
 Arrivals = list[tuple[float, bytes]]
 
@@ -37,21 +40,21 @@ def latency(lab: Lab, sheet: Sheet) -> None:
         theirs = contenders.debezium_orders(their_server, rows)
 
         def turn(name: str) -> tuple[float, Arrivals]:
-            if name != DEBEZIUM:
+            if name not in _TUNINGS:
                 config = {} if name == OURS else {"kafka": {"delivery": "at_least_once"}}
                 forwarder = contenders.new_forwarder(lab, ours, config)
                 with contenders.streaming(forwarder):
                     return _load(lab, ours, rows, forwarder.topic)
             slot = contenders.new_slot(theirs)
             topic = contenders.debezium_topic(lab, slot)
-            with contenders.debezium(lab, theirs, slot, contenders.FOR_LATENCY):
+            with contenders.debezium(lab, theirs, slot, _TUNINGS[name]):
                 lab.connect.wait_streaming(slot, theirs)
                 return _load(lab, theirs, rows, topic)
 
         for name in (OURS, DEBEZIUM) * _WARM_UP_ROUNDS:
             lab.say(f"warming {name}")
             turn(name)
-        for name in turns(_CONTENDERS, lab.rounds(2)):
+        for name in turns(_CONTENDERS, lab.rounds(3)):
             rate, arrivals = turn(name)
             settled = arrivals[len(arrivals) // 4 :]
             delays = [(at - _commit_time(name, text)) * 1000 for at, text in settled]
@@ -65,12 +68,16 @@ def latency(lab: Lab, sheet: Sheet) -> None:
     p99 = sheet.measure("Commit to consumer, p99", "ms", figures["p99"], "lower")
     title = f"Commit to consumer over Debezium's, p99 at {_RATE:,} a second"
     sheet.ratio(title, p99[OURS], p99[DEBEZIUM], "< 1", "≤ 1/5")
+    sheet.ratio("The same with at_least_once", p99[_AT_LEAST_ONCE], p99[DEBEZIUM])
+    sheet.ratio(
+        "The same by default, over Debezium as tuned for drains", p99[OURS], p99[_AS_IN_DRAINS]
+    )
 
 
 def _commit_time(name: str, record: bytes) -> float:
     """Each side's records carry the time in PostgreSQL's commit record."""
     event = json.loads(record)
-    if name == DEBEZIUM:
+    if name in _TUNINGS:
         return float(event["source"]["ts_us"]) / 1e6
     return datetime.fromisoformat(event["committed_at"]).timestamp()
 

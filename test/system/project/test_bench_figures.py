@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bench import report, results
-from bench.figures import OURS, Ratio, Sheet, added, number_text, percentile, turns
+from bench.figures import OURS, Ratio, Sheet, added, interleaved, number_text, percentile, turns
 
 
 def test_percentile_is_the_nearest_rank():
@@ -20,6 +20,12 @@ def test_added_cost_is_taken_within_each_round():
 
 def test_every_other_round_runs_backwards():
     assert "".join(turns("abc", 3)) == "abccbaabc"
+
+
+def test_interleaved_work_gives_a_median_for_each_round():
+    clock = iter(range(100))
+    works = dict.fromkeys("ab", lambda: next(clock))
+    assert interleaved(works, 2, 3) == {"a": [3, 9], "b": [2, 8]}
 
 
 @pytest.mark.parametrize(
