@@ -92,7 +92,7 @@ def _write(postgres: Postgres, auditor: _Auditor, rows: int) -> dict[str, tuple[
 def tpcb(lab: Lab, sheet: Sheet) -> None:
     rates = defaultdict(list)
     names = [_PLAIN, OURS]
-    for _ in range(lab.rounds(7)):
+    for _ in range(lab.rounds(15)):
         for name, [median] in _tpcb_round(lab, names).items():
             rates[name].append(median)
             lab.say(f"{name}: {median:,.0f} transactions a second")
@@ -114,7 +114,7 @@ def _tpcb_round(lab: Lab, names: list[str]) -> dict[str, list[float]]:
         with ExitStack() as loads:
             clients = f"--client={2 * CORES} --jobs={CORES}"
             works = {x: loads.enter_context(sliced_load(databases[x], clients)).rate for x in names}
-            rates = interleaved(works, 1, lab.size(24))
+            rates = interleaved(works, 1, lab.size(10))
         [(events, changes)] = databases[OURS].rows(
             "SELECT (SELECT count(*) FROM audit.outbox WHERE op = 'u'), count(*)"
             " FROM pgbench_history WHERE delta <> 0"
