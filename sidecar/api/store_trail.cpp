@@ -145,10 +145,11 @@ class StoreTrail : public Trail {
     std::string condition = matches(sql, filter);
     if (paging.after) {
       // The subquery hides the time from the planner, which would spend longer on estimating each
-      // partition's share than it takes to read the page.
-      condition += fmt::format(" AND (at, id) {} ((SELECT {}), {})", backwards ? '<' : '>',
-                               sql.value(to_text(paging.after->at), "timestamptz"),
-                               sql.value(paging.after->id, "uuid"));
+      // partition's share than it takes to read the page. The cursor comes before `from` and `to`,
+      // because PostgreSQL 18 starts its scan at whichever bound is written first.
+      condition = fmt::format("(at, id) {} ((SELECT {}), {}) AND {}", backwards ? '<' : '>',
+                              sql.value(to_text(paging.after->at), "timestamptz"),
+                              sql.value(paging.after->id, "uuid"), condition);
     }
     return read_sorted(connection, sql, condition, backwards ? "at DESC, id DESC" : "at, id",
                        paging.limit);
