@@ -51,7 +51,7 @@ def capture(lab: Lab, sheet: Sheet) -> None:
     times: dict[str, dict[str, list[float]]] = {op: defaultdict(list) for op in _STATEMENTS}
     wal: dict[str, dict[str, list[float]]] = {op: defaultdict(list) for op in _STATEMENTS}
     with lab.postgres() as postgres:
-        for name in turns(list(auditors), lab.rounds(5)):
+        for name in turns(list(auditors), lab.rounds(15)):
             if name == _TABLE_LOG and name in times["insert"]:
                 continue  # one round of it takes as long as all the others
             costs = _write(postgres, auditors[name], rows)

@@ -20,7 +20,7 @@ _CONSUMER = {"enable.partition.eof": False, "fetch.wait.max.ms": 500, "socket.na
 
 # Debezium's own guarantee. Beside the default, it shows what Kafka's transactions cost.
 _AT_LEAST_ONCE = f"{OURS}, at_least_once"
-# The forwarder has one set of defaults for drains and for latency. Debezium is tuned for each.
+# On slow cores, Debezium's small batches overload the machine and its large ones arrive sooner.
 _AS_IN_DRAINS = f"{DEBEZIUM}, as tuned for drains"
 _TUNINGS = {DEBEZIUM: contenders.FOR_LATENCY, _AS_IN_DRAINS: contenders.FOR_THROUGHPUT}
 _CONTENDERS = [OURS, DEBEZIUM, _AT_LEAST_ONCE, _AS_IN_DRAINS]
@@ -66,12 +66,10 @@ def latency(lab: Lab, sheet: Sheet) -> None:
     sheet.measure("The load, as achieved", "transactions a second", figures["rate"])
     sheet.measure("Commit to consumer, median", "ms", figures["p50"])
     p99 = sheet.measure("Commit to consumer, p99", "ms", figures["p99"], "lower")
-    title = f"Commit to consumer over Debezium's, p99 at {_RATE:,} a second"
-    sheet.ratio(title, p99[OURS], p99[DEBEZIUM], "< 1", "≤ 1/5")
-    sheet.ratio("The same with at_least_once", p99[_AT_LEAST_ONCE], p99[DEBEZIUM])
-    sheet.ratio(
-        "The same by default, over Debezium as tuned for drains", p99[OURS], p99[_AS_IN_DRAINS]
-    )
+    best = min(p99[name] for name in _TUNINGS)
+    title = f"Commit to consumer over Debezium's best, p99 at {_RATE:,} a second"
+    sheet.ratio(title, p99[OURS], best, "< 1", "≤ 1/5")
+    sheet.ratio("The same with at_least_once", p99[_AT_LEAST_ONCE], best)
 
 
 def _commit_time(name: str, record: bytes) -> float:
