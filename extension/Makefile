@@ -4,10 +4,15 @@ SOURCE := $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(SOURCE)/tupletrail.control)
 
 # In the order in which they depend on each other.
-SQL_SUBJECTS := schemas outbox capture segments triggers schema_log table_facts table_settings \
-	reconcile enable enable_schema ddl_guard ddl_reach ddl_follow changes table_names row_trail \
-	history coverage table_sql spans row_events snapshot as_of_reach as_of revert_plan revert_steps revert \
-	maintain forwarder status privileges uninstall lock_down
+SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments capture/triggers \
+	ddl/schema_log \
+	$(addprefix capture/,table_facts table_settings reconcile enable enable_schema) \
+	$(addprefix ddl/,guard affected_tables follow) \
+	outbox/changes \
+	$(addprefix lookback/,table_names row_trail history coverage table_sql spans row_events snapshot) \
+	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert) \
+	$(addprefix outbox/,maintain forwarder status) \
+	$(addprefix access/,privileges uninstall lock_down)
 SQL_FILES := $(SQL_SUBJECTS:%=$(SOURCE)/../sql/%.sql)
 
 MODULE_big = tupletrail

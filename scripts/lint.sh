@@ -53,7 +53,7 @@ fi
 
 each '\.[ch]pp$' clang-format --dry-run --Werror
 # CREATE EXTENSION reads its script in the database's encoding, whichever that is.
-if LC_ALL=C grep --line-number --perl-regexp '[^\x00-\x7F]' sql/*.sql; then
+if LC_ALL=C grep --line-number --perl-regexp '[^\x00-\x7F]' sql/*/*.sql; then
   echo "The files in sql/ must be plain ASCII." >&2
   status=1
 fi

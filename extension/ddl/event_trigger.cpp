@@ -1,4 +1,4 @@
-// The event triggers' function. It tells sql/ddl_follow.sql what only the parse tree and the
+// The event triggers' function. It tells sql/ddl/follow.sql what only the parse tree and the
 // caller's own identity can show.
 
 #include "ddl/relevance.hpp"

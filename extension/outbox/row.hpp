@@ -4,7 +4,7 @@
 
 namespace tupletrail {
 
-// The columns of audit.outbox, as sql/outbox.sql declares them.
+// The columns of audit.outbox, as sql/outbox/outbox.sql declares them.
 enum OutboxColumn : int {
   kSeq,
   kAt,
