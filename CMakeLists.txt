@@ -1,6 +1,6 @@
 # Builds the sidecar. The extension is built by PGXS, from extension/Makefile.
 cmake_minimum_required(VERSION 3.22)
-project(tupletrail VERSION 0.1.0 LANGUAGES C CXX)
+project(tupletrail VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TUPLETRAIL_WERROR "Treat compiler warnings as errors" OFF)
 option(TUPLETRAIL_TESTS "Build the unit tests, which need GoogleTest" OFF)

@@ -5,12 +5,13 @@
 namespace tupletrail::postgres {
 namespace {
 
+// The program is upgraded first, so it works with every released extension up to its own version.
 constexpr const char* kOtherVersion = R"(
     SELECT extversion, theirs > ours
     FROM pg_catalog.pg_extension,
         CAST((string_to_array(extversion, '.'))[:2] AS int[]) AS theirs,
         CAST((string_to_array($1, '.'))[:2] AS int[]) AS ours
-    WHERE extname = 'tupletrail' AND theirs <> ours)";
+    WHERE extname = 'tupletrail' AND theirs NOT BETWEEN '{0,1}' AND ours)";
 
 }  // namespace
 
