@@ -90,7 +90,8 @@ format: setup-lint
 
 # The longest first.
 SUITES = forward collect capture project serve commands web shaping
-.PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-memory test-matrix unit-tests
+.PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-large test-memory test-matrix
+.PHONY: unit-tests
 test: test-unit test-fuzz test-pgtap
 	PYTEST="$(PYTEST)" LANES=$(LANES) scripts/run-suites.sh $(SUITES)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
@@ -120,6 +121,9 @@ test-commands: PYTEST_PROCESSES = -n 2
 test-forward: PYTEST_PROCESSES = -n 3
 $(filter-out test-capture,$(SUITES:%=test-%)): setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
+
+test-large: setup-test sidecar
+	FULL_SIZE=1 $(PYTEST) -m large test/system
 
 test-memory: setup-test
 	MEMORY_CHECK=$(MEMORY_CHECKER) $(PYTEST) test/system/test_pgtap.py

@@ -59,6 +59,7 @@ packages_for() {
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
         libprotobuf-dev python3-protobuf python3-pytest-xdist
+      echo "postgresql-$major-partman" "postgresql-$major-repack"
       echo chromium chromium-driver fonts-liberation python3-selenium
       ;;
     lint)

@@ -7,6 +7,7 @@ from harness.kafka import Kafka, Record
 from harness.postgres import Postgres
 from harness.process import Process, run
 from harness.proxy import Proxy
+from harness.sizes import scaled
 from harness.tls import Certificates, certificates
 from harness.wait import wait_until
 from harness.workspace import BINARY, REPOSITORY, reserve_port, scratch_folder, unique_name
@@ -26,6 +27,7 @@ __all__ = [
     "certificates",
     "reserve_port",
     "run",
+    "scaled",
     "scratch_folder",
     "unique_name",
     "wait_until",
