@@ -132,5 +132,6 @@ test-matrix: setup-test
 	@set -e; for major in $(MAJORS); do \
 		echo "PostgreSQL $$major, from conda-forge"; \
 		pg_config=$$($(MODULE) harness.tools $$major); \
-		PG_CONFIG=$$pg_config $(PYTEST) test/system/test_pgtap.py test/system/capture; \
+		PG_CONFIG=$$pg_config $(PYTEST) -m "not debian" \
+			test/system/test_pgtap.py test/system/capture; \
 	done
