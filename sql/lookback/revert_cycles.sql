@@ -1,0 +1,1 @@
+-- Steps that no order of statements can do, as when rows of two tables refer to each other.

@@ -1,0 +1,1 @@
+-- Reads the outbox without holding a lock on each of its segments. Runs with the reader's rights.
