@@ -8,16 +8,24 @@ SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments cap
 	ddl/schema_log \
 	$(addprefix capture/,table_facts table_settings reconcile enable enable_schema) \
 	$(addprefix ddl/,guard affected_tables follow) \
-	outbox/changes \
+	outbox/changes outbox/reading \
 	$(addprefix lookback/,table_names row_trail history coverage table_sql spans row_events snapshot) \
-	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert) \
+	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert_cycles revert) \
 	$(addprefix outbox/,maintain forwarder status) \
-	$(addprefix access/,privileges uninstall lock_down)
-SQL_FILES := $(SQL_SUBJECTS:%=$(SOURCE)/../sql/%.sql)
+	$(addprefix access/,privileges uninstall) \
+	$(addprefix upgrades/,released_grants new_grants)
+sql_files = $(1:%=$(SOURCE)/../sql/%.sql)
+
+# What ALTER EXTENSION can update from, oldest first. sql/upgrades/<release>/ holds the hand-written
+# steps from that release to the next.
+RELEASES := 0.1.0
+steps_from = $(foreach release,$(shell echo $(RELEASES) | sed 's/.*$(1)/$(1)/'),\
+	$(sort $(wildcard $(SOURCE)/../sql/upgrades/$(release)/*.sql)))
+REPEATABLE = awk -f $(SOURCE)/../scripts/repeatable-sql.awk
 
 MODULE_big = tupletrail
 EXTENSION = tupletrail
-DATA_built = tupletrail--$(EXTENSION_VERSION).sql
+DATA_built = tupletrail--$(EXTENSION_VERSION).sql $(RELEASES:%=tupletrail--%--$(EXTENSION_VERSION).sql)
 OBJS = $(patsubst $(SOURCE)/%.cpp,%.o,$(wildcard $(SOURCE)/*.cpp $(SOURCE)/*/*.cpp))
 
 PG_CONFIG ?= pg_config
@@ -37,13 +45,24 @@ override with_llvm = no
 VPATH = $(SOURCE)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+# A build of the same sources in another folder then costs nothing.
+CXX := $(shell command -v ccache) $(CXX)
 
 $(OBJS): | folders
 .PHONY: folders
 folders:
 	@mkdir -p $(sort $(dir $(OBJS)))
 
-$(DATA_built): $(SQL_FILES)
-	cat $^ > $@
+# The folders stand for files that have been removed.
+$(DATA_built): $(SOURCE)/Makefile $(SOURCE)/../scripts/repeatable-sql.awk \
+	$(shell find $(SOURCE)/../sql -type d -o -name '*.sql')
+
+tupletrail--$(EXTENSION_VERSION).sql:
+	cat $(call sql_files,$(SQL_SUBJECTS) access/lock_down access/event_triggers) > $@
+
+$(RELEASES:%=tupletrail--%--$(EXTENSION_VERSION).sql): tupletrail--%--$(EXTENSION_VERSION).sql:
+	cat $(call sql_files,upgrades/start) $(call steps_from,$*) > $@
+	$(REPEATABLE) $(call sql_files,$(SQL_SUBJECTS)) >> $@
+	cat $(call sql_files,upgrades/finish access/event_triggers) >> $@
 
 -include $(OBJS:.o=.d)

@@ -3,33 +3,57 @@
 CREATE VIEW audit_internal.own_objects AS
 SELECT o.kind, o.identity, o.privileges,
        string_to_array(substring(obj_description(d.objid, d.classid::regclass::name)
-                                 FROM 'Needs: ([a-z, ]+)[.]$'), ', ') AS levels
+                                 FROM 'Needs: ([a-z, ]+)[.]$'), ', ')
+           || CASE WHEN o.is_dumped THEN '{backup}'::text[] END AS levels,
+       d.objid
 FROM pg_catalog.pg_depend AS d
 JOIN pg_catalog.pg_extension AS e ON e.oid = d.refobjid AND e.extname = 'tupletrail'
 CROSS JOIN LATERAL (
-    SELECT 'ROUTINE', p.oid::regprocedure::text, p.proacl FROM pg_catalog.pg_proc AS p
+    SELECT 'ROUTINE', p.oid::regprocedure::text, p.proacl, false FROM pg_catalog.pg_proc AS p
     WHERE d.classid = 'pg_proc'::regclass AND p.oid = d.objid
     UNION ALL
-    SELECT 'TABLE', c.oid::regclass::text, c.relacl FROM pg_catalog.pg_class AS c
+    SELECT 'TABLE', c.oid::regclass::text, c.relacl, c.oid = ANY (e.extconfig) FROM pg_catalog.pg_class AS c
     WHERE d.classid = 'pg_class'::regclass AND c.oid = d.objid
     UNION ALL
-    SELECT 'SCHEMA', n.oid::regnamespace::text, n.nspacl FROM pg_catalog.pg_namespace AS n
+    SELECT 'SCHEMA', n.oid::regnamespace::text, n.nspacl, true FROM pg_catalog.pg_namespace AS n
     WHERE d.classid = 'pg_namespace'::regclass AND n.oid = d.objid
-) AS o (kind, identity, privileges)
+) AS o (kind, identity, privileges, is_dumped)
 WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e';
 
 COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, manage, forward.';
 
+-- A role holds a level if it has been granted all of it.
+CREATE VIEW audit_internal.held_levels AS
+WITH needed AS MATERIALIZED (
+    SELECT level, o.objid, o.privileges FROM audit_internal.own_objects AS o, unnest(o.levels) AS level)
+SELECT a.grantee AS role, n.level
+FROM needed AS n, aclexplode(n.privileges) AS a
+WHERE a.grantee NOT IN (0, a.grantor) AND a.privilege_type IN ('SELECT', 'USAGE', 'EXECUTE')
+GROUP BY 1, 2 HAVING count(DISTINCT n.objid) = (SELECT count(*) FROM needed WHERE level = n.level);
+
+CREATE FUNCTION audit_internal.grant_use(kind text, identity text, grantee text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('GRANT %s ON %s %s TO %s',
+                   CASE kind WHEN 'TABLE' THEN 'SELECT' WHEN 'SCHEMA' THEN 'USAGE' ELSE 'EXECUTE' END,
+                   kind, identity, grantee);
+END
+$$;
+
 CREATE FUNCTION audit_internal.grant_level(level text, grantee text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    o audit_internal.own_objects;
 BEGIN
-    FOR o IN SELECT * FROM audit_internal.own_objects WHERE level = ANY (levels) LOOP
-        EXECUTE format('GRANT %s ON %s %s TO %s',
-                       CASE o.kind WHEN 'TABLE' THEN 'SELECT' WHEN 'SCHEMA' THEN 'USAGE' ELSE 'EXECUTE' END,
-                       o.kind, o.identity, grantee);
-    END LOOP;
+    PERFORM audit_internal.grant_use(o.kind, o.identity, grantee)
+    FROM audit_internal.own_objects AS o WHERE level = ANY (o.levels);
+END
+$$;
+
+-- pg_dump reads each segment by its own name, which a grant on the outbox does not cover.
+CREATE FUNCTION audit_internal.let_backups_read(segment regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    PERFORM audit_internal.grant_use('TABLE', segment::text, h.role::regrole::text)
+    FROM audit_internal.held_levels AS h WHERE h.level = 'backup';
 END
 $$;
 

@@ -1,3 +1,4 @@
+-- On update: skip.
 \echo Use "CREATE EXTENSION tupletrail" to load this file. \quit
 
 -- The script would otherwise resolve names in schema audit, where others may have put objects.
@@ -10,6 +11,7 @@ CREATE SCHEMA audit_internal;
 -- "Needs: read" and the like, at the end of a comment, tells audit.allow what to grant.
 -- No function body holds a backslash: its meaning would depend on the caller's settings.
 
+-- On update: skip.
 DO $$
 BEGIN
     IF EXISTS (SELECT FROM pg_catalog.pg_namespace AS n

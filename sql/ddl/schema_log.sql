@@ -19,9 +19,9 @@ CREATE TABLE audit_internal.schema_log (
     relid          oid NOT NULL,
     column_numbers jsonb NOT NULL
 );
-CREATE INDEX ON audit_internal.schema_log (table_id, seq);
-CREATE INDEX ON audit_internal.schema_log (table_name);
-CREATE INDEX ON audit_internal.schema_log (relid);
+CREATE INDEX schema_log_table_id_seq_idx ON audit_internal.schema_log (table_id, seq);
+CREATE INDEX schema_log_table_name_idx ON audit_internal.schema_log (table_name);
+CREATE INDEX schema_log_relid_idx ON audit_internal.schema_log (relid);
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.schema_log', '');
 COMMENT ON TABLE audit_internal.schema_log IS 'Every schema event. Needs: read, forward.';
 

@@ -64,6 +64,7 @@ BEGIN
                    name, tablespace);
     PERFORM audit_internal.make_private('TABLE', c.oid::regclass::text, c.relacl)
     FROM pg_class AS c WHERE c.oid = format('audit.%I', name)::regclass;
+    PERFORM audit_internal.let_backups_read(format('audit.%I', name)::regclass);
     -- extension/outbox/indexes.cpp has a fast path for exactly these.
     EXECUTE format('CREATE INDEX %1$s_by_row ON audit.%1$s (row_locator) %2$s
                         WHERE row_locator IS NOT NULL;
@@ -93,6 +94,7 @@ END
 $$;
 
 -- The server's default, pglz, is several times slower, and writers would pay for it.
+-- On update: skip.
 DO $$
 BEGIN
     ALTER TABLE audit.outbox ALTER old_values SET COMPRESSION lz4, ALTER new_values SET COMPRESSION lz4;

@@ -11,18 +11,23 @@ import shutil
 from pathlib import Path
 
 from harness.process import UNPRIVILEGED, run
-from harness.workspace import BUILD, REPOSITORY, locked, scratch_folder
+from harness.workspace import BUILD, CACHE, REPOSITORY, locked, scratch_folder
 
 # These look for their siblings or their data files, and would follow a link back to the original.
 _RELOCATED_PROGRAMS = ("postgres", "initdb", "pg_ctl", "pg_upgrade")
 _RELOCATED_FOLDERS = ("BINDIR", "PKGLIBDIR", "SHAREDIR")
 _DEBIAN_SHARE = Path("/usr/share/postgresql")
 
+# A folder for each release, with its extension's source and what it has stored.
+RELEASED = REPOSITORY / "test" / "releases"
+RELEASES = sorted(source.parent.name for source in RELEASED.glob("*/extension.tar.xz"))
+
 
 class Installation:
     """`pg_config` defaults to $PG_CONFIG. `sanitize="address"` builds the extension with ASan.
 
-    `installed` is the DESTDIR of an extension that is to be used instead of this checkout's.
+    `installed` is the DESTDIR of an extension that is to be used instead of this checkout's, and
+    `release` the version of a released one.
     """
 
     def __init__(
@@ -30,6 +35,7 @@ class Installation:
         pg_config: str | Path | None = None,
         *,
         installed: Path | None = None,
+        release: str | None = None,
         sanitize: str | None = None,
     ) -> None:
         self.pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
@@ -40,10 +46,25 @@ class Installation:
         self.bin = self._relocated("BINDIR")
         if installed:
             shutil.copytree(installed, self._root, dirs_exist_ok=True)
+        elif release:
+            self._make(*self._released(release), "install", f"DESTDIR={self._root}")
         else:
-            self._stage_extension(sanitize)
+            self.install_checkout(sanitize)
         self._stage_pgtap()
         self._fill()
+
+    def install_checkout(self, sanitize: str | None = None) -> None:
+        """As a package manager would, also under a running server."""
+        folder = BUILD / f"extension-{self._server_digest()}{'-' + sanitize if sanitize else ''}"
+        options = [f"SANITIZE={sanitize}"] if sanitize else []
+        self._make(REPOSITORY, folder, *options, "install", f"DESTDIR={self._root}")
+
+    def add_script_of(self, release: str) -> None:
+        """Allows CREATE EXTENSION ... VERSION of a release, without building its library."""
+        source, folder = self._released(release)
+        script = f"tupletrail--{release}.sql"
+        self._make(source, folder, script)
+        shutil.copy(folder / script, self._relocated("SHAREDIR") / "extension")
 
     def compiler_library(self, name: str) -> str:
         """The path of a runtime library of the compiler that builds the extension."""
@@ -57,15 +78,25 @@ class Installation:
     def _relocated(self, fact: str) -> Path:
         return self._root / self._facts[fact].lstrip("/")
 
-    def _stage_extension(self, sanitize: str | None) -> None:
-        digest = hashlib.sha256(f"{self._facts['BINDIR']}\n".encode()).hexdigest()[:8]
-        folder = BUILD / f"extension-{digest}{'-' + sanitize if sanitize else ''}"
+    def _server_digest(self) -> str:
+        return hashlib.sha256(f"{self._facts['BINDIR']}\n".encode()).hexdigest()[:8]
+
+    def _make(self, source: Path, folder: Path, *arguments: str) -> None:
         make = ["make", f"-j{os.cpu_count()}", "-C", str(folder)]
-        make += ["-f", str(REPOSITORY / "extension" / "Makefile"), f"PG_CONFIG={self.pg_config}"]
-        make += [f"SANITIZE={sanitize}"] if sanitize else []
+        make += ["-f", str(source / "extension" / "Makefile"), f"PG_CONFIG={self.pg_config}"]
         with locked(folder):
-            run([*make, "all"], env=self._tools())
-            run([*make, "install", f"DESTDIR={self._root}"], env=self._tools())
+            run([*make, *arguments], env=self._tools())
+
+    def _released(self, release: str) -> tuple[Path, Path]:
+        """Its source and the folder to build it in. Both outlast the checkout."""
+        archive = RELEASED / release / "extension.tar.xz"
+        digest = hashlib.sha256(archive.read_bytes()).hexdigest()[:8]
+        source = CACHE / f"extension-{release}-{digest}"
+        with locked(source):
+            if not (source / "unpacked").exists():
+                run(["tar", "--extract", "--no-same-owner", "--file", archive, "-C", source])
+                (source / "unpacked").touch()
+        return source, source / f"build-{self.major}-{self._server_digest()}"
 
     def _stage_pgtap(self) -> None:
         """pgTAP is pure SQL, so Debian's files serve an installation that lacks it."""
