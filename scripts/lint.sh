@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # usage: lint.sh [--fix] [FILE or FOLDER]...
 # Runs every linter, by default on the whole repository. --fix formats instead.
+# With $SINCE, it leaves out the files that are the same in that commit.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly PYTHON_TOOLS=(ruff==0.14.0 mypy==1.18.2)
 readonly VENV="${XDG_CACHE_HOME:-$HOME/.cache}/tupletrail/lint-${PYTHON_TOOLS[0]}-${PYTHON_TOOLS[1]}"
-readonly BUILD=${BUILD:-build}
 
 fix=false
 if [[ ${1-} == --fix ]]; then
@@ -14,6 +14,15 @@ if [[ ${1-} == --fix ]]; then
   shift
 fi
 files=$(git ls-files --cached --others --exclude-standard -- "$@")
+if [[ -n ${SINCE-} ]] && git cat-file -e "$SINCE^{commit}" 2> /dev/null; then
+  files=$(
+    git diff --name-only --no-renames --diff-filter=d "$SINCE" -- "$@"
+    git ls-files --others --exclude-standard -- "$@"
+  )
+  echo "Linting what differs from $SINCE: $(wc --words <<< "$files") files."
+elif [[ -n ${SINCE-} ]]; then
+  echo "This clone has no commit $SINCE, so no file is left out."
+fi
 status=0
 
 # each PATTERN COMMAND... runs the command on the files whose names match.
@@ -29,15 +38,16 @@ if [[ ! -x $VENV/bin/mypy ]]; then
 fi
 
 # The web page's linters are pinned by its package-lock.json. Its build uses none of them.
+WEB=$(dirname "$(git ls-files 'sidecar/*/package-lock.json')")
 web() {
-  (cd sidecar/web && "node_modules/.bin/$1" "${@:2}") || status=1
+  (cd "$WEB" && "node_modules/.bin/$1" "${@:2}") || status=1
 }
 readonly WEB_SOURCES=(src static/{index,unbuilt}.html)
 has_web=false
-if grep -qE '^sidecar/web/.*\.(ts|css|html|js|json)$' <<< "$files"; then
+if grep -qE "^$WEB/.*\.(ts|css|html|js|json)$" <<< "$files"; then
   has_web=true
-  if [[ sidecar/web/package-lock.json -nt sidecar/web/node_modules/.package-lock.json ]]; then
-    (cd sidecar/web && npm ci --no-audit --no-fund --loglevel=error > /dev/null)
+  if [[ $WEB/package-lock.json -nt $WEB/node_modules/.package-lock.json ]]; then
+    (cd "$WEB" && npm ci --no-audit --no-fund --loglevel=error > /dev/null)
   fi
 fi
 
@@ -68,11 +78,5 @@ if $has_web; then
   web tsc
   web eslint --max-warnings=0 src
 fi
-
-cmake -B "$BUILD/lint" -DTUPLETRAIL_TESTS=ON > /dev/null
-# Before version 22 it also searches the system's headers, which takes most of its time.
-tidy=(--max-procs "$(nproc)" -I{} clang-tidy-22 --quiet --extra-arg=-fno-caret-diagnostics {})
-each '^(sidecar|test)/.*\.cpp$' "${tidy[@]}" -p "$BUILD/lint"
-each '^extension/.*\.cpp$' "${tidy[@]}" -- -std=c++20 -D_GNU_SOURCE -Iextension \
-  -isystem "$("${PG_CONFIG:-pg_config}" --includedir-server)"
+each '\.[ch]pp$' scripts/tidy.sh
 exit "$status"
