@@ -34,7 +34,8 @@ postgres_major() {
 packages_for() {
   case $1 in
     build)
-      echo g++ make cmake ninja-build pkg-config "postgresql-server-dev-$major" libpq-dev \
+      # If ccache came later, the compiler's command would change and everything be compiled again.
+      echo g++ make cmake ninja-build ccache pkg-config "postgresql-server-dev-$major" libpq-dev \
         librdkafka-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev \
         libre2-dev libgmp-dev \
         libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
@@ -55,7 +56,7 @@ packages_for() {
       ;;
     test)
       packages_for bench
-      echo debhelper ccache git unzip man-db systemd
+      echo debhelper git unzip man-db systemd
       echo "postgresql-$major-pgtap" libtap-parser-sourcehandler-pgtap-perl libgtest-dev \
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
         libprotobuf-dev python3-protobuf python3-pytest-xdist
