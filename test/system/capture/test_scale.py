@@ -1,6 +1,5 @@
-"""Large statements, values and schemas. SCALE_ROWS sets the length of the long statement."""
+"""Large statements, values and schemas."""
 
-import os
 import re
 import threading
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 import trail
 from psycopg import errors
 
-ROWS = int(os.environ.get("SCALE_ROWS", 10_000_000))
+from harness import scaled
 
 
 def peak_private_kb(connection, background, sql):
@@ -26,15 +25,18 @@ def peak_private_kb(connection, background, sql):
     return peak
 
 
+@pytest.mark.large
 def test_memory_is_flat_in_a_long_statement(database, background):
+    """At a tenth of the size, the smallest allocation for each row is still four times too much."""
+    rows = scaled(10_000_000)
     database.execute("CREATE UNLOGGED TABLE n (i int); SELECT audit.enable('n')")
     insert = "INSERT INTO n SELECT generate_series(1, {})"
     # Only the long statement would load the JIT compiler.
     with database.connect(options="-c jit=off") as connection:
         short = peak_private_kb(connection, background, insert.format(1000))
-        long = peak_private_kb(connection, background, insert.format(ROWS))
+        long = peak_private_kb(connection, background, insert.format(rows))
     assert long - short < 4096
-    assert database.value("SELECT count(*) FROM audit.outbox WHERE op = 'i'") == ROWS + 1000
+    assert database.value("SELECT count(*) FROM audit.outbox WHERE op = 'i'") == rows + 1000
 
 
 def test_memory_is_flat_over_many_subtransactions(audited, background):

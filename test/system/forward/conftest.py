@@ -7,11 +7,6 @@ from harness import Kafka, Postgres, Proxy
 from harness.pipeline import Pipeline
 
 
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """The longest go first, so that the other processes work through the rest meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_sizes.py")
-
-
 @pytest.fixture
 def pipeline(postgres: Postgres, kafka: Kafka) -> Iterator[Pipeline]:
     """Writers at work in a new database of the shared server."""

@@ -5,17 +5,19 @@ import re
 
 import pytest
 
-from harness import Postgres, Record, checker, faults
+from harness import Postgres, Record, checker, faults, scaled
 from harness.pipeline import require_none
 
 MEMORY_LIMIT = 128 << 20
+# Less than the records of any of these cases, even at a tenth of its size.
+GROWTH_LIMIT = 32 << 20
 BULK_KEY = re.compile(rb'"table":"bulk","key":{"id":(\d+)}')
 
 
-def verify_in_bounded_memory(pipeline, bulk_rows):
+def verify_in_bounded_memory(pipeline, bulk_rows, memory_at_rest):
     """As `Pipeline.verify`, but counts the bulk rows rather than keep their events."""
     pipeline.drain(timeout=1200)
-    assert pipeline.forwarder.peak_memory() < MEMORY_LIMIT
+    assert pipeline.forwarder.peak_memory() < min(MEMORY_LIMIT, memory_at_rest + GROWTH_LIMIT)
     arrivals = bytearray(bulk_rows + 1)
 
     def others():
@@ -33,25 +35,28 @@ def verify_in_bounded_memory(pipeline, bulk_rows):
 
 
 def stream_from_a_roomy_server(pipeline_on, config=None):
+    """Returns the pipeline, and its forwarder's memory under the writers' light load."""
     pipeline = pipeline_on(Postgres(settings={"max_wal_size": "8GB", "autovacuum": "off"}))
     pipeline.stream(config)
     pipeline.stop_watching()
-    return pipeline
+    return pipeline, pipeline.forwarder.peak_memory()
 
 
+@pytest.mark.large
 @pytest.mark.timeout(1800)
-def test_transaction_of_five_million_rows(pipeline_on):
-    rows = 5_000_000
-    pipeline = stream_from_a_roomy_server(pipeline_on)
+def test_huge_transaction(pipeline_on):
+    rows = scaled(5_000_000)
+    pipeline, memory_at_rest = stream_from_a_roomy_server(pipeline_on)
     pipeline.database.execute("INSERT INTO bulk SELECT generate_series(1, %s)", [rows])
-    verify_in_bounded_memory(pipeline, rows)
+    verify_in_bounded_memory(pipeline, rows, memory_at_rest)
 
 
 def write_backlog(pipeline):
     """A weekend at three events a second: 100,000 transactions, and 400 MB as records."""
+    transactions = scaled(100_000)
     pipeline.database.execute(
-        """DO $$ BEGIN
-            FOR n IN 1..100000 LOOP
+        f"""DO $$ BEGIN
+            FOR n IN 1..{transactions} LOOP
                 INSERT INTO bulk (body)
                 SELECT repeat(md5(random()::text), 10) FROM generate_series(1, 6);
                 COMMIT;
@@ -59,25 +64,27 @@ def write_backlog(pipeline):
         END $$""",
         options="-c synchronous_commit=off",
     )
-    return 600_000
+    return 6 * transactions
 
 
+@pytest.mark.large
 def test_backlog_from_a_weekend_without_kafka(pipeline_on, kafka):
     with kafka.proxy() as proxy:
         proxied = {"kafka": {"brokers": kafka.addresses("PROXIED")}}
-        pipeline = stream_from_a_roomy_server(pipeline_on, proxied)
+        pipeline, memory_at_rest = stream_from_a_roomy_server(pipeline_on, proxied)
         proxy.pause()
         rows = write_backlog(pipeline)
         proxy.resume()
-        verify_in_bounded_memory(pipeline, rows)
+        verify_in_bounded_memory(pipeline, rows, memory_at_rest)
 
 
+@pytest.mark.large
 def test_backlog_from_a_weekend_that_lost_the_slot(pipeline_on):
-    pipeline = stream_from_a_roomy_server(pipeline_on)
+    pipeline, memory_at_rest = stream_from_a_roomy_server(pipeline_on)
     with faults.forwarders_away(pipeline, "killed"):
         faults.drop_slot(pipeline)
         rows = write_backlog(pipeline)
-    verify_in_bounded_memory(pipeline, rows)
+    verify_in_bounded_memory(pipeline, rows, memory_at_rest)
 
 
 def test_20_mb_value_goes_out_in_parts_which_tail_joins(pipeline):
