@@ -15,10 +15,9 @@ LANES ?= 3
 PYTHON ?= /usr/bin/python3
 
 export PG_CONFIG BUILD WERROR
+# With these, a build in another folder, such as the tests' fresh clone, finds its objects in ccache.
 export CCACHE_BASEDIR ?= $(CURDIR)
-ifneq ($(shell command -v ninja),)
-export CMAKE_GENERATOR ?= Ninja
-endif
+export CCACHE_NOHASHDIR ?= 1
 
 VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" extension/tupletrail.control)
 
@@ -29,7 +28,9 @@ MAKEFLAGS += --no-print-directory
 EXTENSION_BUILD = $(BUILD)/extension-$(shell $(PG_CONFIG) --bindir | sha256sum | cut -c1-8)
 EXTENSION = $(MAKE) -j$(JOBS) -C $(EXTENSION_BUILD) -f $(CURDIR)/extension/Makefile \
 	PG_CONFIG=$(PG_CONFIG)
-CONFIGURE = cmake -B $(BUILD)/sidecar --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) \
+# Ninja is looked for only now, since an earlier target may have installed it.
+CONFIGURE = $(if $(CMAKE_GENERATOR),,$(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja)) \
+	cmake -B $(BUILD)/sidecar --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) \
 	-DTUPLETRAIL_WERROR=$(if $(WERROR),ON,OFF) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD)/sidecar --parallel $(JOBS)
 CTEST = ctest --test-dir $(BUILD)/sidecar --output-on-failure --no-tests=error --parallel $(JOBS)
@@ -71,7 +72,7 @@ dist:
 	@mkdir -p $(DIST)
 	git archive --prefix=tupletrail-$(VERSION)/ --output=$(DIST)/tupletrail-$(VERSION).zip HEAD
 
-.PHONY: demo bench soak lint format
+.PHONY: demo bench soak lint lint-changed mark-linted format
 demo: setup-servers sidecar
 	@$(MODULE) demo
 
@@ -85,20 +86,33 @@ soak: setup-servers sidecar
 lint: setup-lint
 	scripts/lint.sh $(FILES)
 
+# .ci/linted names a commit that has passed. Left behind, it only makes more be linted.
+lint-changed: setup-lint
+	SINCE=$$(cat .ci/linted) scripts/lint.sh
+
+mark-linted: lint-changed
+	@test -z "$$(git status --porcelain)" || { echo "Commit your changes first." >&2; exit 1; }
+	git rev-parse HEAD > .ci/linted
+
 format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
 # The longest first.
-SUITES = forward collect capture project serve commands web shaping
+SUITES = project forward collect commands capture web serve shaping
+# The project's tests run make in the folder where the unit tests are built, so they take turns.
+SCHEDULE = $(SUITES:project=unit+fuzz+project) pgtap
 .PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-large test-memory test-matrix
-.PHONY: unit-tests
-test: test-unit test-fuzz test-pgtap
-	PYTEST="$(PYTEST)" LANES=$(LANES) scripts/run-suites.sh $(SUITES)
+.PHONY: fetch unit-tests
+test: setup-test extension sidecar
+	LANES=$(LANES) scripts/run-suites.sh $(SCHEDULE)
 	@command -v micromamba > /dev/null || printf '%s\n' '' \
 		'*** NOT EVERYTHING WAS TESTED: micromamba is not installed. ***' \
 		'*** The tests marked SKIPPED above need conda-forge: failover slots (PostgreSQL 17+),' \
 		'*** pg_upgrade to a newer major version, SCRAM (a newer librdkafka),' \
 		'*** the search index (OpenSearch) and the S3 archive (SeaweedFS).'
+
+fetch: setup-test
+	@$(MODULE) harness.fetch
 
 unit-tests: setup-test
 	$(CONFIGURE) -DTUPLETRAIL_TESTS=ON
@@ -117,8 +131,7 @@ test-capture: setup-test
 	$(PYTEST) test/system/capture
 
 # These mostly wait. Each process starts servers of its own.
-test-commands: PYTEST_PROCESSES = -n 2
-test-forward: PYTEST_PROCESSES = -n 3
+test-commands test-forward: PYTEST_PROCESSES = -n 2
 $(filter-out test-capture,$(SUITES:%=test-%)): setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 

@@ -1,6 +1,7 @@
 """Jars from Maven, and the command that runs them."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,7 +30,10 @@ def resolve_jars(artifacts: Sequence[str]) -> Path:
     with locked(folder):
         if not jars.exists():
             (folder / "pom.xml").write_text(pom)
-            run(["mvn", "-B", "-q", _COPY_DEPENDENCIES, "-DoutputDirectory=partial"], cwd=folder)
+            command = ["mvn", "-B", "-q", _COPY_DEPENDENCIES, "-DoutputDirectory=partial"]
+            # A second choice of collector would be refused, so the caller's own options win whole.
+            options = os.environ.get("MAVEN_OPTS") or " ".join(QUICK_START)
+            run(command, cwd=folder, env={"MAVEN_OPTS": options})
             (folder / "partial").rename(jars)
     return jars
 

@@ -9,7 +9,7 @@ from typing import Any
 from harness.java import QUICK_START
 from harness.process import Process, give_to_server_user
 from harness.service import Service
-from harness.tools import conda_environment
+from harness.tools import opensearch_environment
 from harness.workspace import LOOPBACK, listens, reserve_port, scratch_folder
 
 # The others only slow the start, and none of these calls out.
@@ -20,7 +20,7 @@ class OpenSearch(Process, Service):
     """`start` does nothing while it runs; after `kill` it comes back with its data."""
 
     def __init__(self) -> None:
-        prefix = conda_environment("opensearch-3.5.0", "opensearch=3.5.0")
+        prefix = opensearch_environment()
         installed = prefix / "libexec" / "opensearch"
         self.port = reserve_port()
         self.url = f"http://{LOOPBACK}:{self.port}"

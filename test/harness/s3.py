@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 
 from harness.process import Process, run
 from harness.service import Service
-from harness.tools import conda_environment
+from harness.tools import seaweedfs
 from harness.workspace import LOOPBACK, listens, reserve_port, scratch_folder, unique_name
 
 ACCESS_KEY_ID = "harness"
@@ -16,7 +16,7 @@ SECRET_ACCESS_KEY = "not/a+secret"
 
 class S3(Process, Service):
     def __init__(self) -> None:
-        weed = conda_environment("seaweedfs-4.18", "seaweedfs=4.18") / "bin" / "weed"
+        weed = seaweedfs()
         data = scratch_folder("seaweedfs-data")
         identity = {
             "name": "harness",

@@ -52,6 +52,15 @@ def new_librdkafka() -> str:
     return f"{folder}/librdkafka.so.1:{folder}/libcrypto.so.3"
 
 
+def opensearch_environment() -> Path:
+    """It has a JVM of its own."""
+    return conda_environment("opensearch-3.5.0", "opensearch=3.5.0")
+
+
+def seaweedfs() -> Path:
+    return conda_environment("seaweedfs-4.18", "seaweedfs=4.18") / "bin" / "weed"
+
+
 def promtool() -> Path:
     """Unpacked, because installing Debian 12's package would start a Prometheus server."""
     if installed := shutil.which("promtool"):
