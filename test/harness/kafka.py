@@ -47,6 +47,14 @@ class Record:
         return value
 
 
+def assign_from_start(consumer: Any, topic: str) -> set[int]:
+    """Returns the topic's partitions, of which a missing topic has none."""
+    # A consumer that has not asked for the leaders itself waits half a second before it reads.
+    partitions = set(consumer.list_topics(topic, timeout=_TIMEOUT).topics[topic].partitions)
+    consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in partitions])
+    return partitions
+
+
 class Kafka(Service):
     """`secure` adds the listeners SSL, SASL_PLAINTEXT and SASL_SSL, and turns ACLs on."""
 
@@ -180,9 +188,8 @@ class Kafka(Service):
 
     def messages(self, topic: str, isolation: str = "read_committed") -> Iterator[Any]:
         """The same as the client gives them, which is several times faster."""
-        unfinished = set(self.partitions(topic))
         with closing(self.consumer({"isolation.level": isolation})) as consumer:
-            consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
+            unfinished = assign_from_start(consumer, topic)
             deadline = time.monotonic() + _TIMEOUT
             while unfinished:
                 if time.monotonic() > deadline:

@@ -6,12 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
-
 from harness import checker, load
 from harness.checker import Event, Problem
 from harness.forwarder import Forwarder
-from harness.kafka import Kafka, Record
+from harness.kafka import Kafka, Record, assign_from_start
 from harness.postgres import Postgres
 from harness.service import Service
 from harness.wait import wait_until
@@ -149,12 +147,10 @@ class Pipeline(Service):
 
     def _poll(self) -> list[bytes]:
         if self._consumer is None:
-            if not (partitions := self.kafka.partitions(self.topic)):
+            if not self.kafka.partitions(self.topic):
                 return []
             self._consumer = self.kafka.consumer()
-            self._consumer.assign(
-                [TopicPartition(self.topic, p, OFFSET_BEGINNING) for p in partitions]
-            )
+            assign_from_start(self._consumer, self.topic)
         return [m.value() for m in self._consumer.consume(100_000, 0.02) if not m.error()]
 
 

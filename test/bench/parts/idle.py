@@ -18,6 +18,7 @@ def idle(lab: Lab, sheet: Sheet) -> None:
         with contenders.streaming(forwarder), database.connect() as session:
             database.execute(f"UPDATE orders SET {workload.CHANGE}")
             forwarder.wait_drained()
+            lab.kafka.wait_settled(forwarder.topic)
             updates = [x for x in lab.kafka.events(forwarder.topic) if x["op"] == "update"]
             workload.expect("updates in Kafka", len(updates), 1)
             backends = "SELECT pid FROM pg_stat_activity WHERE application_name = 'tupletrail'"
