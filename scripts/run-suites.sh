@@ -10,7 +10,7 @@ run_in_turn() {
   local suite output status=0
   for suite in ${1//+/ }; do
     output=$(scripts/timed.sh "test-$suite" \
-      make --assume-old=setup-test --assume-old=sidecar "test-$suite" 2>&1) || status=1
+      make --assume-old=setup-test --assume-old=sidecar "test-$suite") || status=1
     printf '\n=== test-%s\n%s\n' "$suite" "$output"
   done
   return "$status"
