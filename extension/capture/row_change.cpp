@@ -1,6 +1,8 @@
 #include "capture/row_change.hpp"
 
 #include "capture/origin.hpp"
+#include "outbox/large_values.hpp"
+#include "text/jsonb_size.hpp"
 #include "text/row_locator.hpp"
 
 namespace tupletrail {
@@ -48,7 +50,9 @@ class ChangeWriter {
       if (key_changed) event[kOldKey] = write_key(*before_);
       if (before_ != nullptr) event[kOldValues] = write_values(*before_);
       if (after_ != nullptr) event[kNewValues] = write_values(*after_);
+      if (form_changed_) discard_values(event);
     } while (form_changed_);
+    event.has_large_values = has_large_values_;
     if (needs_notes_) event[kNotes] = write_notes();
   }
 
@@ -61,6 +65,13 @@ class ChangeWriter {
   };
 
   State& state_of(const RecordedColumn& column) { return states_[&column - plan_.columns.data()]; }
+
+  void discard_values(Event& event) {
+    for (const OutboxColumn column : {kOldValues, kNewValues}) {
+      if (event[column] != nullptr) pfree(const_cast<text*>(std::exchange(event[column], nullptr)));
+    }
+    has_large_values_ = false;
+  }
 
   void write_member(JsonBuffer& out, const RecordedColumn& column, const RowVersion& row) {
     State& state = state_of(column);
@@ -97,27 +108,13 @@ class ChangeWriter {
   const text* finish(JsonBuffer& out, const RowVersion& row) {
     out.close('}');
     if (out.is_too_large()) refuse_too_large(row);
-    // jsonb can take several times the room of the text.
-    if (out.size() > kMaxJsonBytes / 16 && !form_changed_) check_fits_jsonb(out, row);
-    return out.as_text();
-  }
-
-  void check_fits_jsonb(const JsonBuffer& json, const RowVersion& row) {
-    MemoryContext memory = CurrentMemoryContext;
-    PG_TRY();
-    { DirectFunctionCall1(jsonb_in, CStringGetDatum(pnstrdup(json.view().data(), json.size()))); }
-    PG_CATCH();
-    {
-      // "invalid memory alloc request size" is an internal error.
-      if (geterrcode() != ERRCODE_PROGRAM_LIMIT_EXCEEDED &&
-          geterrcode() != ERRCODE_INTERNAL_ERROR) {
-        PG_RE_THROW();
-      }
-      MemoryContextSwitchTo(memory);
-      FlushErrorState();
-      refuse_too_large(row);
+    if (out.size() >= kLargeValuesBytes && !form_changed_) [[unlikely]] {
+      has_large_values_ = true;
+      // jsonb can take several times the room of the text.
+      if (out.size() > kMaxJsonBytes / 16 && !pure::fits_in_jsonb(out.view()))
+        refuse_too_large(row);
     }
-    PG_END_TRY();
+    return out.as_text();
   }
 
   [[noreturn]] void refuse_too_large(const RowVersion& row) {
@@ -175,6 +172,7 @@ class ChangeWriter {
   State* states_;
   bool form_changed_ = false;
   bool needs_notes_ = false;
+  bool has_large_values_ = false;
 };
 
 std::optional<int64> locator_of(const TablePlan& plan, const text* key) {

@@ -1,6 +1,7 @@
 #include "outbox/batch.hpp"
 
 #include "outbox/insert.hpp"
+#include "outbox/large_values.hpp"
 
 // A statement with events waiting may call a function that writes inside a subtransaction. To keep
 // the order, the outer events are then written by that subtransaction, and share its fate. So a
@@ -12,6 +13,7 @@ namespace {
 // Larger batches save little, and malloc would hand their memory back to the system each time.
 constexpr size_t kMaxBatchEvents = 128;
 constexpr size_t kMaxBatchBytes = size_t{32} * 1024;
+static_assert(kMaxBatchBytes < kLargeValuesBytes, "a batch may be written twice");
 constexpr int kUnwritten = 0;
 
 struct Batch {
@@ -62,7 +64,7 @@ void discard_batches(Predicate is_done) {
   }
 }
 
-void discard_settled_batches() {
+void discard_finished_batches() {
   discard_batches([](const Batch& batch) {
     return batch.written_level != kUnwritten && batch.written_level <= batch.owner_level;
   });
@@ -119,7 +121,7 @@ void end_subtransaction(bool committed) {
     batch->written_level = committed ? level - 1 : kUnwritten;
     was_undone |= !committed;
   }
-  discard_settled_batches();
+  discard_finished_batches();
 }
 
 void on_subtransaction(SubXactEvent event, SubTransactionId /*own*/, SubTransactionId /*parent*/,
@@ -184,7 +186,7 @@ void flush_events() {
     insert_now({batch->events.data(), batch->count});
     batch->written_level = GetCurrentTransactionNestLevel();
   }
-  discard_settled_batches();
+  discard_finished_batches();
 }
 
 }  // namespace tupletrail

@@ -1,5 +1,6 @@
 #include "outbox/insert.hpp"
 
+#include "outbox/large_values.hpp"
 #include "outbox/segment.hpp"
 #include "outbox/sequence.hpp"
 
@@ -24,7 +25,9 @@ HeapTuple form_tuple(const OpenSegment& segment, const Event& event, int64 seq, 
     values[kSchemaName + at] = PointerGetDatum(event.texts[at]);
     nulls[kSchemaName + at] = event.texts[at] == nullptr;
   }
-  return heap_form_tuple(RelationGetDescr(segment.relation), values.data(), nulls.data());
+  TupleDesc columns = RelationGetDescr(segment.relation);
+  return event.has_large_values ? form_large_tuple(columns, values.data(), nulls.data())
+                                : heap_form_tuple(columns, values.data(), nulls.data());
 }
 
 // Sets each tuple's t_self.
@@ -60,7 +63,12 @@ int64 insert_events(std::span<const Event> events) {
   for (int64 at = 0; at < count; ++at) {
     tuples[at] = form_tuple(segment, events[at], first_seq + at, txid);
   }
-  store_tuples(segment.relation, tuples);
+  if (events.front().has_large_values) [[unlikely]] {
+    // It is too large for a batch, and so comes alone.
+    insert_large_tuple(segment.relation, tuples.front());
+  } else {
+    store_tuples(segment.relation, tuples);
+  }
   segment.indexes.insert(segment.relation, {events, tuples, first_seq, txid});
   table_close(segment.relation, NoLock);
   return first_seq + count - 1;

@@ -50,6 +50,8 @@ struct Event {
   std::optional<int64> row_locator;
   std::optional<int64> old_row_locator;
   std::array<const text*, kOutboxColumns - kSchemaName> texts;  // nullptr is NULL
+  // Then old and new values are allocations of their own, and writing the event may free them.
+  bool has_large_values = false;
 
   const text*& operator[](OutboxColumn column) { return texts[column - kSchemaName]; }
 };

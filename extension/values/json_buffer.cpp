@@ -22,10 +22,16 @@ bool JsonBuffer::admit(size_t bytes) {
   return !skipped_;
 }
 
+void JsonBuffer::expect(size_t bytes) {
+  constexpr size_t kRoomForTheRest = 1024;
+  if (size() + bytes <= kMaxJsonBytes) reserve(bytes + kRoomForTheRest);
+}
+
 void JsonBuffer::append_string(std::string_view value) {
   // In pieces, so that the room kept for the worst case stays small.
   constexpr size_t kPieceBytes = 8192;
   append('"');
+  if (value.size() > kPieceBytes) expect(value.size() + kPieceBytes * pure::kMaxEscapeGrowth);
   while (!value.empty() && admit(value.size())) {
     const std::string_view piece = value.substr(0, kPieceBytes);
     commit(pure::write_escaped(reserve(piece.size() * pure::kMaxEscapeGrowth), piece));
@@ -34,11 +40,8 @@ void JsonBuffer::append_string(std::string_view value) {
   append('"');
 }
 
-void JsonBuffer::append_hex_string(std::string_view prefix, std::string_view bytes) {
-  append('"');
-  append(prefix);
+void JsonBuffer::append_hex(std::string_view bytes) {
   if (admit(bytes.size() * 2)) commit(pure::write_hex(reserve(bytes.size() * 2), bytes));
-  append('"');
 }
 
 }  // namespace tupletrail

@@ -19,6 +19,9 @@ class JsonBuffer {
   }
   void commit(char* end) { end_ = end; }
 
+  // Grows once for a long value that is about to come in pieces.
+  void expect(size_t bytes);
+
   void append(char byte) {
     *reserve(1) = byte;
     ++end_;
@@ -28,7 +31,7 @@ class JsonBuffer {
     end_ += json.size();
   }
   void append_string(std::string_view value);
-  void append_hex_string(std::string_view prefix, std::string_view bytes);
+  void append_hex(std::string_view bytes);
 
   // Ends an object or array whose items were each followed by a comma.
   void close(char bracket) {

@@ -37,8 +37,29 @@ bool write_text(JsonBuffer& out, Datum value) {
   return true;
 }
 
+// The JSON alone is twice the value, so the value is not held beside it.
+void write_hex_in_slices(JsonBuffer& out, varlena* stored, size_t bytes) {
+  constexpr int32 kSliceBytes = 256 * 1024;
+  out.expect(2 * bytes);
+  for (size_t at = 0; at < bytes && !out.is_too_large(); at += kSliceBytes) {
+    CHECK_FOR_INTERRUPTS();
+    varlena* slice = detoast_attr_slice(stored, static_cast<int32>(at), kSliceBytes);
+    out.append_hex(bytes_of(slice));
+    pfree(slice);
+  }
+}
+
 bool write_bytea(JsonBuffer& out, Datum value) {
-  out.append_hex_string(R"(\\x)", detoasted_bytes(value));
+  auto* stored = reinterpret_cast<varlena*>(DatumGetPointer(value));
+  out.append(R"("\\x)");
+  // A compressed value can only be read from its start.
+  if (VARATT_IS_EXTERNAL_ONDISK(stored) &&
+      toast_datum_size(value) + VARHDRSZ == toast_raw_datum_size(value)) {
+    write_hex_in_slices(out, stored, toast_datum_size(value));
+  } else {
+    out.append_hex(detoasted_bytes(value));
+  }
+  out.append('"');
   return true;
 }
 

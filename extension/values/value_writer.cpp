@@ -4,65 +4,87 @@
 #include "values/jsonb.hpp"
 
 namespace tupletrail {
+namespace {
 
-ValueWriter::Shape ValueWriter::shape_of(Oid base_type) {
-  if (scalar_writer_for(base_type) != nullptr) return Shape::kScalar;
-  if (base_type == JSONBOID) return Shape::kJsonb;
+MemoryContext make_scratch_memory() {
+  return AllocSetContextCreate(CurrentMemoryContext, "tupletrail value", ALLOCSET_DEFAULT_SIZES);
+}
+
+}  // namespace
+
+ValueWriter::Kind ValueWriter::kind_of(Oid base_type) {
+  if (scalar_writer_for(base_type) != nullptr) return Kind::kScalar;
+  if (base_type == JSONBOID) return Kind::kJsonb;
   // json keeps its spelling, and the vectors count from 0.
   if (base_type == JSONOID || base_type == INT2VECTOROID || base_type == OIDVECTOROID) {
-    return Shape::kTextOnly;
+    return Kind::kTextOnly;
   }
-  if (OidIsValid(get_element_type(base_type))) return Shape::kArray;
-  return get_typtype(base_type) == TYPTYPE_COMPOSITE ? Shape::kComposite : Shape::kString;
+  if (OidIsValid(get_element_type(base_type))) return Kind::kArray;
+  return get_typtype(base_type) == TYPTYPE_COMPOSITE ? Kind::kComposite : Kind::kString;
 }
 
 ValueWriter* ValueWriter::make(Oid type) {
   check_stack_depth();
   auto* writer = allocate<ValueWriter>();
   writer->type_ = getBaseType(type);
-  writer->shape_ = shape_of(writer->type_);
+  writer->kind_ = kind_of(writer->type_);
   writer->scalar_ = scalar_writer_for(writer->type_);
   writer->text_form_.init(writer->type_);
   get_typlenbyvalalign(writer->type_, &writer->length_, &writer->by_value_, &writer->alignment_);
-  if (writer->shape_ == Shape::kArray) {
+  if (writer->kind_ == Kind::kArray) {
     writer->element_ = make(get_element_type(writer->type_));
     // Arrays of a domain over an array would read back as one array of more dimensions.
-    const Shape element = writer->element_->shape_;
-    if (element == Shape::kTextOnly || element == Shape::kArray) writer->shape_ = Shape::kTextOnly;
+    const Kind element = writer->element_->kind_;
+    if (element == Kind::kTextOnly || element == Kind::kArray) writer->kind_ = Kind::kTextOnly;
   }
   return writer;
 }
 
 bool ValueWriter::write(JsonBuffer& out, Datum value, Form form) {
+  if (length_ != -1 || !VARATT_IS_EXTERNAL(DatumGetPointer(value))) [[likely]] {
+    return write_in_form(out, value, form);
+  }
+  // What is read of a long value, and made of it, goes as soon as it is written.
+  MemoryContext scratch = make_scratch_memory();
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  const bool is_exact = write_in_form(out, value, form);
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+  return is_exact;
+}
+
+inline bool ValueWriter::write_in_form(JsonBuffer& out, Datum value, Form form) {
   if (form == Form::kJson) {
     const size_t start = out.size();
     return write_json(out, value, 0) && converts_to_utf8(out.view().substr(start));
   }
-  const std::string_view text_form = text_form_.of(value);
+  // json is stored as its text, which the output function would only copy.
+  const std::string_view text_form =
+      type_ == JSONOID ? detoasted_bytes(value) : text_form_.of(value);
   if (converts_to_utf8(text_form)) {
     out.append_string(text_form);
   } else {
-    out.append(R"({"hex":)");
-    out.append_hex_string("", text_form);
-    out.append('}');
+    out.append(R"({"hex":")");
+    out.append_hex(text_form);
+    out.append(R"("})");
   }
   return true;
 }
 
 bool ValueWriter::write_json(JsonBuffer& out, Datum value, int depth) {
-  switch (shape_) {
-    case Shape::kScalar:
+  switch (kind_) {
+    case Kind::kScalar:
       return scalar_(out, value);
-    case Shape::kString:
+    case Kind::kString:
       out.append_string(text_form_.of(value));
       return true;
-    case Shape::kJsonb: {
+    case Kind::kJsonb: {
       Jsonb* document = DatumGetJsonbP(value);
       return !is_jsonb_null(document) && write_jsonb(out, document, depth);
     }
-    case Shape::kArray:
+    case Kind::kArray:
       return write_array(out, value, depth);
-    case Shape::kComposite:
+    case Kind::kComposite:
       return write_composite(out, value, depth);
     default:
       return false;
@@ -79,14 +101,20 @@ bool ValueWriter::write_array(JsonBuffer& out, Datum value, int depth) {
   const std::span<const int> lower_bounds(ARR_LBOUND(array), dimensions);
   if (std::ranges::any_of(lower_bounds, [](int bound) { return bound != 1; })) return false;
 
-  ArrayItems items{};
-  int count = 0;
-  deconstruct_array(array, ARR_ELEMTYPE(array), element_->length_, element_->by_value_,
-                    element_->alignment_, &items.values, &items.nulls, &count);
-  return write_dimension(out, {ARR_DIMS(array), dimensions}, items, depth);
+  constexpr size_t kLongArrayBytes = size_t{64} * 1024;
+  ArrayMetaState layout{};
+  layout.typlen = element_->length_;
+  layout.typbyval = element_->by_value_;
+  layout.typalign = element_->alignment_;
+  const ArrayItems items{array_create_iterator(array, 0, &layout),
+                         ARR_SIZE(array) > kLongArrayBytes ? make_scratch_memory() : nullptr};
+  const bool is_exact = write_dimension(out, {ARR_DIMS(array), dimensions}, items, depth);
+  if (items.scratch != nullptr) MemoryContextDelete(items.scratch);
+  array_free_iterator(items.iterator);
+  return is_exact;
 }
 
-bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes, ArrayItems& items,
+bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes, const ArrayItems& items,
                                   int depth) {
   if (++depth > kMaxJsonDepth) return false;
   out.append('[');
@@ -94,9 +122,7 @@ bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes, A
     CHECK_FOR_INTERRUPTS();
     if (sizes.size() > 1) {
       if (!write_dimension(out, sizes.subspan(1), items, depth)) return false;
-    } else if (const int item = items.next++; items.nulls[item]) {
-      out.append("null");
-    } else if (!write_element(out, items.values[item], depth)) {
+    } else if (!write_next_element(out, items, depth)) {
       return false;
     }
     out.append(',');
@@ -105,10 +131,24 @@ bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes, A
   return true;
 }
 
-bool ValueWriter::write_element(JsonBuffer& out, Datum value, int depth) {
+bool ValueWriter::write_next_element(JsonBuffer& out, const ArrayItems& items, int depth) {
+  Datum value = 0;
+  bool is_null = true;
+  array_iterate(items.iterator, &value, &is_null);
+  if (is_null) {
+    out.append("null");
+    return true;
+  }
   const size_t start = out.size();
+  MemoryContext caller = CurrentMemoryContext;
+  if (items.scratch != nullptr) {
+    MemoryContextReset(items.scratch);
+    MemoryContextSwitchTo(items.scratch);
+  }
+  const bool is_exact = element_->write_json(out, value, depth);
+  MemoryContextSwitchTo(caller);
   // A jsonb element that is an array would read back as one more dimension.
-  return element_->write_json(out, value, depth) && !out.view().substr(start).starts_with('[');
+  return is_exact && !out.view().substr(start).starts_with('[');
 }
 
 bool ValueWriter::write_composite(JsonBuffer& out, Datum value, int depth) {

@@ -19,31 +19,31 @@ class ValueWriter {
 
   // The first form that is worth trying for this type.
   [[nodiscard]] Form best_form() const {
-    return shape_ == Shape::kTextOnly ? Form::kText : Form::kJson;
+    return kind_ == Kind::kTextOnly ? Form::kText : Form::kJson;
   }
 
   // Returns false, having written something of no use, if JSON would not carry the value exactly.
   bool write(JsonBuffer& out, Datum value, Form form);
 
  private:
-  enum class Shape : uint8 { kScalar, kString, kJsonb, kArray, kComposite, kTextOnly };
+  enum class Kind : uint8 { kScalar, kString, kJsonb, kArray, kComposite, kTextOnly };
 
   struct ArrayItems {
-    Datum* values;
-    bool* nulls;
-    int next;
+    ArrayIterator iterator;
+    MemoryContext scratch;  // for each element of a long array, or nullptr
   };
 
-  static Shape shape_of(Oid base_type);
+  static Kind kind_of(Oid base_type);
+  bool write_in_form(JsonBuffer& out, Datum value, Form form);
   bool write_json(JsonBuffer& out, Datum value, int depth);
   bool write_array(JsonBuffer& out, Datum value, int depth);
-  bool write_dimension(JsonBuffer& out, std::span<const int> sizes, ArrayItems& items, int depth);
-  bool write_element(JsonBuffer& out, Datum value, int depth);
+  bool write_dimension(JsonBuffer& out, std::span<const int> sizes, const ArrayItems& items, int depth);
+  bool write_next_element(JsonBuffer& out, const ArrayItems& items, int depth);
   bool write_composite(JsonBuffer& out, Datum value, int depth);
   void refresh_fields();
 
   Oid type_;
-  Shape shape_;
+  Kind kind_;
   int16 length_;
   bool by_value_;
   char alignment_;
