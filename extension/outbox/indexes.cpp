@@ -12,11 +12,9 @@ bool has_columns(Relation index, Oid method, std::initializer_list<OutboxColumn>
 }
 
 bool is_locator_index(Relation index, OutboxColumn column) {
+  if (!has_columns(index, BTREE_AM_OID, {column})) return false;
   List* predicate = RelationGetIndexPredicate(index);
-  if (!has_columns(index, BTREE_AM_OID, {column}) || list_length(predicate) != 1 ||
-      !IsA(linitial(predicate), NullTest)) {
-    return false;
-  }
+  if (list_length(predicate) != 1 || !IsA(linitial(predicate), NullTest)) return false;
   const auto* test = linitial_node(NullTest, predicate);
   return test->nulltesttype == IS_NOT_NULL && IsA(test->arg, Var) &&
          castNode(Var, test->arg)->varattno == column + 1;
@@ -111,6 +109,19 @@ void insert_through_executor(Relation segment, std::span<const HeapTuple> tuples
 }
 
 }  // namespace
+
+Relation open_locator_index(Relation segment, OutboxColumn column) {
+  List* oids = RelationGetIndexList(segment);
+  for (int at = 0; at < list_length(oids); ++at) {
+    Relation index = index_open(list_nth_oid(oids, at), AccessShareLock);
+    if (index->rd_index->indisvalid && !index->rd_index->indcheckxmin &&
+        is_locator_index(index, column)) {
+      return index;
+    }
+    index_close(index, AccessShareLock);
+  }
+  return nullptr;
+}
 
 Oid* SegmentIndexes::place_of(Relation index) {
   if (is_locator_index(index, kRowLocator)) return &by_row_;

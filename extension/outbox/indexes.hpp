@@ -29,4 +29,7 @@ class SegmentIndexes {
   bool has_others_;
 };
 
+// The segment's index on that locator, locked for reading; nullptr if none can be searched.
+Relation open_locator_index(Relation segment, OutboxColumn column);
+
 }  // namespace tupletrail

@@ -83,12 +83,7 @@ void resolve_newest() {
 
 // Rows are formed without looking at the segment, so it must be exactly what this library expects.
 void check_layout(Relation segment) {
-  TupleDesc columns = RelationGetDescr(segment);
-  bool fits = segment->rd_tableam == GetHeapamTableAmRoutine() && columns->natts == kOutboxColumns;
-  for (int column = 0; fits && column < kOutboxColumns; ++column) {
-    fits = TupleDescAttr(columns, column)->atttypid == outbox_column_type(column);
-  }
-  if (!fits) {
+  if (!has_outbox_layout(segment)) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("outbox segment audit.%s does not have the columns that tupletrail writes",
                    RelationGetRelationName(segment)),
@@ -121,6 +116,15 @@ void lock_newest() {
 
 void init_segments() {
   CacheRegisterRelcacheCallback(on_relation_change, 0);
+}
+
+bool has_outbox_layout(Relation segment) {
+  TupleDesc columns = RelationGetDescr(segment);
+  bool fits = segment->rd_tableam == GetHeapamTableAmRoutine() && columns->natts == kOutboxColumns;
+  for (int column = 0; fits && column < kOutboxColumns; ++column) {
+    fits = TupleDescAttr(columns, column)->atttypid == outbox_column_type(column);
+  }
+  return fits;
 }
 
 OpenSegment open_newest_segment() {

@@ -13,6 +13,9 @@ struct OpenSegment {
 
 void init_segments();
 
+// Whether it is a heap with exactly the columns of OutboxColumn.
+bool has_outbox_layout(Relation segment);
+
 // Locks the newest segment for writing until the transaction ends. It takes no lock on
 // audit.outbox, and goes by the latest catalog whatever the transaction's snapshot.
 OpenSegment open_newest_segment();

@@ -173,8 +173,8 @@ COMMENT ON FUNCTION audit_internal.with_policies_sql(audit.tables, text) IS
 CREATE FUNCTION audit_internal.spelled_key(t audit.tables, key jsonb, OUT patch jsonb, OUT identity text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    era audit_internal.key_era := (audit_internal.key_eras(t.table_id))[1];
-    key_values jsonb[] := CASE WHEN t.key <> '{}' THEN audit_internal.key_values(era, key) END;
+    period audit_internal.key_era := (audit_internal.key_eras(t.table_id))[1];
+    key_values jsonb[] := CASE WHEN t.key <> '{}' THEN audit_internal.key_values(period, key) END;
 BEGIN
     IF key_values IS NULL THEN
         RAISE invalid_parameter_value USING
@@ -182,11 +182,11 @@ BEGIN
             HINT = CASE t.key WHEN '{}' THEN 'It is audited without a key; use WHERE instead.'
                    ELSE format('Pass a JSON object with the columns %s.', to_jsonb(t.key)) END;
     END IF;
-    identity := audit_internal.spelled_identity(era.names -> 0, era.columns, key_values);
+    identity := audit_internal.spelled_identity(period.names -> 0, period.columns, key_values);
     SELECT jsonb_object_agg(name, jsonb_build_array(audit_internal.spelling(k.value, c.type)::jsonb))
     INTO patch
     FROM unnest(t.key, key_values) AS k (name, value)
-    JOIN jsonb_to_recordset(era.columns) AS c (name text, type text) USING (name);
+    JOIN jsonb_to_recordset(period.columns) AS c (name text, type text) USING (name);
 END
 $$;
 COMMENT ON FUNCTION audit_internal.spelled_key(audit.tables, jsonb) IS

@@ -3,11 +3,11 @@
 
 CREATE FUNCTION audit_internal.instant_of(txid bigint, tx_at timestamptz, at timestamptz)
 RETURNS timestamptz
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- `at` is one of its events, which retention may have dropped.
-    RETURN coalesce((SELECT max(o.at) FROM audit.outbox AS o
-                     WHERE o.txid = instant_of.txid AND o.tx_at = instant_of.tx_at), at);
+    RETURN coalesce((SELECT max(s.last_at) FROM audit_internal.read_segments(
+        'SELECT max(at) FROM events WHERE txid = $1 AND tx_at = $2', txid, tx_at) AS s (last_at timestamptz)), at);
 END
 $$;
 COMMENT ON FUNCTION audit_internal.instant_of(bigint, timestamptz, timestamptz) IS
@@ -16,10 +16,11 @@ COMMENT ON FUNCTION audit_internal.instant_of(bigint, timestamptz, timestamptz) 
 -- Those that were at work at the moment, and so have events on both sides of it.
 CREATE FUNCTION audit_internal.transactions_across(moment timestamptz)
 RETURNS audit_internal.transaction[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT (o.txid, o.tx_at)::audit_internal.transaction FROM audit.outbox AS o
-                 WHERE o.at > moment AND o.tx_at <= moment);
+    RETURN ARRAY(SELECT DISTINCT (s.txid, s.tx_at)::audit_internal.transaction FROM audit_internal.read_segments(
+        'SELECT DISTINCT txid, tx_at FROM events WHERE at > $1 AND tx_at <= $1', moment)
+        AS s (txid bigint, tx_at timestamptz));
 END
 $$;
 COMMENT ON FUNCTION audit_internal.transactions_across(timestamptz) IS
@@ -35,8 +36,9 @@ BEGIN
     RETURN (SELECT min(l.seq) FROM audit_internal.schema_log AS l
             WHERE l.table_id = first_schema_seq_after.table_id
                 AND (l.tx_at > moment OR (l.txid, l.tx_at) = ANY (ARRAY(
-                    SELECT DISTINCT (o.txid, o.tx_at) FROM audit.outbox AS o
-                    WHERE o.at > moment AND o.txid <= begun))));
+                    SELECT (s.txid, s.tx_at) FROM audit_internal.read_segments(
+                        'SELECT DISTINCT txid, tx_at FROM events WHERE at > $1 AND txid <= $2', moment, begun)
+                        AS s (txid bigint, tx_at timestamptz)))));
 END
 $$;
 COMMENT ON FUNCTION audit_internal.first_schema_seq_after(bigint, timestamptz) IS
@@ -47,7 +49,7 @@ CREATE FUNCTION audit_internal.last_obstacle(table_id bigint, spans audit_intern
     moment timestamptz, OUT reason text, OUT at timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    horizon timestamptz := audit_internal.retention_horizon();
+    dropped_until timestamptz := audit_internal.retention_horizon();
     oldest_seq bigint := spans[cardinality(spans)].after_seq;
 BEGIN
     SELECT o.reason, o.at INTO reason, at FROM (
@@ -59,10 +61,11 @@ BEGIN
         (SELECT 'it was truncated', audit_internal.instant_of(t.txid, t.tx_at, t.at)
          FROM (SELECT * FROM audit_internal.truncates_of(table_id) ORDER BY seq DESC LIMIT 1) AS t)
         UNION ALL
-        -- A transaction that began before the horizon may have lost its first events.
-        SELECT 'retention has dropped the events', greatest(horizon, max(e.at))
-        FROM audit.outbox AS e WHERE e.at > greatest(horizon, moment) AND e.tx_at <= horizon
-            AND horizon IS NOT NULL
+        -- A transaction that began before then may have lost its first events.
+        SELECT 'retention has dropped the events', greatest(dropped_until, max(s.last_at))
+        FROM audit_internal.read_segments('SELECT max(at) FROM events WHERE at > $1 AND tx_at <= $2',
+            greatest(dropped_until, moment), dropped_until) AS s (last_at timestamptz)
+        WHERE dropped_until IS NOT NULL
     ) AS o (reason, at)
     WHERE o.at > moment ORDER BY o.at DESC LIMIT 1;
 END

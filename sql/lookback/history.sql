@@ -1,10 +1,11 @@
 -- audit.history. Runs with the reader's rights.
 
--- Each key that a table has had. Renaming or retyping its columns does not start a new era.
+-- One of the keys that a table has had, with the period in which it had it. Renaming or retyping the
+-- key's columns does not end the period. Dumps grant on signatures that hold this name.
 CREATE TYPE audit_internal.key_era AS (
     after_seq  bigint,
     before_seq bigint,
-    names      jsonb,  -- every list of names that the key has had in this era, the latest first
+    names      jsonb,  -- every list of names that the key has had in this period, the latest first
     columns    jsonb
 );
 
@@ -12,36 +13,36 @@ CREATE FUNCTION audit_internal.key_eras(table_id bigint) RETURNS audit_internal.
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     entry record;
-    era audit_internal.key_era := (0, 9223372036854775807, NULL::jsonb, NULL::jsonb);
-    eras audit_internal.key_era[] := '{}';
+    period audit_internal.key_era := (0, 9223372036854775807, NULL::jsonb, NULL::jsonb);
+    periods audit_internal.key_era[] := '{}';
 BEGIN
     FOR entry IN SELECT l.seq, l.definition -> 'key' AS key, l.definition -> 'columns' AS columns,
                         l.details ? 'renamed_columns' AS renames
                  FROM audit_internal.schema_log AS l
                  WHERE l.table_id = key_eras.table_id AND l.definition -> 'key' <> '[]' ORDER BY l.seq
     LOOP
-        IF entry.key <> era.names -> 0 AND NOT entry.renames THEN
-            eras := (era.after_seq, entry.seq, era.names, era.columns)::audit_internal.key_era || eras;
-            era.after_seq := entry.seq;
-            era.names := NULL;
+        IF entry.key <> period.names -> 0 AND NOT entry.renames THEN
+            periods := (period.after_seq, entry.seq, period.names, period.columns)::audit_internal.key_era || periods;
+            period.after_seq := entry.seq;
+            period.names := NULL;
         END IF;
-        IF entry.key IS DISTINCT FROM era.names -> 0 THEN
-            era.names := jsonb_build_array(entry.key) || coalesce(era.names, '[]');
+        IF entry.key IS DISTINCT FROM period.names -> 0 THEN
+            period.names := jsonb_build_array(entry.key) || coalesce(period.names, '[]');
         END IF;
-        era.columns := entry.columns;
+        period.columns := entry.columns;
     END LOOP;
     -- After a restore of the schema alone, the log is empty until audit.maintain has run.
-    IF era.names IS NULL THEN
-        SELECT jsonb_build_array(t.key) INTO era.names FROM audit.tables AS t
+    IF period.names IS NULL THEN
+        SELECT jsonb_build_array(t.key) INTO period.names FROM audit.tables AS t
         WHERE t.table_id = key_eras.table_id AND t.key <> '{}';
     END IF;
-    RETURN CASE WHEN era.names IS NULL THEN eras ELSE era || eras END;
+    RETURN CASE WHEN period.names IS NULL THEN periods ELSE period || periods END;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.key_eras(bigint) IS
     'The keys that a table has had, the latest first. Needs: read.';
 
--- The key's values in order, or NULL if it is not a key of this era.
+-- The key's values in order, or NULL if it is not a key of this period.
 CREATE FUNCTION audit_internal.key_values(era audit_internal.key_era, key jsonb) RETURNS jsonb[]
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -112,21 +113,28 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit_internal.trail_in(bigint, audit_internal.key_era, jsonb[]) IS
-    'The events of a row in one era of its table''s key. Needs: read.';
+    'The events of a row while its table had one key. Needs: read.';
 
 CREATE FUNCTION audit_internal.events_of(trail audit_internal.trail_step[])
 RETURNS SETOF audit.changes
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-    locators bigint[] := ARRAY(SELECT DISTINCT row_locator FROM unnest(trail));
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
+    -- The columns of audit.changes, which would lock every segment.
     RETURN QUERY
-    SELECT id, seq, at, txid, tx_at, schema_name, table_name, table_id, op, key, old_key, old_values,
-           new_values, masked, as_text, login, role, actor, context, application, client, statement
-    FROM audit_internal.events
-    WHERE row_locator = ANY (locators) AND (seq IN (SELECT s.seq FROM unnest(trail) AS s)) IS TRUE
-    ORDER BY seq;
+    SELECT audit_internal.event_id(o.at, o.seq), o.seq, o.at, o.txid, o.tx_at,
+           o.schema_name, o.table_name, o.table_id,
+           CASE o.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete'
+                     WHEN 't' THEN 'truncate' WHEN 'r' THEN 'snapshot' END,
+           o.key::jsonb, o.old_key::jsonb, o.old_values::jsonb, o.new_values::jsonb,
+           CASE WHEN j.notes ? 'masked' THEN audit_internal.names_in(j.notes -> 'masked') END,
+           CASE WHEN j.notes ? 'as_text' THEN audit_internal.names_in(j.notes -> 'as_text') END,
+           j.origin ->> 'login', j.origin ->> 'role', j.origin ->> 'actor', j.origin -> 'context',
+           j.origin ->> 'application', (j.origin ->> 'client')::inet, j.origin ->> 'statement'
+    FROM audit_internal.events_at(ARRAY(SELECT s.row_locator FROM unnest(trail) AS s)) AS o,
+         LATERAL (SELECT o.notes::jsonb, o.origin::jsonb OFFSET 0) AS j (notes, origin)
+    WHERE (o.seq IN (SELECT s.seq FROM unnest(trail) AS s)) IS TRUE
+    ORDER BY o.seq;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.events_of(audit_internal.trail_step[]) IS
@@ -157,7 +165,7 @@ $$;
 COMMENT ON FUNCTION audit_internal.present_values(bigint, jsonb, text[]) IS
     'Columns of a row as it is now. Needs: read.';
 
--- The key that the row had when an era ended: for each column, the first value that a later event
+-- The key that the row had when a period ended: for each column, the first value that a later event
 -- shows, or else the present one.
 CREATE FUNCTION audit_internal.key_at_end(table_id bigint, era audit_internal.key_era, key jsonb,
     later audit_internal.trail_step[]) RETURNS jsonb[]
@@ -201,46 +209,46 @@ COMMENT ON FUNCTION audit_internal.with_truncates(bigint, audit_internal.trail_s
 
 CREATE FUNCTION audit_internal.history(table_id bigint, label text, key jsonb)
 RETURNS SETOF audit.changes
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    eras audit_internal.key_era[] := audit_internal.key_eras(table_id);
-    era audit_internal.key_era;
-    horizon timestamptz := audit_internal.retention_horizon();
-    values_in_era jsonb[];
+    periods audit_internal.key_era[] := audit_internal.key_eras(table_id);
+    period audit_internal.key_era;
+    dropped_until timestamptz := audit_internal.retention_horizon();
+    key_then jsonb[];
     trail audit_internal.trail_step[];
 BEGIN
     IF table_id IS NULL THEN
         RAISE undefined_table USING MESSAGE = format('table %s has never been audited', label);
-    ELSIF cardinality(eras) = 0 THEN
+    ELSIF cardinality(periods) = 0 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('table %s is audited without a key', label),
             HINT = 'Search audit.changes, or give audit.enable a key.';
     END IF;
-    FOREACH era IN ARRAY eras LOOP
+    FOREACH period IN ARRAY periods LOOP
         IF trail IS NULL THEN
-            values_in_era := audit_internal.key_values(era, key);
-            CONTINUE WHEN values_in_era IS NULL;
-            key := (SELECT jsonb_object_agg(era.names -> 0 ->> (position::integer - 1), value)
-                    FROM unnest(values_in_era) WITH ORDINALITY AS k (value, position));
+            key_then := audit_internal.key_values(period, key);
+            CONTINUE WHEN key_then IS NULL;
+            key := (SELECT jsonb_object_agg(period.names -> 0 ->> (position::integer - 1), value)
+                    FROM unnest(key_then) WITH ORDINALITY AS k (value, position));
         ELSE
             EXIT WHEN trail[1].op = 'i';
-            values_in_era := audit_internal.key_at_end(table_id, era, key, trail);
-            IF values_in_era IS NULL THEN
-                RAISE NOTICE 'earlier events of table % are under its former key %', label, era.names -> 0
+            key_then := audit_internal.key_at_end(table_id, period, key, trail);
+            IF key_then IS NULL THEN
+                RAISE NOTICE 'earlier events of table % are under its former key %', label, period.names -> 0
                     USING HINT = 'Pass that key to see them.';
                 EXIT;
             END IF;
         END IF;
-        trail := audit_internal.trail_in(table_id, era, values_in_era) || trail;
+        trail := audit_internal.trail_in(table_id, period, key_then) || trail;
     END LOOP;
     IF trail IS NULL THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s is not a key of table %s', coalesce(key::text, 'NULL'), label),
-            HINT = format('Pass a JSON object with the columns %s.', eras[1].names -> 0);
+            HINT = format('Pass a JSON object with the columns %s.', periods[1].names -> 0);
     END IF;
-    IF trail[1].op IS DISTINCT FROM 'i' AND horizon >= (
+    IF trail[1].op IS DISTINCT FROM 'i' AND dropped_until >= (
         SELECT min(l.tx_at) FROM audit_internal.schema_log AS l WHERE l.table_id = history.table_id) THEN
-        RAISE NOTICE 'this history may be cut short: retention has dropped the events up to %', horizon;
+        RAISE NOTICE 'this history may be cut short: retention has dropped the events up to %', dropped_until;
     END IF;
     RETURN QUERY SELECT * FROM audit_internal.events_of(audit_internal.with_truncates(table_id, trail));
 END
@@ -257,18 +265,74 @@ END
 $$;
 COMMENT ON FUNCTION audit_internal.given_key(text) IS 'A key as a reader has typed it. Needs: read.';
 
+-- Of each table in turn. One whose key is of another kind is left out, unless that goes for them all.
+CREATE FUNCTION audit_internal.histories(table_ids bigint[], chosen_id bigint, label text, key jsonb)
+RETURNS SETOF audit.changes
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    id bigint;
+    left_out bigint[] := '{}';
+BEGIN
+    IF cardinality(table_ids) > 0 AND chosen_id <> ALL (table_ids) THEN
+        RAISE undefined_table USING
+            MESSAGE = format('no table named %s has had table_id %s', label, chosen_id),
+            HINT = format('The tables of that name are %s.', array_to_string(table_ids, ', '));
+    ELSIF cardinality(table_ids) > 0 AND chosen_id IS NOT NULL THEN
+        table_ids := ARRAY[chosen_id];
+    END IF;
+    IF cardinality(table_ids) > 1 THEN
+        FOREACH id IN ARRAY table_ids LOOP
+            BEGIN
+                RETURN QUERY SELECT * FROM audit_internal.history(id, label, key);
+            EXCEPTION WHEN data_exception OR object_not_in_prerequisite_state THEN
+                left_out := left_out || id;
+            END;
+        END LOOP;
+        IF left_out <> table_ids THEN
+            IF left_out <> '{}' THEN
+                RAISE NOTICE '% is not a key of every table that was named %: table_id % is left out',
+                             key, label, array_to_string(left_out, ', ')
+                    USING HINT = 'Pass table_id to choose one table.';
+            END IF;
+            RETURN;
+        END IF;
+    END IF;
+    RETURN QUERY SELECT * FROM audit_internal.history(table_ids[cardinality(table_ids)], label, key);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.histories(bigint[], bigint, text, jsonb) IS
+    'The events under one key of several tables. Needs: read.';
+
+-- table_id has no default, or calls without it would be ambiguous.
+
+CREATE FUNCTION audit.history(relation text, key jsonb, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit_internal.histories(
+        audit_internal.table_ids_named(relation, current_schemas(false)), table_id, relation, key);
+END;
+COMMENT ON FUNCTION audit.history(text, jsonb, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key jsonb, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit_internal.histories(audit_internal.table_ids_of(relation), table_id, relation::text, key);
+END;
+COMMENT ON FUNCTION audit.history(regclass, jsonb, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';
+
 CREATE FUNCTION audit.history(relation text, key jsonb) RETURNS SETOF audit.changes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM audit_internal.history(
-        audit_internal.table_id_named(relation, current_schemas(false)), relation, key);
+    SELECT * FROM audit.history(relation, key, NULL::bigint);
 END;
 COMMENT ON FUNCTION audit.history(text, jsonb) IS 'The events of one row, oldest first. Needs: read.';
 
 CREATE FUNCTION audit.history(relation regclass, key jsonb) RETURNS SETOF audit.changes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM audit_internal.history(audit_internal.table_id_of(relation), relation::text, key);
+    SELECT * FROM audit.history(relation, key, NULL::bigint);
 END;
 COMMENT ON FUNCTION audit.history(regclass, jsonb) IS
     'The events of one row, oldest first. Needs: read.';
@@ -297,3 +361,29 @@ CREATE FUNCTION audit.history(relation regclass, key anyelement) RETURNS SETOF a
 LANGUAGE sql STABLE AS 'SELECT * FROM audit.history(relation, pg_catalog.to_jsonb(key))';
 COMMENT ON FUNCTION audit.history(regclass, anyelement) IS
     'The events of one row, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation text, key text, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit.history(relation, audit_internal.given_key(key), table_id);
+END;
+COMMENT ON FUNCTION audit.history(text, text, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation text, key anyelement, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.history(relation, pg_catalog.to_jsonb(key), table_id)';
+COMMENT ON FUNCTION audit.history(text, anyelement, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key text, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM audit.history(relation, audit_internal.given_key(key), table_id);
+END;
+COMMENT ON FUNCTION audit.history(regclass, text, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';
+
+CREATE FUNCTION audit.history(relation regclass, key anyelement, table_id bigint) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE AS 'SELECT * FROM audit.history(relation, pg_catalog.to_jsonb(key), table_id)';
+COMMENT ON FUNCTION audit.history(regclass, anyelement, bigint) IS
+    'The events of one row of one table, oldest first. Needs: read.';

@@ -26,12 +26,13 @@ CREATE TYPE audit_internal.changed_table AS (
 
 CREATE FUNCTION audit_internal.find_transaction(txid bigint, tx_at timestamptz)
 RETURNS audit_internal.transaction
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    horizon timestamptz := audit_internal.retention_horizon();
+    dropped_until timestamptz := audit_internal.retention_horizon();
     starts timestamptz[] := ARRAY(
-        SELECT DISTINCT o.tx_at FROM audit.outbox AS o
-        WHERE o.txid = find_transaction.txid AND o.tx_at = coalesce(find_transaction.tx_at, o.tx_at)
+        SELECT DISTINCT s.start FROM audit_internal.read_segments(
+            'SELECT DISTINCT tx_at FROM events WHERE txid = $1 AND tx_at = coalesce($2, tx_at)', txid, tx_at)
+            AS s (start timestamptz)
         ORDER BY 1);
 BEGIN
     IF cardinality(starts) = 0 THEN
@@ -41,7 +42,7 @@ BEGIN
         RAISE cardinality_violation USING MESSAGE = format('txid %s is ambiguous', txid),
             DETAIL = format('Transactions with it started at %s.', array_to_string(starts, ' and ')),
             HINT = 'Pass tx_at as well.';
-    ELSIF starts[1] <= horizon THEN
+    ELSIF starts[1] <= dropped_until THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE =
             format('cannot revert transaction %s: retention may have dropped some of its events', txid);
     END IF;
@@ -226,7 +227,7 @@ DECLARE
     changed audit_internal.changed_table;
     t audit.tables;
     spans audit_internal.span[];
-    unreachable audit_internal.revert_step;
+    whole_table audit_internal.revert_step;
 BEGIN
     FOR touched IN
         SELECT e AS changed, a AS audited, sum(e.bytes) OVER () AS bytes,
@@ -252,16 +253,16 @@ BEGIN
             caller_path, format('SELECT FROM %s LIMIT 0', audit_internal.from_sql(t.relation)), NULL)
         WHERE t.relation IS NOT NULL;
         spans := audit_internal.spans_since(t.relation, t.table_id, changed.first_seq - 1);
-        unreachable.conflict := audit_internal.table_conflict(t, spans, own, changed);
-        IF unreachable.conflict IS NULL THEN
+        whole_table.conflict := audit_internal.table_conflict(t, spans, own, changed);
+        IF whole_table.conflict IS NULL THEN
             RETURN QUERY SELECT * FROM audit_internal.table_steps(
                 t, (t.table_id, 'infinity', ARRAY[own], spans), changed.last_seq, locks, touched.settles,
                 caller_path);
         ELSE
-            unreachable.seq := changed.first_seq;
-            unreachable.relid := t.relation;
-            unreachable.key := jsonb_build_array(changed.schema_name, changed.table_name);
-            RETURN NEXT unreachable;
+            whole_table.seq := changed.first_seq;
+            whole_table.relid := t.relation;
+            whole_table.key := jsonb_build_array(changed.schema_name, changed.table_name);
+            RETURN NEXT whole_table;
         END IF;
     END LOOP;
 END
@@ -272,19 +273,25 @@ COMMENT ON FUNCTION audit_internal.revert_steps(audit_internal.transaction, bigi
 -- Those whose rows it changed, with or without row events.
 CREATE FUNCTION audit_internal.tables_changed_by(own audit_internal.transaction)
 RETURNS SETOF audit_internal.changed_table
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT o.table_id, min(o.schema_name), min(o.table_name), min(o.seq), max(o.seq), bool_and(o.op = 'i'),
-           sum(200 + coalesce(octet_length(o.old_values), 0) + coalesce(octet_length(o.new_values), 0))
-    FROM audit.outbox AS o
-    WHERE o.txid = own.txid AND o.tx_at = own.tx_at
-        AND CASE o.op WHEN 's' THEN o.new_values::jsonb ->> 'action' = 'dropped'
-                                    OR o.new_values::jsonb ? 'dropped_columns'
-                                    OR (o.new_values::jsonb ? 'rows_changed'
-                                        AND o.new_values::jsonb ->> 'action' <> 'altered')
-                      ELSE o.op <> 'r' END
-    GROUP BY o.table_id;
+    SELECT s.table_id, min(s.schema_name), min(s.table_name), min(s.first_seq), max(s.last_seq),
+           bool_and(s.only_inserts), sum(s.bytes)::bigint
+    FROM audit_internal.read_segments($query$
+        SELECT o.table_id, min(o.schema_name), min(o.table_name), min(o.seq), max(o.seq), bool_and(o.op = 'i'),
+               sum(200 + coalesce(octet_length(o.old_values), 0) + coalesce(octet_length(o.new_values), 0))
+        FROM events AS o
+        WHERE o.txid = ($1).txid AND o.tx_at = ($1).tx_at
+            AND CASE o.op WHEN 's' THEN o.new_values::jsonb ->> 'action' = 'dropped'
+                                        OR o.new_values::jsonb ? 'dropped_columns'
+                                        OR (o.new_values::jsonb ? 'rows_changed'
+                                            AND o.new_values::jsonb ->> 'action' <> 'altered')
+                          ELSE o.op <> 'r' END
+        GROUP BY o.table_id
+        $query$, own) AS s (table_id bigint, schema_name text, table_name text, first_seq bigint,
+                            last_seq bigint, only_inserts boolean, bytes bigint)
+    GROUP BY s.table_id;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.tables_changed_by(audit_internal.transaction) IS

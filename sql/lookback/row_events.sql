@@ -53,36 +53,38 @@ CREATE TYPE audit_internal.selected_event AS (
 CREATE FUNCTION audit_internal.selected_events(chosen audit_internal.selection)
 RETURNS SETOF audit_internal.selected_event
 LANGUAGE plpgsql STABLE ROWS 100000 SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET enable_nestloop = on SET jit = off AS $$
+SET enable_nestloop = on SET jit = off AS $$
 DECLARE
     span audit_internal.span;
-    is_diffed boolean;
 BEGIN
     FOREACH span IN ARRAY chosen.spans LOOP
-        is_diffed := span.whole_rows AND span.key <> '{}';
-        RETURN QUERY
-        SELECT o.seq, o.txid, o.tx_at, o.op, audit_internal.key_identity(o.key),
-               nullif(audit_internal.key_identity(o.old_key), audit_internal.key_identity(o.key)),
-               o.key_patch,
-               coalesce(audit_internal.make_patch(o.old_key, o.notes, span.names), o.key_patch),
-               audit_internal.make_patch(o.old_values, o.notes, span.names,
-                                         CASE WHEN is_diffed THEN o.new_values END),
-               audit_internal.make_patch(o.new_values, o.notes, span.names,
-                                         CASE WHEN is_diffed THEN o.old_values END),
-               CASE WHEN o.notes IS NOT NULL THEN (
-                   SELECT jsonb_object_agg(span.names ->> name, true)
-                   FROM jsonb_array_elements_text(o.notes::jsonb -> 'masked') AS name
-                   WHERE span.names ? name) END
-        FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, span.names) AS key_patch
-              FROM (SELECT * FROM audit.outbox WHERE at > chosen.later_than
-                    UNION ALL
-                    SELECT own.* FROM unnest(chosen.transactions) AS t, LATERAL (
-                        SELECT * FROM audit.outbox
-                        WHERE txid = t.txid AND tx_at = t.tx_at AND at <= chosen.later_than
-                        OFFSET 0) AS own) AS e
-              WHERE e.table_id = chosen.table_id AND e.op IN ('i', 'u', 'd')
-                  AND e.seq > span.after_seq AND e.seq < span.before_seq
-              OFFSET 0) AS o;
+        RETURN QUERY SELECT * FROM audit_internal.read_segments($query$
+            SELECT o.seq, o.txid, o.tx_at, o.op, audit_internal.key_identity(o.key),
+                   nullif(audit_internal.key_identity(o.old_key), audit_internal.key_identity(o.key)),
+                   o.key_patch,
+                   coalesce(audit_internal.make_patch(o.old_key, o.notes, ($2).names), o.key_patch),
+                   audit_internal.make_patch(o.old_values, o.notes, ($2).names,
+                                             CASE WHEN span.is_diffed THEN o.new_values END),
+                   audit_internal.make_patch(o.new_values, o.notes, ($2).names,
+                                             CASE WHEN span.is_diffed THEN o.old_values END),
+                   CASE WHEN o.notes IS NOT NULL THEN (
+                       SELECT jsonb_object_agg(($2).names ->> name, true)
+                       FROM jsonb_array_elements_text(o.notes::jsonb -> 'masked') AS name
+                       WHERE ($2).names ? name) END
+            FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, ($2).names) AS key_patch
+                  FROM (SELECT * FROM events WHERE at > ($1).later_than
+                        UNION ALL
+                        SELECT own.* FROM unnest(($1).transactions) AS t, LATERAL (
+                            SELECT * FROM events
+                            WHERE txid = t.txid AND tx_at = t.tx_at AND at <= ($1).later_than
+                            OFFSET 0) AS own) AS e
+                  WHERE e.table_id = ($1).table_id AND e.op IN ('i', 'u', 'd')
+                      AND e.seq > ($2).after_seq AND e.seq < ($2).before_seq
+                  OFFSET 0) AS o,
+                 (SELECT ($2).whole_rows AND ($2).key <> '{}') AS span (is_diffed)
+            $query$, chosen, span)
+            AS (seq bigint, txid bigint, tx_at timestamptz, op "char", identity text, old_identity text,
+                key jsonb, old_key jsonb, old_patch jsonb, new_patch jsonb, masked jsonb);
     END LOOP;
 END
 $$;
@@ -127,7 +129,7 @@ CREATE TYPE audit_internal.chained_event AS (
     masked    jsonb
 );
 
--- A stint is one row's stay under one key, named by the seq of the event that brought it there.
+-- A stay is one row's time under one key, named by the seq of the event that brought it there.
 CREATE FUNCTION audit_internal.chained_events(chosen audit_internal.selection)
 RETURNS SETOF audit_internal.chained_event
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
@@ -140,7 +142,7 @@ BEGIN
         UNION SELECT old_identity FROM events WHERE old_identity IS NOT NULL
     ), placed AS (
         SELECT e.*, t.is_arrival,
-               coalesce(max(e.seq) FILTER (WHERE t.begins) OVER w, -min(e.seq) OVER w) AS stint,
+               coalesce(max(e.seq) FILTER (WHERE t.begins) OVER w, -min(e.seq) OVER w) AS stay,
                lag(t.ends) OVER w = t.begins
                    AND (t.begins OR NOT audit_internal.are_other_keys(lag(e.key) OVER w, e.old_key)) AS follows
         FROM busy JOIN events AS e USING (identity), LATERAL (VALUES
@@ -149,29 +151,29 @@ BEGIN
         WHERE NOT t.is_arrival OR e.old_identity IS NOT NULL
         WINDOW w AS (PARTITION BY t.identity COLLATE "C" ORDER BY e.seq ROWS UNBOUNDED PRECEDING)
     ), moves AS (
-        SELECT p.stint, p.seq AS next_stint FROM placed AS p
+        SELECT p.stay, p.seq AS next_stay FROM placed AS p
         WHERE p.old_identity IS NOT NULL AND NOT p.is_arrival
-    ), moved (stint, chain) AS (
-        SELECT m.next_stint, m.stint FROM moves AS m
-        WHERE NOT EXISTS (SELECT FROM moves AS earlier WHERE earlier.next_stint = m.stint)
+    ), moved (stay, chain) AS (
+        SELECT m.next_stay, m.stay FROM moves AS m
+        WHERE NOT EXISTS (SELECT FROM moves AS earlier WHERE earlier.next_stay = m.stay)
         UNION ALL
-        SELECT m.next_stint, moved.chain FROM moved JOIN moves AS m USING (stint)
+        SELECT m.next_stay, moved.chain FROM moved JOIN moves AS m USING (stay)
     )
     SELECT e.seq, CASE e.op WHEN 'i' THEN e.seq ELSE -e.seq END, NULL, 1, e.op, e.identity, e.key, e.old_patch,
            e.old_key, e.old_patch, e.new_patch, e.masked
     FROM events AS e WHERE NOT EXISTS (SELECT FROM busy WHERE busy.identity = e.identity)
     UNION ALL
-    SELECT p.seq, coalesce(moved.chain, p.stint), lead(p.seq) OVER w,
-           count(*) OVER (PARTITION BY coalesce(moved.chain, p.stint))::integer
+    SELECT p.seq, coalesce(moved.chain, p.stay), lead(p.seq) OVER w,
+           count(*) OVER (PARTITION BY coalesce(moved.chain, p.stay))::integer
                - (row_number() OVER w)::integer + 1, p.op, p.identity, p.key, p.old_patch,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN first_value(p.old_key) OVER w END,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_first(p.old_patch) OVER w END,
            CASE WHEN lead(p.seq) OVER w IS NULL THEN audit_internal.keep_last(p.new_patch) OVER w END,
            audit_internal.keep_last(p.masked) OVER w
-    FROM placed AS p LEFT JOIN moved USING (stint)
+    FROM placed AS p LEFT JOIN moved USING (stay)
     WHERE CASE WHEN NOT p.follows THEN audit_internal.refuse_mismatch(chosen.table_id)
                ELSE NOT p.is_arrival END
-    WINDOW w AS (PARTITION BY coalesce(moved.chain, p.stint) ORDER BY p.seq ROWS UNBOUNDED PRECEDING);
+    WINDOW w AS (PARTITION BY coalesce(moved.chain, p.stay) ORDER BY p.seq ROWS UNBOUNDED PRECEDING);
 END
 $$;
 COMMENT ON FUNCTION audit_internal.chained_events(audit_internal.selection) IS
@@ -203,14 +205,16 @@ COMMENT ON FUNCTION audit_internal.reverted_by(text) IS 'The link in an event of
 -- The reverts in a table since a time, but for those that have been reverted themselves.
 CREATE FUNCTION audit_internal.reverts_since(table_id bigint, since timestamptz)
 RETURNS TABLE (reverted bigint, reverting bigint)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     undone bigint[] := '{}';
 BEGIN
     FOR reverted, reverting IN
-        SELECT audit_internal.reverted_by(o.origin), o.txid FROM audit.outbox AS o
-        WHERE o.at >= since AND o.table_id = reverts_since.table_id AND strpos(o.origin, '"reverts":{') > 0
-        GROUP BY o.origin, o.txid ORDER BY max(o.seq) DESC
+        SELECT s.undone, s.txid FROM audit_internal.read_segments($query$
+            SELECT audit_internal.reverted_by(origin), txid, max(seq) FROM events
+            WHERE table_id = $1 AND at >= $2 AND strpos(origin, '"reverts":{') > 0 GROUP BY origin, txid
+            $query$, table_id, since) AS s (undone bigint, txid bigint, last_seq bigint)
+        GROUP BY 1, 2 ORDER BY max(s.last_seq) DESC
     LOOP
         CONTINUE WHEN reverted IS NULL OR reverting = ANY (undone);
         undone := undone || reverted;
@@ -228,22 +232,25 @@ COMMENT ON FUNCTION audit_internal.reverts_since(bigint, timestamptz) IS
 CREATE FUNCTION audit_internal.changes_after(chosen audit_internal.selection)
 RETURNS TABLE (seq bigint, txid bigint, identity text, name text, is_cancelled boolean)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     own audit_internal.transaction := chosen.transactions[1];
 BEGIN
     RETURN QUERY
     WITH later AS MATERIALIZED (
-        SELECT o.seq, o.txid, o.op, audit_internal.key_identity(coalesce(o.old_key, o.key)) AS found_at,
-               audit_internal.key_identity(o.key) AS left_at, audit_internal.reverted_by(o.origin) AS reverted,
-               CASE o.op WHEN 'u' THEN (
-                   SELECT audit_internal.columns_of(
-                       audit_internal.make_patch(o.new_values, NULL, s.names, o.old_values)) || ''::text
-                   FROM unnest(chosen.spans) AS s WHERE o.seq > s.after_seq LIMIT 1)
-                   ELSE '{NULL}' END AS names
-        FROM audit.outbox AS o
-        WHERE o.at >= own.tx_at AND o.table_id = chosen.table_id AND o.op IN ('i', 'u', 'd')
-            AND o.txid <> own.txid
+        SELECT * FROM audit_internal.read_segments($query$
+            SELECT o.seq, o.txid, o.op, audit_internal.key_identity(coalesce(o.old_key, o.key)),
+                   audit_internal.key_identity(o.key), audit_internal.reverted_by(o.origin),
+                   CASE o.op WHEN 'u' THEN (
+                       SELECT audit_internal.columns_of(
+                           audit_internal.make_patch(o.new_values, NULL, s.names, o.old_values)) || ''::text
+                       FROM unnest(($1).spans) AS s WHERE o.seq > s.after_seq LIMIT 1)
+                       ELSE '{NULL}' END
+            FROM events AS o
+            WHERE o.at >= ($2).tx_at AND o.table_id = ($1).table_id AND o.op IN ('i', 'u', 'd')
+                AND o.txid <> ($2).txid
+            $query$, chosen, own)
+            AS (seq bigint, txid bigint, op "char", found_at text, left_at text, reverted bigint, names text[])
     ), pairs AS (
         SELECT DISTINCT u.reverted, u.left_at AS at_key
         FROM later AS u JOIN audit_internal.reverts_since(chosen.table_id, own.tx_at) AS r

@@ -12,17 +12,15 @@ CREATE TYPE audit_internal.trail_step AS (
 CREATE FUNCTION audit_internal.steps_under(table_id bigint, identity text, after_seq bigint,
     before_seq bigint) RETURNS SETOF audit_internal.trail_step
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     locator bigint := audit_internal.row_locator(table_id, identity);
 BEGIN
-    -- Adding 0 keeps the planner from reading the index by time as well.
     RETURN QUERY
     SELECT o.seq, o.row_locator, o.op, nullif(audit_internal.key_identity(o.old_key), identity),
            nullif(audit_internal.key_identity(o.key), identity)
-    FROM audit.outbox AS o
-    WHERE (o.row_locator = locator OR o.old_row_locator = locator)
-        AND o.table_id = steps_under.table_id AND o.seq + 0 > after_seq AND o.seq + 0 < before_seq
+    FROM audit_internal.events_at(ARRAY[locator], locator) AS o
+    WHERE o.table_id = steps_under.table_id AND o.seq > after_seq AND o.seq < before_seq
         AND identity IN (audit_internal.key_identity(o.key), audit_internal.key_identity(o.old_key));
 END
 $$;

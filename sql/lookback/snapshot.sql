@@ -77,11 +77,10 @@ $$;
 
 -- The event by which the row that `move` brought to its key has left that key again.
 CREATE FUNCTION audit_internal.next_move(move audit.outbox) RETURNS audit.outbox
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT o FROM audit.outbox AS o
-            WHERE o.old_row_locator = move.row_locator AND o.table_id = move.table_id
-                AND o.seq + 0 > move.seq
+    RETURN (SELECT o FROM audit_internal.events_at('{}', move.row_locator) AS o
+            WHERE o.table_id = move.table_id AND o.seq > move.seq
                 AND audit_internal.key_identity(o.old_key) = audit_internal.key_identity(move.key)
             ORDER BY o.seq LIMIT 1);
 END
@@ -99,10 +98,13 @@ DECLARE
     move audit.outbox;
     attempt record;
 BEGIN
-    FOR listed IN SELECT * FROM audit.outbox AS o
-                  WHERE o.old_row_locator IS NOT NULL AND o.table_id = run.table_id
-                      AND o.txid >= run.oldest_txid AND o.seq > run.moves_seq AND o.seq <= run.scanned_seq
-                  ORDER BY o.seq LIMIT batch_rows
+    FOR listed IN
+        SELECT (s.event).* FROM audit_internal.read_segments(
+            'SELECT ROW(o.*)::audit.outbox FROM events AS o
+             WHERE o.old_row_locator IS NOT NULL AND o.table_id = ($1).table_id
+                 AND o.txid >= ($1).oldest_txid AND o.seq > ($1).moves_seq AND o.seq <= ($1).scanned_seq
+             ORDER BY o.seq LIMIT $2', run, batch_rows) AS s (event audit.outbox)
+        ORDER BY (s.event).seq LIMIT batch_rows
     LOOP
         move := listed;
         -- Moves made after the scan are not listed, so the row is chased through them here.

@@ -44,7 +44,8 @@ BEGIN
     INTO s.names, s.key, s.key_types, s.recorded
     FROM (SELECT name, array_position(audit_internal.names_in(d -> 'key'), name) AS place,
                  -- Widening a column leaves the spelling of its values alone.
-                 replace(regexp_replace(type, '[(][-0-9,]+[)]', ''), 'character varying', 'text') AS kind,
+                 regexp_replace(replace(regexp_replace(type, '[(][-0-9,]+[)]', ''), 'character varying', 'text'),
+                                '^(smallint|integer|bigint)$', 'numeric') AS kind,
                  later.names ->> coalesce(next_entry.details -> 'renamed_columns' ->> name, name) AS now
           FROM jsonb_to_recordset(d -> 'columns') AS (name text, type text)
           WHERE (next_entry.details -> 'dropped_columns' ? name) IS NOT TRUE) AS c
@@ -101,11 +102,11 @@ COMMENT ON FUNCTION audit_internal.have_one_key(audit_internal.span[]) IS
 CREATE FUNCTION audit_internal.truncates_of(table_id bigint)
 RETURNS TABLE (seq bigint, at timestamptz, txid bigint, tx_at timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN QUERY SELECT o.seq, o.at, o.txid, o.tx_at FROM audit.outbox AS o
-    WHERE o.row_locator = audit_internal.row_locator(truncates_of.table_id, '') AND o.op = 't'
-        AND o.table_id = truncates_of.table_id;
+    RETURN QUERY SELECT o.seq, o.at, o.txid, o.tx_at
+    FROM audit_internal.events_at(ARRAY[audit_internal.row_locator(truncates_of.table_id, '')]) AS o
+    WHERE o.op = 't' AND o.table_id = truncates_of.table_id;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.truncates_of(bigint) IS 'A table''s truncates. Needs: read.';

@@ -28,7 +28,8 @@ DECLARE
 BEGIN
     WHILE first_at IS NULL AND low < newest LOOP
         width := least(width, newest - low);
-        SELECT min(o.at) INTO first_at FROM audit.outbox o WHERE o.seq > low AND o.seq <= low + width;
+        SELECT min(s.at) INTO first_at FROM audit_internal.read_segments(
+            'SELECT min(at) FROM events WHERE seq > $1 AND seq <= $2', low, low + width) AS s (at timestamptz);
         low := low + width;
         width := width * 4;
     END LOOP;
@@ -53,11 +54,11 @@ LANGUAGE sql AS $$
         SELECT array_agg(segment) AS segments, coalesce(sum(bytes), 0)::bigint AS bytes
         FROM audit.segments WHERE expired
     ), slow AS (
-        -- The planner would turn EXISTS into a join that reads the whole backlog.
-        SELECT string_agg(DISTINCT f.name, ', ' ORDER BY f.name) AS names
-        FROM audit_internal.forwarders f, expired e, unnest(e.segments) AS due (segment)
-        WHERE (SELECT true FROM audit.outbox o
-               WHERE o.segment = due.segment AND o.seq > f.watermark LIMIT 1)
+        SELECT string_agg(f.name, ', ' ORDER BY f.name) AS names
+        FROM audit_internal.forwarders f, expired e
+        WHERE e.segments IS NOT NULL AND EXISTS (SELECT FROM audit_internal.read_segments(
+            'SELECT true FROM events WHERE segment = ANY ($1) AND seq > $2 LIMIT 1', e.segments, f.watermark)
+            AS s (is_unpublished boolean))
     )
     SELECT 'retention', NULL,
            CASE WHEN s.retention IS NULL THEN 'off'
@@ -165,8 +166,6 @@ CREATE FUNCTION audit.status(blockers_after interval DEFAULT '5 seconds')
 RETURNS SETOF audit.status_row
 LANGUAGE sql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
--- Segments have no statistics at first, and the planner would then read each of them whole.
-SET enable_seqscan = off
 SET jit = off
 AS $$
     SELECT * FROM audit_internal.outbox_status()
