@@ -19,7 +19,7 @@ BEGIN
         IF step.relid <> first.relid OR step.op <> first.op OR step.later_seq <= first.seq
             OR (step.op = 'insert' AND step.columns <> first.columns)
             OR cardinality(run) = audit_internal.most_steps_in_run() THEN
-            RETURN NEXT (run, NULL::text);
+            RETURN NEXT (run, NULL::text, NULL::text);
             run := '{}';
         END IF;
         IF cardinality(run) = 0 THEN
@@ -28,7 +28,7 @@ BEGIN
         run := array_append(run, step);
     END LOOP;
     IF cardinality(run) > 0 THEN
-        RETURN NEXT (run, NULL::text);
+        RETURN NEXT (run, NULL::text, NULL::text);
     END IF;
 END
 $$;
@@ -40,7 +40,7 @@ CREATE FUNCTION audit_internal.runs_by_kind(steps audit_internal.revert_step[])
 RETURNS SETOF audit_internal.revert_run
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
-    SELECT array_agg(n.s ORDER BY (n.s).seq DESC), NULL::text
+    SELECT array_agg(n.s ORDER BY (n.s).seq DESC), NULL::text, NULL::text
     FROM (SELECT s, first_value(greatest(s.seq, s.chain)) OVER w AS newest,
                  (row_number() OVER w - 1) / audit_internal.most_steps_in_run() AS part
           FROM unnest(steps) AS s
@@ -81,11 +81,12 @@ COMMENT ON FUNCTION audit_internal.settle(audit_internal.revert_step[], audit_in
     timestamptz, text) IS 'Sets right what triggers and cascades have moved. Needs: read.';
 
 CREATE FUNCTION audit_internal.own_events_since(since timestamptz) RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     own_txid bigint := pg_current_xact_id()::text;
 BEGIN
-    RETURN (SELECT count(*) FROM audit.outbox WHERE txid = own_txid AND at >= since);
+    RETURN (SELECT sum(s.events) FROM audit_internal.read_segments(
+        'SELECT count(*) FROM events WHERE txid = $1 AND at >= $2', own_txid, since) AS s (events bigint));
 END
 $$;
 COMMENT ON FUNCTION audit_internal.own_events_since(timestamptz) IS
@@ -136,7 +137,7 @@ BEGIN
 EXCEPTION
     WHEN SQLSTATE 'TT001' THEN RETURN failed;
     WHEN integrity_constraint_violation THEN
-        RETURN ARRAY(SELECT (r.steps, SQLERRM)::audit_internal.revert_run FROM unnest(runs) AS r);
+        RETURN ARRAY(SELECT (r.steps, SQLERRM, SQLSTATE)::audit_internal.revert_run FROM unnest(runs) AS r);
 END
 $$;
 COMMENT ON FUNCTION audit_internal.try_runs(audit_internal.revert_job, audit_internal.revert_run[], boolean) IS

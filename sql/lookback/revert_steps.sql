@@ -1,7 +1,11 @@
 -- Carries out runs: steps of one kind on different rows of one table, each as one statement. Foreign
 -- keys may object, since a cascade's events follow its cause: such a run waits until it can be done.
 
-CREATE TYPE audit_internal.revert_run AS (steps audit_internal.revert_step[], failure text);
+CREATE TYPE audit_internal.revert_run AS (
+    steps        audit_internal.revert_step[],
+    failure      text,
+    failure_code text   -- its SQLSTATE
+);
 
 -- The application's triggers may rely on the caller's search_path. The SET clause only undoes ours.
 CREATE FUNCTION audit_internal.count_as_caller(caller_path text, query text,
@@ -17,13 +21,17 @@ $$;
 COMMENT ON FUNCTION audit_internal.count_as_caller(text, text, audit_internal.revert_step[]) IS
     'Runs a statement of audit.revert. Needs: read.';
 
--- The steps of $1 as rows: k finds the row, and v has its values.
-CREATE FUNCTION audit_internal.steps_sql(relid oid) RETURNS text
+-- The steps of the array `source_sql` as rows: k finds the row, and v has its values.
+CREATE FUNCTION audit_internal.steps_sql(relid oid, source_sql text) RETURNS text
 LANGUAGE sql STABLE
-RETURN format('(SELECT patch, audit_internal.patched(NULL::%1$s, key) AS k,
+RETURN format('(SELECT chain, patch, audit_internal.patched(NULL::%1$s, key) AS k,
                        audit_internal.patched(NULL::%1$s, patch) AS v,
                        audit_internal.patched(NULL::%1$s, key OPERATOR(pg_catalog.||) patch) AS moved_k
-                FROM pg_catalog.unnest($1) OFFSET 0) AS s', relid::regclass);
+                FROM pg_catalog.unnest(%2$s) OFFSET 0) AS s', relid::regclass, source_sql);
+COMMENT ON FUNCTION audit_internal.steps_sql(oid, text) IS 'Some steps, typed. Needs: read.';
+
+CREATE FUNCTION audit_internal.steps_sql(relid oid) RETURNS text
+LANGUAGE sql STABLE RETURN audit_internal.steps_sql(relid, '$1');
 COMMENT ON FUNCTION audit_internal.steps_sql(oid) IS 'The steps of a run, typed. Needs: read.';
 
 CREATE FUNCTION audit_internal.columns_in(steps audit_internal.revert_step[]) RETURNS text[]
@@ -90,7 +98,7 @@ COMMENT ON FUNCTION audit_internal.check_cascades(audit_internal.revert_step, te
     audit_internal.revert_step[], text) IS 'Keeps cascades from reaching other rows. Needs: read.';
 
 -- Of the copies of a keyless row, as many as there are steps for it.
-CREATE FUNCTION audit_internal.keyless_target_sql(relid oid, known text[]) RETURNS text
+CREATE FUNCTION audit_internal.keyless_target_sql(relid oid, known text[], source_sql text) RETURNS text
 LANGUAGE sql STABLE
 RETURN format(
     'SELECT t.* FROM (SELECT t.tableoid, t.ctid, t.* FROM %1$s AS t) AS t WHERE (t.tableoid, t.ctid) IN (
@@ -101,16 +109,21 @@ RETURN format(
          JOIN (SELECT %3$s AS identity, pg_catalog.row_number() OVER (PARTITION BY %3$s) AS copy
                FROM %4$s) AS b USING (identity, copy))',
     audit_internal.from_sql(relid), audit_internal.identity_sql('t', known),
-    audit_internal.identity_sql('(s.k)', known), audit_internal.steps_sql(relid));
+    audit_internal.identity_sql('(s.k)', known), audit_internal.steps_sql(relid, source_sql));
+COMMENT ON FUNCTION audit_internal.keyless_target_sql(oid, text[], text) IS
+    'A query for the rows of some keyless steps. Needs: read.';
+
+CREATE FUNCTION audit_internal.keyless_target_sql(relid oid, known text[]) RETURNS text
+LANGUAGE sql STABLE RETURN audit_internal.keyless_target_sql(relid, known, '$1');
 COMMENT ON FUNCTION audit_internal.keyless_target_sql(oid, text[]) IS
     'A query for the rows of a keyless run. Needs: read.';
 
 CREATE FUNCTION audit_internal.statement_sql(step audit_internal.revert_step, found_sql text,
-    keyless_target_sql text) RETURNS text
+    keyless_target_sql text, source_sql text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     source text := audit_internal.from_sql(step.relid);
-    rows_sql text := audit_internal.steps_sql(step.relid);
+    rows_sql text := audit_internal.steps_sql(step.relid, source_sql);
     c record;
 BEGIN
     SELECT '(' || string_agg(quote_ident(name), ', ') || ')' AS names,
@@ -129,6 +142,12 @@ BEGIN
                     rows_sql, found_sql, coalesce(c.differs, 'true')) END;
 END
 $$;
+COMMENT ON FUNCTION audit_internal.statement_sql(audit_internal.revert_step, text, text, text) IS
+    'The statement for some steps of one kind. Needs: read.';
+
+CREATE FUNCTION audit_internal.statement_sql(step audit_internal.revert_step, found_sql text,
+    keyless_target_sql text) RETURNS text
+LANGUAGE sql STABLE RETURN audit_internal.statement_sql(step, found_sql, keyless_target_sql, '$1');
 COMMENT ON FUNCTION audit_internal.statement_sql(audit_internal.revert_step, text, text) IS
     'The statement for a run. Needs: read.';
 
@@ -209,7 +228,7 @@ BEGIN
         RETURN '{}';
     EXCEPTION WHEN integrity_constraint_violation OR raise_exception THEN
         IF half = 0 OR NOT (to_single_steps OR SQLSTATE IN ('23505', '23P01')) THEN
-            RETURN ARRAY[(steps, SQLERRM)::audit_internal.revert_run];
+            RETURN ARRAY[(steps, SQLERRM, SQLSTATE)::audit_internal.revert_run];
         END IF;
     END;
     RETURN audit_internal.attempt(steps[:half], caller_path, to_single_steps)
@@ -236,7 +255,8 @@ BEGIN
               FROM unnest(run.steps) AS r) AS s;
     END IF;
     RETURN CASE WHEN ready IS NULL THEN '{}' ELSE audit_internal.attempt(ready, caller_path, to_single_steps) END
-        || CASE WHEN held IS NULL THEN '{}' ELSE ARRAY[(held, run.failure)::audit_internal.revert_run] END;
+        || CASE WHEN held IS NULL THEN '{}'
+                ELSE ARRAY[(held, run.failure, run.failure_code)::audit_internal.revert_run] END;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.attempt_in_turn(audit_internal.revert_run, audit_internal.revert_run[],
@@ -290,6 +310,7 @@ DECLARE
     waiting audit_internal.revert_run[] := '{}';
     done_in oid;
     is_continued boolean;
+    count_before bigint;
 BEGIN
     FOREACH run IN ARRAY runs LOOP
         -- Not between the parts of one large run.
@@ -306,7 +327,15 @@ BEGIN
     IF done_in IS NOT NULL AND cardinality(waiting) > 0 THEN
         waiting := audit_internal.retry(waiting, caller_path, done_in);
     END IF;
-    RETURN audit_internal.retry(waiting, caller_path, NULL);
+    -- Trying steps one by one is slow, so it comes last.
+    waiting := audit_internal.break_cycles(waiting, caller_path);
+    WHILE cardinality(waiting) > 0 LOOP
+        waiting := audit_internal.retry(waiting, caller_path, NULL);
+        count_before := audit_internal.step_count(waiting);
+        waiting := audit_internal.break_cycles(waiting, caller_path);
+        EXIT WHEN audit_internal.step_count(waiting) = count_before;
+    END LOOP;
+    RETURN waiting;
 END
 $$;
 COMMENT ON FUNCTION audit_internal.carry_out_all(audit_internal.revert_run[], text) IS
