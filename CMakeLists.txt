@@ -43,7 +43,7 @@ function(tupletrail_add_folders parent)
   endforeach()
 endfunction()
 
-tupletrail_add_folders("${PROJECT_SOURCE_DIR}/sidecar")
+add_subdirectory(sidecar)
 add_subdirectory(config)
 
 if(TUPLETRAIL_TESTS)

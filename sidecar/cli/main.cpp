@@ -1,8 +1,8 @@
 #include <exception>
 
 #include "cli/command_line.hpp"
-#include "process/exit.hpp"
-#include "process/log.hpp"
+#include "base/exit.hpp"
+#include "base/log.hpp"
 
 int main(int argc, char** argv) {
   using namespace tupletrail;

@@ -4,11 +4,11 @@
 
 #include "collect/duties.hpp"
 #include "collect/member.hpp"
-#include "monitor/metrics.hpp"
-#include "monitor/service_monitor.hpp"
-#include "process/exit.hpp"
-#include "process/log.hpp"
-#include "store/election.hpp"
+#include "forward/metrics.hpp"
+#include "clients/monitor/service_monitor.hpp"
+#include "base/exit.hpp"
+#include "base/log.hpp"
+#include "collect/election.hpp"
 #include "store/session.hpp"
 
 namespace tupletrail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/config.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail {
 

@@ -1,10 +1,10 @@
 #include "collect/duties.hpp"
 
-#include "archive/duties.hpp"
-#include "check_duties/duties.hpp"
+#include "collect/archive/duties.hpp"
+#include "collect/checks/duties.hpp"
 #include "collect/upkeep.hpp"
-#include "mirror/mirror.hpp"
-#include "search/indexer.hpp"
+#include "collect/mirror/mirror.hpp"
+#include "collect/search/indexer.hpp"
 
 namespace tupletrail::collect {
 

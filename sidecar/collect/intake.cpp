@@ -1,7 +1,7 @@
 #include "collect/intake.hpp"
 
 #include "event/decode.hpp"
-#include "process/log.hpp"
+#include "base/log.hpp"
 #include "store/offsets.hpp"
 #include "store/parts.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "kafka/group_consumer.hpp"
+#include "clients/kafka/group_consumer.hpp"
 #include "store/progress.hpp"
 
 namespace tupletrail::collect {

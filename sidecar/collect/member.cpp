@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "process/log.hpp"
+#include "base/log.hpp"
 #include "store/offsets.hpp"
 #include "store/session.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "collect/intake.hpp"
 #include "collect/watcher.hpp"
-#include "kafka/group_consumer.hpp"
+#include "clients/kafka/group_consumer.hpp"
 
 namespace tupletrail::collect {
 

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "collect/state.hpp"
-#include "config/config.hpp"
-#include "store/duty.hpp"
+#include "cli/config.hpp"
+#include "store/job.hpp"
 
 namespace tupletrail::collect {
 

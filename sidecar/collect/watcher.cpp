@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "kafka/admin.hpp"
-#include "process/log.hpp"
-#include "process/sleep.hpp"
+#include "clients/kafka/admin.hpp"
+#include "base/log.hpp"
+#include "base/sleep.hpp"
 
 namespace tupletrail::collect {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "collect/lag.hpp"
 #include "collect/state.hpp"
-#include "config/config.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail::collect {
 

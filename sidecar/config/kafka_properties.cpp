@@ -6,8 +6,8 @@
 #include <array>
 #include <climits>
 
-#include "config/quantity.hpp"
-#include "kafka/client.hpp"
+#include "base/quantity.hpp"
+#include "clients/kafka/client.hpp"
 
 namespace tupletrail {
 namespace {

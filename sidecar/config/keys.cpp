@@ -3,14 +3,14 @@
 #include <array>
 #include <sstream>
 
-#include "config/checks.hpp"
+#include "collect/checks/config.hpp"
 #include "config/kafka_properties.hpp"
 #include "config/load.hpp"
 #include "config/outlets.hpp"
-#include "config/quantity.hpp"
-#include "config/rules.hpp"
-#include "postgres/connection.hpp"
-#include "process/text.hpp"
+#include "base/quantity.hpp"
+#include "forward/rules/config.hpp"
+#include "clients/postgres/connection.hpp"
+#include "base/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "config/config.hpp"
+#include "cli/config.hpp"
 #include "config/value.hpp"
 
 namespace tupletrail {

@@ -10,8 +10,8 @@
 #include <system_error>
 
 #include "config/keys.hpp"
-#include "process/exit.hpp"
-#include "process/text.hpp"
+#include "base/exit.hpp"
+#include "base/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -7,9 +7,9 @@
 #include <functional>
 #include <map>
 
-#include "config/quantity.hpp"
-#include "http/client.hpp"
-#include "process/text.hpp"
+#include "base/quantity.hpp"
+#include "clients/http/client.hpp"
+#include "base/text.hpp"
 
 namespace tupletrail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "config/archive.hpp"
+#include "collect/archive/config.hpp"
 #include "config/notify.hpp"
-#include "config/search.hpp"
+#include "collect/search/config.hpp"
 #include "config/value.hpp"
 
 namespace tupletrail {

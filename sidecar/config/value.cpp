@@ -6,9 +6,9 @@
 #include <map>
 #include <stdexcept>
 
-#include "config/quantity.hpp"
+#include "base/quantity.hpp"
 #include "config/variables.hpp"
-#include "process/text.hpp"
+#include "base/text.hpp"
 
 namespace tupletrail {
 namespace {

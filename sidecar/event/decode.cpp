@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 #include "event/protobuf_fields.hpp"
-#include "event/stamp.hpp"
+#include "base/time.hpp"
 
 namespace tupletrail::event {
 namespace {

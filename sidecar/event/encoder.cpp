@@ -7,7 +7,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 #include "event/omission.hpp"
 
 namespace tupletrail::event {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 
 namespace tupletrail::event {
 

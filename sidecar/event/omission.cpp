@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 
 namespace tupletrail::event {
 namespace {

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <protozero/pbf_writer.hpp>
 
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 #include "event/protobuf_fields.hpp"
 
 namespace tupletrail::event {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "event/stamp.hpp"
+#include "base/time.hpp"
 
 namespace tupletrail::event {
 

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "kafka/producer.hpp"
-#include "rules/rule_book.hpp"
+#include "clients/kafka/producer.hpp"
+#include "forward/rules/rule_book.hpp"
 
 namespace tupletrail::forward {
 

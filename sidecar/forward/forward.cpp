@@ -9,15 +9,15 @@
 
 #include "forward/attempt.hpp"
 #include "forward/kafka_sink.hpp"
-#include "forward/leadership.hpp"
+#include "clients/postgres/leadership.hpp"
 #include "forward/maintenance.hpp"
-#include "forward/postgres_source.hpp"
-#include "forward/preflight.hpp"
+#include "source/replication.hpp"
+#include "source/preflight.hpp"
 #include "forward/reload.hpp"
-#include "monitor/monitor.hpp"
-#include "process/exit.hpp"
-#include "process/log.hpp"
-#include "process/signals.hpp"
+#include "forward/monitor.hpp"
+#include "base/exit.hpp"
+#include "base/log.hpp"
+#include "base/signals.hpp"
 
 namespace tupletrail::forward {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "config/config.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail {
 

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "event/topic.hpp"
-#include "forward/preflight.hpp"
-#include "kafka/admin.hpp"
-#include "kafka/consumer.hpp"
-#include "process/log.hpp"
+#include "source/preflight.hpp"
+#include "clients/kafka/admin.hpp"
+#include "clients/kafka/consumer.hpp"
+#include "base/log.hpp"
 
 namespace tupletrail::forward {
 namespace {

@@ -8,15 +8,15 @@
 #include <optional>
 #include <string>
 
-#include "config/config.hpp"
+#include "cli/config.hpp"
 #include "forward/batch.hpp"
 #include "forward/ports.hpp"
-#include "forward/session.hpp"
+#include "source/session.hpp"
 #include "forward/worker.hpp"
-#include "kafka/producer.hpp"
-#include "monitor/forwarder_state.hpp"
-#include "rules/router.hpp"
-#include "shape/formatter.hpp"
+#include "clients/kafka/producer.hpp"
+#include "forward/state.hpp"
+#include "forward/rules/router.hpp"
+#include "forward/formats/formatter.hpp"
 
 namespace tupletrail::forward {
 

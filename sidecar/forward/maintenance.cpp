@@ -1,8 +1,8 @@
 #include "forward/maintenance.hpp"
 
-#include "forward/session.hpp"
-#include "process/log.hpp"
-#include "process/sleep.hpp"
+#include "source/session.hpp"
+#include "base/log.hpp"
+#include "base/sleep.hpp"
 
 namespace tupletrail::forward {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "config/config.hpp"
-#include "monitor/forwarder_state.hpp"
+#include "cli/config.hpp"
+#include "forward/state.hpp"
 
 namespace tupletrail::forward {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "event/refill.hpp"
-#include "forward/pgoutput.hpp"
+#include "source/pgoutput.hpp"
 #include "forward/position.hpp"
 
 namespace tupletrail::forward {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "event/stamp.hpp"
+#include "base/time.hpp"
 
 namespace tupletrail::forward {
 

@@ -1,7 +1,7 @@
 #include "forward/reload.hpp"
 
 #include "config/load.hpp"
-#include "process/log.hpp"
+#include "base/log.hpp"
 
 namespace tupletrail::forward {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "monitor/forwarder_state.hpp"
+#include "forward/state.hpp"
 
 namespace tupletrail::forward {
 

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "api/outbox_trail.hpp"
-#include "api/refusal.hpp"
-#include "api/store_trail.hpp"
-#include "auth/schema.hpp"
-#include "http/client.hpp"
-#include "postgres/extension_version.hpp"
-#include "process/log.hpp"
-#include "search/query.hpp"
+#include "source/outbox_trail.hpp"
+#include "clients/http/refusal.hpp"
+#include "store/reader.hpp"
+#include "serve/auth/schema.hpp"
+#include "clients/http/client.hpp"
+#include "source/extension_version.hpp"
+#include "base/log.hpp"
+#include "collect/search/query.hpp"
 #include "store/session.hpp"
 
 namespace tupletrail::serve {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "api/trail.hpp"
-#include "config/config.hpp"
+#include "query/trail.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail::serve {
 

@@ -5,7 +5,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include "monitor/metrics.hpp"
+#include "forward/metrics.hpp"
 
 namespace tupletrail::serve {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "api/refusal.hpp"
-#include "serve/pool.hpp"
+#include "clients/http/refusal.hpp"
+#include "clients/postgres/pool.hpp"
 
 namespace tupletrail::serve {
 

@@ -3,11 +3,11 @@
 #include <csignal>
 #include <thread>
 
-#include "monitor/service_monitor.hpp"
-#include "process/exit.hpp"
-#include "process/log.hpp"
+#include "clients/monitor/service_monitor.hpp"
+#include "base/exit.hpp"
+#include "base/log.hpp"
 #include "serve/backend.hpp"
-#include "serve/listener.hpp"
+#include "clients/http/server.hpp"
 #include "serve/service.hpp"
 
 namespace tupletrail {

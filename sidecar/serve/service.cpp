@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "auth/signature.hpp"
-#include "event/json_string.hpp"
-#include "process/log.hpp"
-#include "process/text.hpp"
-#include "serve/listener.hpp"
-#include "web/page.hpp"
+#include "serve/auth/signature.hpp"
+#include "base/json_string.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "clients/http/server.hpp"
+#include "serve/web/page.hpp"
 
 namespace tupletrail::serve {
 namespace {

@@ -1,11 +1,11 @@
 // From a request to its reply: limits, credentials, the route, and what a failure is called.
 #pragma once
 
-#include "auth/rate_limiter.hpp"
-#include "serve/instance.hpp"
-#include "serve/message.hpp"
+#include "serve/auth/rate_limiter.hpp"
+#include "serve/api/instance.hpp"
+#include "clients/http/message.hpp"
 #include "serve/metrics.hpp"
-#include "serve/routes.hpp"
+#include "serve/api/routes.hpp"
 
 namespace tupletrail::serve {
 

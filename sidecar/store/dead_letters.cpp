@@ -1,10 +1,10 @@
 #include "store/dead_letters.hpp"
 
-#include "process/text.hpp"
+#include "base/text.hpp"
 
 #include <utility>
 
-#include "process/log.hpp"
+#include "base/log.hpp"
 
 namespace tupletrail::store {
 namespace {

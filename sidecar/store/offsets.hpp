@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "postgres/connection.hpp"
+#include "clients/postgres/connection.hpp"
 #include "store/record.hpp"
 
 namespace tupletrail::store {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "event/stamp.hpp"
+#include "base/time.hpp"
 #include "store/formats.hpp"
 
 namespace tupletrail::store {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "process/log.hpp"
+#include "base/log.hpp"
 
 namespace tupletrail::store {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "postgres/connection.hpp"
+#include "clients/postgres/connection.hpp"
 
 namespace tupletrail::store {
 

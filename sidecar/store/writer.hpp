@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "postgres/connection.hpp"
+#include "clients/postgres/connection.hpp"
 #include "store/record.hpp"
 
 namespace tupletrail::store {

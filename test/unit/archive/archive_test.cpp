@@ -3,12 +3,12 @@
 
 #include <random>
 
-#include "archive/events.hpp"
-#include "archive/signature.hpp"
+#include "collect/archive/events.hpp"
+#include "clients/s3/signature.hpp"
 #include "config/load.hpp"
-#include "notify/webhook.hpp"
-#include "process/exit.hpp"
-#include "search/messages.hpp"
+#include "clients/webhook/webhook.hpp"
+#include "base/exit.hpp"
+#include "collect/search/messages.hpp"
 
 namespace tupletrail::archive {
 namespace {

@@ -1,2 +1,2 @@
 tupletrail_unit_test(checks SOURCES checks_test.cpp
-  LIBRARIES tupletrail_config_file tupletrail_checks)
+  LIBRARIES tupletrail_all)

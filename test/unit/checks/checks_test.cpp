@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "checks/date_format.hpp"
-#include "checks/verdict.hpp"
+#include "collect/checks/date_format.hpp"
+#include "collect/checks/verdict.hpp"
 #include "config/load.hpp"
-#include "process/exit.hpp"
+#include "base/exit.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -1,2 +1,2 @@
 tupletrail_unit_test(collect SOURCES collect_test.cpp
-  LIBRARIES tupletrail_collect tupletrail_config_file tupletrail_store)
+  LIBRARIES tupletrail_all)

@@ -4,8 +4,8 @@
 
 #include "collect/lag.hpp"
 #include "config/load.hpp"
-#include "mirror/ripeness.hpp"
-#include "process/exit.hpp"
+#include "collect/mirror/ripeness.hpp"
+#include "base/exit.hpp"
 #include "store/formats.hpp"
 
 namespace tupletrail {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "doctor/checks.hpp"
-#include "monitor/metrics.hpp"
-#include "replay/progress.hpp"
+#include "cli/doctor/checks.hpp"
+#include "forward/metrics.hpp"
+#include "base/progress_bar.hpp"
 
 namespace tupletrail {
 namespace {

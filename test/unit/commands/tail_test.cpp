@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "event/json_object.hpp"
-#include "tail/diff.hpp"
-#include "tail/merger.hpp"
+#include "base/json_object.hpp"
+#include "cli/tail/diff.hpp"
+#include "cli/tail/merger.hpp"
 
 namespace tupletrail {
 namespace {

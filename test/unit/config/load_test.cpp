@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "process/exit.hpp"
+#include "base/exit.hpp"
 
 namespace tupletrail {
 namespace {

@@ -1,4 +1,4 @@
-#include "config/quantity.hpp"
+#include "base/quantity.hpp"
 
 #include <gtest/gtest.h>
 

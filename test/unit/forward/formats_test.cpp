@@ -2,7 +2,7 @@
 
 #include "event/wire.hpp"
 #include "forward/batch.hpp"
-#include "forward/preflight.hpp"
+#include "source/preflight.hpp"
 #include "messages.hpp"
 
 namespace tupletrail::forward {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "forward/pgoutput.hpp"
+#include "source/pgoutput.hpp"
 
 namespace tupletrail::messages {
 

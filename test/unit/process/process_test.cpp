@@ -5,9 +5,9 @@
 #include <csignal>
 #include <random>
 
-#include "process/log.hpp"
-#include "process/printable.hpp"
-#include "process/signals.hpp"
+#include "base/log.hpp"
+#include "base/printable.hpp"
+#include "base/signals.hpp"
 
 namespace tupletrail {
 namespace {

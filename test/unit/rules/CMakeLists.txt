@@ -1,1 +1,1 @@
-tupletrail_unit_test(rules SOURCES rules_test.cpp LIBRARIES tupletrail_config_file tupletrail_status)
+tupletrail_unit_test(rules SOURCES rules_test.cpp LIBRARIES tupletrail_all)

@@ -5,9 +5,9 @@
 #include <random>
 
 #include "config/load.hpp"
-#include "process/exit.hpp"
-#include "rules/router.hpp"
-#include "status/census.hpp"
+#include "base/exit.hpp"
+#include "forward/rules/router.hpp"
+#include "cli/status/census.hpp"
 
 namespace tupletrail::rules {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <random>
 
-#include "api/csv.hpp"
-#include "api/key.hpp"
-#include "api/parameters.hpp"
-#include "api/position.hpp"
-#include "api/refusal.hpp"
-#include "api/table_name.hpp"
-#include "auth/rate_limiter.hpp"
-#include "crypto/digest.hpp"
-#include "process/text.hpp"
+#include "serve/api/csv.hpp"
+#include "query/key.hpp"
+#include "clients/http/parameters.hpp"
+#include "query/position.hpp"
+#include "clients/http/refusal.hpp"
+#include "query/table_name.hpp"
+#include "serve/auth/rate_limiter.hpp"
+#include "base/digest.hpp"
+#include "base/text.hpp"
 
 namespace tupletrail::api {
 namespace {

@@ -1,1 +1,1 @@
-tupletrail_unit_test(shape SOURCES debezium_test.cpp protobuf_test.cpp LIBRARIES tupletrail_shape)
+tupletrail_unit_test(shape SOURCES debezium_test.cpp protobuf_test.cpp LIBRARIES tupletrail_all)

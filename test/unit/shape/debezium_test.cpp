@@ -1,13 +1,13 @@
 // test/system/shaping compares with the real connector. These are the cases that it cannot show.
-#include "shape/debezium.hpp"
+#include "forward/formats/debezium.hpp"
 
 #include <gmock/gmock.h>
 
 #include <array>
 #include <random>
 
-#include "event/json_text.hpp"
-#include "shape/debezium_values.hpp"
+#include "base/json_text.hpp"
+#include "forward/formats/debezium_values.hpp"
 
 namespace tupletrail::shape {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "event/decode.hpp"
 #include "event/joiner.hpp"
-#include "event/json_text.hpp"
+#include "base/json_text.hpp"
 #include "event/refill.hpp"
 
 namespace tupletrail::event {

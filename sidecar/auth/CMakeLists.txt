@@ -1,2 +1,0 @@
-add_library(tupletrail_auth STATIC rate_limiter.cpp schema.cpp signature.cpp tokens.cpp)
-target_link_libraries(tupletrail_auth PUBLIC tupletrail_api PRIVATE tupletrail_json_object tupletrail_crypto)

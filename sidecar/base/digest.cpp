@@ -1,0 +1,67 @@
+#include "base/digest.hpp"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "base/text.hpp"
+
+namespace tupletrail::crypto {
+namespace {
+
+struct Digest {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};
+  unsigned size = 0;
+
+  [[nodiscard]] std::string text() const { return {bytes.begin(), bytes.begin() + size}; }
+};
+
+void require(bool succeeded) {
+  if (!succeeded) {
+    throw std::runtime_error("OpenSSL could not compute a digest");
+  }
+}
+
+}  // namespace
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  require(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void Sha256::add(std::string_view bytes) {
+  require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
+}
+
+std::string Sha256::finish() {
+  Digest digest;
+  require(EVP_DigestFinal_ex(context_.get(), digest.bytes.data(), &digest.size) == 1);
+  return hex(digest.text());
+}
+
+std::string sha256_hex(std::string_view bytes) {
+  Sha256 sum;
+  sum.add(bytes);
+  return sum.finish();
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  Digest digest;
+  require(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+               reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+               digest.bytes.data(), &digest.size) != nullptr);
+  return digest.text();
+}
+
+std::string md5_base64(std::string_view bytes) {
+  Digest md5;
+  require(EVP_Digest(bytes.data(), bytes.size(), md5.bytes.data(), &md5.size, EVP_md5(), nullptr) ==
+          1);
+  Digest encoded;
+  encoded.size =
+      EVP_EncodeBlock(encoded.bytes.data(), md5.bytes.data(), static_cast<int>(md5.size));
+  return encoded.text();
+}
+
+}  // namespace tupletrail::crypto

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "cli/archive/commands.hpp"
+#include "collect/archive/events.hpp"
+#include "base/exit.hpp"
+#include "base/log.hpp"
+#include "base/terminal.hpp"
+#include "cli/replay/selection.hpp"
+#include "store/session.hpp"
+#include "store/writer.hpp"
+
+namespace tupletrail::archive {
+namespace {
+
+// Times in the archive's own form, which sorts as text.
+struct Range {
+  std::string since;
+  std::string until;
+};
+
+// Keeps retention away from the period before any of it is back.
+Range hold(postgres::Connection& store, const RestoreOptions& options) {
+  const TimeRange typed = time_range(store, options.since, options.until);
+  store.query("DELETE FROM trail.retention_holds WHERE until < now()");
+  const auto held = store.query(fmt::format(
+      R"(INSERT INTO trail.retention_holds
+         VALUES ({0}, least({1}::timestamptz, '9999-01-01'), now() + {2} * interval '1 ms')
+         RETURNING to_char(from_at, {3}), to_char(to_at, {3}))",
+      typed.since, typed.until, options.keep.count(), R"('YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"));
+  return {held.text(0, 0), held.text(0, 1)};
+}
+
+// Newest first: the store keeps the first copy of an id, and the last word on an orphan counts.
+std::vector<std::pair<std::string, std::string>> files_for(postgres::Connection& store,
+                                                           Archive& archive, const Range& range) {
+  auto files = recorded_files(store);
+  for (const std::string& file : archive.files(kEventsFolder)) {
+    files.emplace(file, "");
+  }
+  const auto others = store.query(
+      "SELECT file FROM trail.archive_files WHERE kind <> 'events' OR last_at < $1 OR first_at >= "
+      "$2",
+      {range.since, range.until});
+  for (int row = 0; row < others.rows(); ++row) {
+    files.erase(others.text(row, 0));
+  }
+  std::vector<std::pair<std::string, std::string>> ordered(files.begin(), files.end());
+  std::ranges::sort(ordered, std::greater(),
+                    [](const auto& file) { return file_number(file.first); });
+  return ordered;
+}
+
+struct Counts {
+  std::int64_t found = 0;
+  std::int64_t stored = 0;
+};
+
+void restore_file(Archive& archive, const Manifest& manifest, const Range& range,
+                  store::Writer& writer, Counts& counts) {
+  archive.read(manifest);  // nothing is taken from a damaged file
+  archive.read_lines(manifest, [&](std::string_view text) {
+    const Line line = parse_line(text);
+    if (line.at < range.since || line.at >= range.until) {
+      return;
+    }
+    if (const auto problem = writer.add(line.event, line.place, line.orphaned)) {
+      throw Damage(fmt::format("the store refuses its event {}: {}", line.id, *problem));
+    }
+    counts.found += 1;
+    if (writer.full()) {
+      counts.stored += writer.restore();
+    }
+  });
+  counts.stored += writer.restore();
+}
+
+}  // namespace
+
+int run_restore(const Config& config, const RestoreOptions& options) {
+  Archive archive(config.archive.value(), signals::stop_requested);
+  auto store = store::open_session(config.store.postgres, "tupletrail archive restore");
+  const Range range = hold(store, options);
+  store::Writer writer(store, config.store.partition_by);
+  Counts counts;
+  int status = kExitDone;
+  for (const auto& [file, sha256] : files_for(store, archive, range)) {
+    try {
+      const Manifest manifest = archive.manifest(file, sha256);
+      if (manifest.last_at >= range.since && manifest.first_at < range.until) {
+        restore_file(archive, manifest, range, writer, counts);
+      }
+    } catch (const Damage& damage) {
+      log::error("{} was not restored: {}", file, damage.what());
+      status = kExitFailed;
+    }
+  }
+  print(fmt::format("restored {} events; {} were in the store already\n", counts.stored,
+                    counts.found - counts.stored));
+  return status;
+}
+
+}  // namespace tupletrail::archive

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "cli/config.hpp"
+
+namespace tupletrail {
+
+struct StatusOptions {
+  bool json = false;
+  bool wait_drained = false;
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+// Prints audit.status(), if asked only once the forwarder has published what is committed now.
+int run_status(const Config& config, const StatusOptions& options);
+
+}  // namespace tupletrail

@@ -1,0 +1,45 @@
+// Requests and replies, free of the HTTP library.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "clients/http/refusal.hpp"
+
+namespace tupletrail::serve {
+
+struct Request {
+  std::string method;
+  std::string target;                          // the path and query, as they were sent
+  std::map<std::string, std::string> headers;  // names are in lower case
+  std::string body;
+
+  [[nodiscard]] std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
+  [[nodiscard]] std::string_view path() const {
+    return std::string_view(target).substr(0, target.find('?'));
+  }
+  [[nodiscard]] std::string_view query() const {
+    return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
+  }
+};
+
+struct Reply {
+  api::Status status = api::Status::kOk;
+  std::string body{};
+  std::string content_type = "application/json";
+  std::vector<std::pair<std::string, std::string>> headers{};
+  // If set, gives what follows the body, piece by piece, and then nothing. It throws to cut the
+  // connection.
+  std::function<std::optional<std::string>()> more{};
+};
+
+Reply error_reply(const api::Refusal& refusal);
+
+}  // namespace tupletrail::serve

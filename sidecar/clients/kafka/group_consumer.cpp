@@ -1,0 +1,192 @@
+#include "clients/kafka/group_consumer.hpp"
+
+#include <librdkafka/rdkafka.h>
+#include <strings.h>
+
+#include <future>
+#include <span>
+#include <thread>
+
+namespace tupletrail::kafka {
+namespace {
+
+using RawList = rd_kafka_topic_partition_list_t;
+using List = std::unique_ptr<RawList, void (*)(RawList*)>;
+
+std::span<rd_kafka_topic_partition_t> entries(const RawList* list) {
+  return {list->elems, static_cast<std::size_t>(list->cnt)};
+}
+
+List list_of(const std::vector<Partition>& partitions,
+             std::int64_t offset = RD_KAFKA_OFFSET_INVALID) {
+  List list(rd_kafka_topic_partition_list_new(0), rd_kafka_topic_partition_list_destroy);
+  for (const auto& [topic, number] : partitions) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), number)->offset = offset;
+  }
+  return list;
+}
+
+Offsets offsets_in(const List& list) {
+  Offsets offsets;
+  for (const auto& entry : entries(list.get())) {
+    if (entry.err == RD_KAFKA_RESP_ERR_NO_ERROR && entry.offset >= 0) {
+      offsets[{entry.topic, entry.partition}] = entry.offset;
+    }
+  }
+  return offsets;
+}
+
+// librdkafka before 2.2 rests for up to a second when its queue is full, so the queue holds a
+// second's work. Fetches are small because their size counts before decompression.
+Properties defaults_beside(const Properties& given) {
+  Properties defaults = {{"fetch.wait.max.ms", "100"},
+                         {"fetch.error.backoff.ms", "100"},
+                         {"fetch.max.bytes", "2097152"},
+                         {"queued.max.messages.kbytes", "49152"},
+                         {"topic.metadata.refresh.interval.ms", "10000"}};
+  // Under Kafka 4's group protocol the brokers decide these, and librdkafka refuses them.
+  const auto protocol = given.find("group.protocol");
+  if (protocol == given.end() || strcasecmp(protocol->second.c_str(), "consumer") != 0) {
+    defaults.insert({{"session.timeout.ms", "10000"},
+                     {"heartbeat.interval.ms", "1000"},
+                     {"partition.assignment.strategy", "roundrobin"}});
+  }
+  return defaults;
+}
+
+}  // namespace
+
+GroupConsumer::GroupConsumer(const Options& options, const std::string& group, Listener listener)
+    : Client(Kind::kConsumer, options, defaults_beside(options.properties),
+             {{"group.id", group},
+              {"isolation.level", "read_committed"},
+              {"message.max.bytes", "1000000"},  // for producers, but fetches may not be smaller
+              {"enable.partition.eof", "true"},
+              {"enable.auto.commit", "false"},
+              {"enable.auto.offset.store", "false"},
+              {"auto.offset.reset", "error"}},
+             [](rd_kafka_conf_t* conf) {
+               rd_kafka_conf_set_rebalance_cb(
+                   conf, [](rd_kafka_t*, rd_kafka_resp_err_t what, RawList* list, void* client) {
+                     static_cast<GroupConsumer*>(static_cast<Client*>(client))
+                         ->rebalance(what == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, list);
+                   });
+             }),
+      listener_(std::move(listener)),
+      message_(nullptr, rd_kafka_message_destroy) {
+  rd_kafka_poll_set_consumer(handle());
+}
+
+GroupConsumer::~GroupConsumer() {
+  message_.reset();
+  rd_kafka_consumer_close(handle());
+  close();
+}
+
+GroupConsumer::Handle GroupConsumer::open(const Options& options, const std::string& group,
+                                          Listener listener) {
+  return Handle(new GroupConsumer(options, group, std::move(listener)));
+}
+
+void GroupConsumer::Leave::operator()(GroupConsumer* consumer) const {
+  consumer->listener_ = {};
+  std::packaged_task<void()> leave([consumer] { delete consumer; });
+  const std::future<void> left = leave.get_future();
+  std::thread(std::move(leave)).detach();
+  left.wait_for(std::chrono::seconds(3));
+}
+
+void GroupConsumer::subscribe(const std::vector<std::string>& topics) {
+  const List list = list_of({});
+  for (const std::string& topic : topics) {
+    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
+  }
+  const rd_kafka_resp_err_t error =
+      topics.empty() ? rd_kafka_unsubscribe(handle()) : rd_kafka_subscribe(handle(), list.get());
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    throw failure("subscribe", rd_kafka_err2str(error));
+  }
+}
+
+std::optional<Message> GroupConsumer::poll(std::chrono::milliseconds timeout) {
+  message_.reset(rd_kafka_consumer_poll(handle(), static_cast<int>(timeout.count())));
+  if (failure_) {
+    std::rethrow_exception(failure_);
+  }
+  if (!message_) {
+    return std::nullopt;
+  }
+  std::optional<Message> message = read_message(*message_);
+  if (!message) {
+    throw failure(read_action(*message_), rd_kafka_message_errstr(message_.get()));
+  }
+  return message;
+}
+
+void GroupConsumer::commit(const Offsets& offsets) {
+  const List list = list_of({});
+  for (const auto& [partition, offset] : offsets) {
+    rd_kafka_topic_partition_list_add(list.get(), partition.first.c_str(), partition.second)
+        ->offset = offset;
+  }
+  if (!offsets.empty()) {
+    rd_kafka_commit(handle(), list.get(), 1);
+  }
+}
+
+Offsets GroupConsumer::committed(const std::vector<Partition>& partitions) {
+  constexpr std::string_view kAction = "read the consumer group's offsets";
+  const List list = list_of(partitions);
+  retry(kAction, [&](int timeout_ms) {
+    const rd_kafka_resp_err_t error = partitions.empty()
+                                          ? RD_KAFKA_RESP_ERR_NO_ERROR
+                                          : rd_kafka_committed(handle(), list.get(), timeout_ms);
+    if (error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) {
+      throw failure(kAction, rd_kafka_err2str(error));
+    }
+    return error == RD_KAFKA_RESP_ERR_NO_ERROR;
+  });
+  return offsets_in(list);
+}
+
+Offsets GroupConsumer::offsets_at(const std::vector<Partition>& partitions, std::int64_t edge) {
+  Offsets offsets;
+  retry("find the ends of the topics", [&](int timeout_ms) {
+    const List list = list_of(partitions, edge);
+    if (!partitions.empty() && rd_kafka_offsets_for_times(handle(), list.get(), timeout_ms) ==
+                                   RD_KAFKA_RESP_ERR_NO_ERROR) {
+      offsets = offsets_in(list);
+    }
+    return offsets.size() == partitions.size();
+  });
+  return offsets;
+}
+
+// No exception may pass through librdkafka, which needs an answer in any case.
+void GroupConsumer::rebalance(bool assigning, RawList* list) {
+  std::vector<Partition> partitions;
+  for (const auto& entry : entries(list)) {
+    partitions.emplace_back(entry.topic, entry.partition);
+  }
+  try {
+    if (assigning && listener_.assigned && !failure_) {
+      const Offsets starts = listener_.assigned(partitions);
+      for (auto& entry : entries(list)) {
+        entry.offset = starts.at({entry.topic, entry.partition});
+      }
+    } else if (!assigning && listener_.revoked && !failure_) {
+      listener_.revoked(partitions);
+    }
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  if (std::string_view(rd_kafka_rebalance_protocol(handle())) != "COOPERATIVE") {
+    rd_kafka_assign(handle(), assigning ? list : nullptr);
+  } else if (rd_kafka_error_t* error = assigning ? rd_kafka_incremental_assign(handle(), list)
+                                                 : rd_kafka_incremental_unassign(handle(), list)) {
+    failure_ = std::make_exception_ptr(failure("follow a rebalance", rd_kafka_error_string(error)));
+    rd_kafka_error_destroy(error);
+  }
+}
+
+}  // namespace tupletrail::kafka

@@ -1,0 +1,27 @@
+// AWS Signature Version 4 for S3. Debian 12's libcurl neither sorts the query nor hashes the body.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "collect/archive/config.hpp"
+#include "base/time.hpp"
+#include "clients/http/client.hpp"
+
+namespace tupletrail::archive {
+
+struct S3Call {
+  std::string method;
+  std::string key;  // with the prefix; empty for the bucket itself
+  std::map<std::string, std::string> query = {};
+  std::string_view body = {};
+};
+
+http::Request signed_request(const S3Config& config, const S3Call& call, event::Timestamp now);
+
+// The same at a given address: a scheme, a host, and the bucket unless the host names it.
+http::Request signed_request(const S3Config& config, const http::Url& bucket, const S3Call& call,
+                             event::Timestamp now);
+
+}  // namespace tupletrail::archive

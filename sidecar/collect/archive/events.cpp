@@ -1,0 +1,202 @@
+#include "collect/archive/events.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/quantity.hpp"
+#include "base/json_text.hpp"
+#include "base/log.hpp"
+
+namespace tupletrail::archive {
+namespace {
+
+constexpr int kPageRows = 1000;
+constexpr std::size_t kIdListBytes = std::size_t{400} << 10;
+
+// No JSON text holds the two control characters, so COPY escapes nothing.
+constexpr const char* kPage = R"sql(
+COPY (
+  SELECT revision, concat(
+    '{{"id":"', id, '","at":"', to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'),
+    '","orphaned":', orphaned::text, ',"kafka_topic":', to_json(kafka_topic),
+    ',"kafka_partition":', kafka_partition, ',"kafka_offset":', kafka_offset,
+    ',"kafka_time":"' || to_char(kafka_time, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') || '"',
+    ',"event":', event, '}}')
+  FROM trail.events AS e
+  WHERE at >= '{}' AND at < '{}' AND revision > {} AND revision <= {}
+    AND orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a WHERE a.id = e.id)
+  ORDER BY revision LIMIT {}
+) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
+
+// The files that may hold some of the period's events above a revision.
+constexpr const char* kOverlapping = R"sql(
+SELECT file, manifest_sha256, bool_or(adopted) OVER ()
+FROM trail.archive_files AS f,
+     (SELECT min(at), max(at) FROM trail.events WHERE at >= $1 AND at < $2 AND revision > $3) AS e
+WHERE kind = 'events' AND f.first_at <= e.max AND f.last_at >= e.min
+ORDER BY number, file)sql";
+
+std::int64_t number_in(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number) {
+    throw Damage("it has a line that is not an archived event");
+  }
+  return *number;
+}
+
+class Exporter {
+ public:
+  Exporter(postgres::Connection& store, Archive& archive, const Period& period,
+           std::int64_t horizon)
+      : store_(store),
+        archive_(archive),
+        period_(period),
+        horizon_(horizon),
+        done_(period.is_expired ? 0 : period.archived) {
+    store_.query(
+        "SET jit = off; SET client_min_messages = warning; DROP TABLE IF EXISTS pg_temp.archived; "
+        "CREATE TEMPORARY TABLE archived (id uuid PRIMARY KEY, orphaned boolean NOT NULL)");
+  }
+
+  // The store refuses a repeat only of an event that it still has.
+  std::vector<Problem> learn_archived_ids() {
+    const auto files =
+        store_.query(kOverlapping, {period_.from, period_.to, std::to_string(done_)});
+    std::vector<Problem> problems;
+    if (files.rows() == 0 || !(period_.is_expired || period_.was_dropped || files.boolean(0, 2))) {
+      return problems;
+    }
+    for (int row = 0; row < files.rows(); ++row) {
+      try {
+        learn(archive_.manifest(files.text(row, 0), files.text(row, 1)));
+      } catch (const Damage& damage) {
+        problems.push_back({files.text(row, 0), damage.what()});
+      }
+    }
+    return problems;
+  }
+
+  void write_files(std::int64_t file_size) {
+    while (done_ < horizon_) {
+      Draft draft;
+      Manifest about;
+      while (done_ < horizon_ && draft.size() < file_size) {
+        copy_page(draft, about);
+      }
+      if (draft.is_empty()) {
+        save_progress();
+      } else {
+        publish(draft, about);
+      }
+    }
+    store_.query("DROP TABLE pg_temp.archived");
+  }
+
+ private:
+  // Checked first, so that no id is taken from a damaged file.
+  void learn(const Manifest& manifest) {
+    archive_.read(manifest);
+    std::string ids;
+    std::string flags;
+    const auto flush = [&] {
+      store_.query(
+          "INSERT INTO pg_temp.archived SELECT * FROM unnest(string_to_array($1, ',')::uuid[], "
+          "string_to_array($2, ',')::boolean[]) "
+          "ON CONFLICT (id) DO UPDATE SET orphaned = excluded.orphaned",
+          {std::exchange(ids, {}), std::exchange(flags, {})});
+    };
+    try {
+      archive_.read_lines(manifest, [&](std::string_view text) {
+        const Line line = parse_line(text);
+        ids.append(ids.empty() ? "" : ",").append(line.id);
+        flags.append(flags.empty() ? "" : ",").append(line.orphaned ? "t" : "f");
+        if (ids.size() >= kIdListBytes) {
+          flush();
+        }
+      });
+    } catch (const Damage& damage) {
+      throw std::runtime_error(manifest.file + " changed while it was read: " + damage.what());
+    }
+    flush();
+  }
+
+  void copy_page(Draft& draft, Manifest& about) {
+    archive_.stop_if_cancelled();
+    store_.start_copy(
+        fmt::format(fmt::runtime(kPage), period_.from, period_.to, done_, horizon_, kPageRows));
+    int rows = 0;
+    for (; const auto row = store_.read_copy(); ++rows) {
+      const std::size_t start = row->find('\x01') + 1;
+      const std::string_view text = row->substr(start);
+      const std::string at(parse_line(text.substr(0, text.size() - 1)).at);
+      about.first_at = draft.is_empty() ? at : std::min(about.first_at, at);
+      about.last_at = std::max(about.last_at, at);
+      draft.add(text);
+      done_ = number_in(row->substr(0, start - 1));
+    }
+    if (rows < kPageRows) {
+      done_ = horizon_;
+    }
+  }
+
+  void publish(Draft& draft, Manifest about) {
+    const std::int64_t last =
+        store_.query("SELECT max(number) FROM trail.archive_files").integer(0, 0);
+    about.kind = "events";
+    about.file = fmt::format("{}{}/{:08}", kEventsFolder, period_.from.substr(0, 10), last + 1);
+    const Manifest written = archive_.add(draft, about, ".jsonl.gz");
+    store_.query("BEGIN");
+    record_file(store_, written);
+    save_progress();
+    store_.query("COMMIT");
+    log::info("archived {} events as {}", written.lines, written.file);
+  }
+
+  void save_progress() {
+    store_.query(
+        "INSERT INTO trail.archive_periods AS p VALUES ($1, $2) "
+        "ON CONFLICT (name) DO UPDATE SET revision = greatest(p.revision, excluded.revision)",
+        {period_.name, std::to_string(done_)});
+  }
+
+  postgres::Connection& store_;
+  Archive& archive_;
+  const Period& period_;
+  std::int64_t horizon_;
+  std::int64_t done_;
+};
+
+}  // namespace
+
+// The event comes last, and is not looked into: it may be huge, and hold white space.
+Line parse_line(std::string_view text) {
+  constexpr std::string_view kEvent = R"(,"event":)";
+  const std::size_t end = text.find(kEvent);
+  if (end == std::string_view::npos || !text.ends_with('}')) {
+    throw Damage("it has a line that is not an archived event");
+  }
+  const auto field = [head = text.substr(0, end + 1)](std::string_view name) {
+    return event::member_value(head, name);
+  };
+  return {.id = event::inside(field(R"("id")")),
+          .at = event::inside(field(R"("at")")),
+          .orphaned = field(R"("orphaned")") == "true",
+          .place = {event::unquoted(field(R"("kafka_topic")")),
+                    static_cast<std::int32_t>(number_in(field(R"("kafka_partition")"))),
+                    number_in(field(R"("kafka_offset")")),
+                    event::parse_time(event::inside(field(R"("kafka_time")")))},
+          .event = event::inside(text.substr(end + kEvent.size() - 1))};
+}
+
+std::vector<Problem> archive_period(postgres::Connection& store, Archive& archive,
+                                    const Period& period, std::int64_t horizon,
+                                    std::int64_t file_size) {
+  Exporter exporter(store, archive, period, horizon);
+  std::vector<Problem> problems = exporter.learn_archived_ids();
+  exporter.write_files(file_size);
+  return problems;
+}
+
+}  // namespace tupletrail::archive

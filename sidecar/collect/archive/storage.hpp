@@ -1,0 +1,31 @@
+// Where an archive's files are kept. Every method throws if the place cannot be reached.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "collect/archive/config.hpp"
+
+namespace tupletrail::archive {
+
+using Cancelled = std::function<bool()>;
+
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  // The key holds all of `content`, durably, or what it held before.
+  virtual void put(const std::string& key, const File& content) = 0;
+  // False if there is no such file.
+  virtual bool get(const std::string& key, const Sink& sink) = 0;
+  // Every key under a folder, whose name ends with a slash.
+  virtual std::vector<std::string> list(const std::string& folder) = 0;
+};
+
+std::unique_ptr<Storage> open_folder(const std::string& path);
+std::unique_ptr<Storage> open_bucket(const S3Config& config, Cancelled cancelled);
+
+}  // namespace tupletrail::archive

@@ -1,0 +1,99 @@
+#include "collect/checks/change_reader.hpp"
+
+#include <map>
+#include <set>
+
+#include "collect/checks/json.hpp"
+
+namespace tupletrail::checks {
+namespace {
+
+constexpr std::string_view kQueryCanceled = "57014";
+
+// A batch is at most 2,000 events, and at most 8 MB and one event.
+constexpr const char* kBatchEnd = R"(
+    SELECT max(revision) FROM (
+        SELECT revision, sum(bytes) OVER (ORDER BY revision) - bytes AS before
+        FROM (SELECT revision, octet_length(event) AS bytes FROM trail.events
+              WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT 2000) AS e) AS sized
+    WHERE before < 8388608)";
+
+// One row for each column that a change has, and one for a change that has none. OFFSET 0 keeps to
+// the index on revision, and parses each event once.
+constexpr const char* kCells = R"(
+    SELECT e.revision, e.id, e.at, e.source, w.schema_name, w.table_name, e.op = 'update', c.*
+    FROM (SELECT * FROM trail.events WHERE revision > $1 AND revision <= $2 OFFSET 0) AS e
+    JOIN jsonb_to_recordset($3) AS w (schema_name text, table_name text, columns text[])
+        ON w.table_name = e.table_name AND w.schema_name = coalesce(e.schema_name, 'public')
+    LEFT JOIN LATERAL (
+        SELECT name, trail.sets_column(j, name), was.*, is_now.*
+        FROM (SELECT e.event::jsonb OFFSET 0) AS parsed (j), unnest(w.columns) AS name,
+            trail.cell(j, e.source, e.table_id, name, j -> 'old' -> name) AS was,
+            trail.cell(j, e.source, e.table_id, name, coalesce(j -> 'new' -> name, e.key -> name)) AS is_now
+        WHERE is_now.kind <> 'absent' OFFSET 0) AS c ON true
+    WHERE e.op IN ('insert', 'update', 'snapshot') AND NOT e.orphaned
+    ORDER BY e.revision)";
+
+Cell cell_at(const postgres::Result& rows, int row, int column) {
+  using Kind = Cell::Kind;
+  static const std::map<std::string, Kind> kinds{
+      {"absent", Kind::kAbsent}, {"masked", Kind::kMasked},   {"opaque", Kind::kOpaque},
+      {"null", Kind::kNull},     {"boolean", Kind::kBoolean}, {"number", Kind::kNumber},
+      {"string", Kind::kString}, {"json", Kind::kJson}};
+  return {kinds.at(rows.text(row, column)), rows.text(row, column + 1), rows.text(row, column + 2)};
+}
+
+std::string wanted_columns(const std::vector<const Check*>& checks) {
+  std::map<Table, std::set<std::string>> tables;
+  for (const Check* check : checks) {
+    const std::vector<std::string> columns = columns_read(*check);
+    tables[*check->table].insert(columns.begin(), columns.end());
+  }
+  std::vector<std::string> wanted;
+  for (const auto& [table, columns] : tables) {
+    wanted.push_back(fmt::format(R"({{"schema_name":{},"table_name":{},"columns":{}}})",
+                                 json_string(table.schema), json_string(table.name),
+                                 json_strings({columns.begin(), columns.end()})));
+  }
+  return json_array(wanted);
+}
+
+}  // namespace
+
+ChangeBatch read_changes(postgres::Connection& connection, const std::vector<const Check*>& checks,
+                         std::int64_t after, std::int64_t horizon) {
+  const postgres::Result end =
+      connection.query(kBatchEnd, {std::to_string(after), std::to_string(horizon)});
+  ChangeBatch batch{end.is_null(0, 0) ? horizon : end.integer(0, 0), {}};
+  const postgres::Result rows = connection.query(
+      kCells, {std::to_string(after), std::to_string(batch.up_to), wanted_columns(checks)});
+  for (int row = 0; row < rows.rows(); ++row) {
+    if (batch.changes.empty() || batch.changes.back().revision != rows.integer(row, 0)) {
+      batch.changes.push_back({rows.integer(row, 0), rows.text(row, 1), rows.text(row, 2),
+                               rows.text(row, 3), Table{rows.text(row, 4), rows.text(row, 5)},
+                               Change{rows.boolean(row, 6), {}}});
+    }
+    if (!rows.is_null(row, 7)) {
+      batch.changes.back().change.columns[rows.text(row, 7)] = {
+          cell_at(rows, row, 9), cell_at(rows, row, 12), rows.boolean(row, 8)};
+    }
+  }
+  return batch;
+}
+
+Cell read_earlier_cell(postgres::Connection& connection, const StoredChange& update,
+                       const std::string& column) {
+  try {
+    const postgres::Result rows = connection.query(fmt::format(
+        "SET LOCAL statement_timeout = '2s'; SELECT * FROM trail.earlier_cell({}, {}, {})",
+        connection.literal(update.at), connection.literal(update.id), connection.literal(column)));
+    return rows.rows() > 0 ? cell_at(rows, 0, 0) : Cell();
+  } catch (const postgres::Error& error) {
+    if (error.sqlstate() != kQueryCanceled) {
+      throw;
+    }
+    return {};
+  }
+}
+
+}  // namespace tupletrail::checks

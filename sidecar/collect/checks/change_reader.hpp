@@ -1,0 +1,35 @@
+// Reads from the store what checks on each change need.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "collect/checks/verdict.hpp"
+#include "clients/postgres/connection.hpp"
+
+namespace tupletrail::checks {
+
+struct StoredChange {
+  std::int64_t revision = 0;
+  std::string id;
+  std::string at;
+  std::string source;
+  Table table;
+  Change change;
+};
+
+struct ChangeBatch {
+  std::int64_t up_to = 0;  // the revision at which it ends
+  std::vector<StoredChange> changes;
+};
+
+// The next changes after a revision, with only the tables and columns that `checks` read.
+ChangeBatch read_changes(postgres::Connection& connection, const std::vector<const Check*>& checks,
+                         std::int64_t after, std::int64_t horizon);
+
+// The value that an update left as it was. Absent if the history does not tell it in good time.
+Cell read_earlier_cell(postgres::Connection& connection, const StoredChange& update,
+                       const std::string& column);
+
+}  // namespace tupletrail::checks

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "collect/checks/registry.hpp"
+#include "config/notify.hpp"
+
+namespace tupletrail::checks {
+
+// Tells the webhook what is new, and removes what is old. What has been told is marked in the
+// store afterwards, so a message that fails is sent again, by whichever instance is elected then.
+class NoticeDuty : public store::Duty {
+ public:
+  NoticeDuty(std::shared_ptr<const Registry> registry, std::optional<NotifyConfig> webhook)
+      : registry_(std::move(registry)), webhook_(std::move(webhook)) {}
+
+  [[nodiscard]] std::string name() const override { return "check_notices"; }
+  std::chrono::milliseconds run(postgres::Connection& connection,
+                                const std::stop_token& stop) override;
+
+ private:
+  std::shared_ptr<const Registry> registry_;
+  std::optional<NotifyConfig> webhook_;
+  std::chrono::steady_clock::time_point next_expiry_;
+};
+
+}  // namespace tupletrail::checks

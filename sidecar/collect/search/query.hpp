@@ -1,0 +1,45 @@
+// A free-text search of the index.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collect/search/config.hpp"
+#include "base/time.hpp"
+
+namespace tupletrail::search {
+
+struct Hit {
+  event::Timestamp at;
+  std::string id;
+};
+
+struct Table {
+  std::string schema;  // empty for any
+  std::string name;
+};
+
+// An empty filter, or a value of more than 1,024 bytes, narrows nothing.
+struct Query {
+  std::string words = {};  // separated by white space; each must occur, and none is an operator
+  std::string source = {};
+  std::vector<Table> tables = {};
+  std::vector<std::string> ops = {};
+  std::string actor = {};
+  std::string login = {};
+  std::optional<std::int64_t> txid = std::nullopt;
+  std::optional<event::Timestamp> from = std::nullopt;
+  std::optional<event::Timestamp> to = std::nullopt;  // exclusive
+  bool newest_first = true;                           // by time, then id
+  std::optional<Hit> after = std::nullopt;
+  int limit = 100;  // up to 10,000
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+};
+
+// Any thread may call it. Throws http::Error rather than answer from part of the index.
+std::vector<Hit> find(const SearchConfig& config, const Query& query);
+
+}  // namespace tupletrail::search

@@ -1,0 +1,59 @@
+#include "forward/formats/formatter.hpp"
+
+#include "event/topic.hpp"
+#include "forward/formats/debezium.hpp"
+
+namespace tupletrail::shape {
+namespace {
+
+using event::Format;
+
+// Records without a key would be spread at random, and lose their order.
+auto to(const Destination& destination, const Send& send) {
+  return [&](std::string_view key, std::string_view value) {
+    send({destination.topic, key, value, key.empty() ? 0 : kafka::kPartitionByKey});
+  };
+}
+
+event::Timestamp now() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+}
+
+}  // namespace
+
+std::optional<std::string> notices_topic(const Config& config) {
+  return config.kafka.format == Format::kDebezium
+             ? std::optional(event::notices_topic(config.source.name))
+             : std::nullopt;
+}
+
+Formatter::Formatter(const Config& config, postgres::Options source)
+    : format_(config.kafka.format),
+      source_name_(config.source.name),
+      json_(source_name_),
+      protobuf_(source_name_),
+      catalog_(std::move(source)) {}
+
+void Formatter::format(event::Row row, std::optional<event::Timestamp> committed_at,
+                       const Destination& events, const Destination* notices, const Send& send) {
+  row.origin = origins_.with_fingerprint(row.origin);
+  if (format_ == Format::kJson) {
+    return json_.encode(row, committed_at, events.max_record_bytes, to(events, send));
+  }
+  if (format_ == Format::kProtobuf) {
+    return protobuf_.encode(row, committed_at, events.max_record_bytes, to(events, send));
+  }
+  if (row.op == "schema") {
+    catalog_.follow(row);
+  } else if (encode_debezium({source_name_, row, catalog_.types_at(row), committed_at, now()},
+                             events.max_record_bytes, to(events, send))) {
+    return;
+  }
+  json_.encode(row, committed_at, notices->max_record_bytes, to(*notices, send));
+}
+
+std::string Formatter::reformat(const std::string& json) const {
+  return format_ == Format::kProtobuf ? event::json_as_protobuf(json) : json;
+}
+
+}  // namespace tupletrail::shape

@@ -1,0 +1,154 @@
+#include "forward/rules/judge.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/json_text.hpp"
+
+namespace tupletrail::rules {
+namespace {
+
+bool allow(const Patterns& patterns, std::string_view value) {
+  return patterns.empty() ||
+         std::ranges::any_of(patterns, [&](const auto& pattern) { return fits(pattern, value); });
+}
+
+// A pattern with a dot may be schema.table.
+bool allow_table(const Patterns& patterns, std::string_view schema, std::string_view table) {
+  const std::string qualified = std::string(schema) + '.' + std::string(table);
+  return allow(patterns, table) || std::ranges::any_of(patterns, [&](const auto& pattern) {
+           return pattern.find('.') != std::string::npos && fits(pattern, qualified);
+         });
+}
+
+template <auto kMember>
+std::string_view value_of(const Origin& origin) {
+  return origin.*kMember;
+}
+
+// `old` and `new` list the same columns. Nothing tells whether a masked one is as it was.
+template <typename Visit>
+void for_each_changed_column(const event::Row& row, const Visit& visit) {
+  std::string buffer;
+  event::Members before(row.old_values);
+  for (event::Members after(row.new_values); const auto column = after.next();) {
+    const auto former = before.next();
+    if (!former || former->text != column->text ||
+        event::lists_name(row.notes, R"("masked")", column->name)) {
+      visit(event::unquoted(column->name, buffer));
+    }
+  }
+}
+
+}  // namespace
+
+bool fits(std::string_view pattern, std::string_view value) {
+  std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos || value.empty()) {
+    return pattern == value;
+  }
+  if (!value.starts_with(pattern.substr(0, star))) {
+    return false;
+  }
+  for (std::size_t matched = star;;) {
+    value.remove_prefix(matched);
+    pattern.remove_prefix(star + 1);
+    star = pattern.find('*');
+    if (star == std::string_view::npos) {
+      return value.ends_with(pattern);
+    }
+    const std::size_t found = value.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) {
+      return false;
+    }
+    matched = found + star;
+  }
+}
+
+bool may_match(const Rule& rule, std::string_view schema, std::string_view table) {
+  return allow(rule.match.schema, schema) && allow_table(rule.match.table, schema, table);
+}
+
+template <typename Test>
+Judge::RuleSet Judge::rules_where(const Test& test) const {
+  RuleSet set;
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    set.set(index, test(rules_[index]));
+  }
+  return set;
+}
+
+Judge::Judge(Rules rules) : rules_(std::move(rules)) {
+  const auto watch = [this](Patterns Match::*patterns, std::string_view (*value)(const Origin&)) {
+    if (rules_where([&](const Rule& rule) { return !(rule.match.*patterns).empty(); }).any()) {
+      OriginField& field = origin_fields_.emplace_back();
+      field.patterns = patterns;
+      field.value = value;
+    }
+  };
+  watch(&Match::application, value_of<&Origin::application>);
+  watch(&Match::login, value_of<&Origin::login>);
+  watch(&Match::role, value_of<&Origin::role>);
+  watch(&Match::statement_kind, value_of<&Origin::statement_kind>);
+  watch(&Match::fingerprint, value_of<&Origin::fingerprint>);
+  watch(&Match::actor, value_of<&Origin::actor>);
+  without_changed_ = rules_where([](const Rule& rule) { return rule.match.changed.empty(); });
+  asking_for_changes_ = rules_where([](const Rule& rule) {
+    return !rule.match.changed.empty() || !rule.match.changed_only.empty();
+  });
+}
+
+std::optional<std::size_t> Judge::first_match(const event::Row& row, OriginReader& origins) {
+  if (rules_.empty()) {
+    return std::nullopt;
+  }
+  RuleSet left = rules_for_place(row);
+  if (!origin_fields_.empty() && left.any()) {
+    const Origin& origin = origins.read(row.origin);
+    for (OriginField& field : origin_fields_) {
+      const std::string_view value = field.value(origin);
+      left &= field.memo.get(value, [&] { return rules_allowing(field.patterns, value); });
+    }
+  }
+  if ((left & asking_for_changes_).any()) {
+    left &= rules_for_changes(row);
+  }
+  if (left.none()) {
+    return std::nullopt;
+  }
+  std::size_t first = 0;
+  while (!left[first]) {
+    ++first;
+  }
+  return first;
+}
+
+Judge::RuleSet Judge::rules_allowing(Patterns Match::*patterns, std::string_view value) const {
+  return rules_where([&](const Rule& rule) { return allow(rule.match.*patterns, value); });
+}
+
+const Judge::RuleSet& Judge::rules_for_place(const event::Row& row) {
+  place_.assign(row.op).append(1, '\0').append(row.schema).append(1, '\0').append(row.table);
+  return places_.get(place_, [&] {
+    const RuleSet fitting = rules_where([&](const Rule& rule) {
+      return allow(rule.match.op, row.op) && may_match(rule, row.schema, row.table) &&
+             (row.op != "schema" || rule.action != Action::kDrop);
+    });
+    return row.op == "update" ? fitting : fitting & ~asking_for_changes_;
+  });
+}
+
+Judge::RuleSet Judge::rules_for_changes(const event::Row& row) {
+  RuleSet some_fit = without_changed_;
+  RuleSet all_fit = ~RuleSet();
+  bool any_changed = false;
+  for_each_changed_column(row, [&](std::string_view name) {
+    any_changed = true;
+    some_fit |= by_changed_.get(name, [&] { return rules_allowing(&Match::changed, name); });
+    all_fit &=
+        by_changed_only_.get(name, [&] { return rules_allowing(&Match::changed_only, name); });
+  });
+  return any_changed ? some_fit & all_fit : ~asking_for_changes_;
+}
+
+}  // namespace tupletrail::rules

@@ -1,0 +1,60 @@
+// Says which topic an event goes to, under the rules that are in force.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "event/topic.hpp"
+#include "forward/rules/judge.hpp"
+#include "forward/rules/rule_book.hpp"
+
+namespace tupletrail::rules {
+
+struct Verdict {
+  const std::string* topic;  // null to drop the event; lasts until the next call
+  Counter* counter;          // of the rule that matched, if any
+};
+
+// Where events of a table may go: to `topic`, or where rules route them. For an empty `table`,
+// those topics that are the same for all tables.
+std::set<std::string> possible_topics(const Rules& rules, std::string_view topic,
+                                      std::string_view source, std::string_view schema,
+                                      std::string_view table);
+
+class Router {
+ public:
+  Router(const RuleBook& book, std::string_view topic, std::string_view source);
+
+  // It takes up the book's new rules, but not between two events of one transaction.
+  Verdict route(const event::Row& row, OriginReader& origins);
+
+ private:
+  class Topics {
+   public:
+    Topics(std::string_view pattern, std::string_view source);
+    const std::string& name_for(const event::Row& row);
+
+   private:
+    event::TopicTemplate template_;
+    std::string only_name_;
+    std::string table_key_;
+    Memo<std::string> names_;
+  };
+
+  void take_up_rules();
+
+  const RuleBook& book_;
+  std::string source_;
+  Topics default_topics_;
+  std::int64_t txid_ = 0;
+  RuleBook::Edition edition_;
+  std::unique_ptr<Judge> judge_;
+  std::deque<Topics> rule_topics_;
+};
+
+}  // namespace tupletrail::rules

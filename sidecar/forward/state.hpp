@@ -1,0 +1,29 @@
+// What the forwarder tells about itself. It writes the fields, and other threads read them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "forward/rules/rule_book.hpp"
+
+namespace tupletrail {
+
+struct ForwarderState {
+  // True while this instance publishes, false while it stands by or reconnects.
+  std::atomic<bool> leader{false};
+  // True while it refills, streams or stands by; false while a server is away or refuses.
+  std::atomic<bool> ready{false};
+  std::atomic<bool> refilling{false};
+
+  // Totals since the process started. Events and bytes count once Kafka holds them.
+  std::atomic<std::uint64_t> events{0};
+  std::atomic<std::uint64_t> bytes{0};
+  std::atomic<std::uint64_t> refills{0};
+  std::atomic<std::uint64_t> postgres_errors{0};
+  std::atomic<std::uint64_t> kafka_errors{0};
+
+  rules::RuleBook rules;
+  std::atomic<bool> reload_refused{false};
+};
+
+}  // namespace tupletrail

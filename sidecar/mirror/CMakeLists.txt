@@ -1,2 +1,0 @@
-add_library(tupletrail_mirror STATIC mirror.cpp)
-target_link_libraries(tupletrail_mirror PUBLIC tupletrail_config tupletrail_store)

@@ -1,2 +1,0 @@
-add_library(tupletrail_notify STATIC webhook.cpp)
-target_link_libraries(tupletrail_notify PUBLIC tupletrail_http PRIVATE tupletrail_event)

@@ -1,0 +1,59 @@
+// What a request asks for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/key.hpp"
+#include "clients/http/parameters.hpp"
+#include "query/position.hpp"
+#include "query/table_name.hpp"
+
+namespace tupletrail::api {
+
+class Trail;
+
+struct Filter {
+  // There is no filter without them, so that no route can forget.
+  explicit Filter(Grants caller_may_read) : grants(std::move(caller_may_read)) {}
+
+  Grants grants;
+  std::optional<std::string> source;
+  std::vector<TableName> tables;
+  std::optional<std::vector<Key>> keys;
+  std::vector<std::string> ops;
+  std::optional<std::string> column;
+  std::optional<std::string> actor;
+  std::optional<std::string> login;
+  std::optional<std::int64_t> txid;
+  std::optional<event::Timestamp> tx_at;
+  std::optional<event::Timestamp> from;
+  std::optional<event::Timestamp> to;
+  std::vector<std::string> words;
+  std::optional<std::vector<Position>> among;  // only these events
+};
+
+enum class Order : std::uint8_t { kNewest, kOldest };
+
+struct Paging {
+  Order order = Order::kNewest;
+  std::optional<Position> after;
+  std::size_t limit = 0;
+};
+
+struct Grouping {
+  bool op = false;
+  bool table = false;
+  std::optional<std::string> interval;  // a unit of date_trunc
+};
+
+// These throw a Refusal.
+Filter read_filter(postgres::Connection& connection, const Trail& trail,
+                   const Parameters& parameters, const Grants& grants);
+Paging read_paging(const Parameters& parameters, Order usual);
+std::size_t read_limit(const Parameters& parameters);
+Grouping read_grouping(const Parameters& parameters);
+
+}  // namespace tupletrail::api

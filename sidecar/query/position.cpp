@@ -1,0 +1,52 @@
+#include "query/position.hpp"
+
+#include <fmt/core.h>
+
+#include "clients/http/parameters.hpp"
+#include "clients/http/refusal.hpp"
+#include "base/quantity.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+constexpr std::string_view kVersion = "1";
+constexpr std::int64_t kYear10000 = 253402300800000000;
+
+bool is_uuid(std::string text) {
+  for (char& letter : text) {
+    letter = (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'f') ? '0' : letter;
+  }
+  return text == "00000000-0000-0000-0000-000000000000";
+}
+
+}  // namespace
+
+event::Timestamp from_microseconds(std::int64_t microseconds) {
+  return event::Timestamp(std::chrono::microseconds(microseconds));
+}
+
+std::string to_text(event::Timestamp time) {
+  return std::string(event::time_text(time).view());
+}
+
+std::int64_t seq_of(const Position& position) {
+  constexpr std::uint64_t kSeqBits = (std::uint64_t{1} << 62U) - 1;
+  const std::string digits = position.id.substr(19, 4) + position.id.substr(24);
+  return static_cast<std::int64_t>(std::stoull(digits, nullptr, 16) & kSeqBits);
+}
+
+std::string to_cursor(const Position& position) {
+  return fmt::format("{}.{}.{}", kVersion, position.at.time_since_epoch().count(), position.id);
+}
+
+Position parse_cursor(std::string_view cursor) {
+  const std::vector<std::string> parts = split(cursor, ".");
+  if (parts.size() == 3 && parts[0] == kVersion && is_uuid(parts[2])) {
+    if (const auto at = parse_integer(parts[1]); at && *at >= 0 && *at < kYear10000) {
+      return {from_microseconds(*at), parts[2]};
+    }
+  }
+  throw bad_request(R"(cursor: expected the "next" of an earlier page)");
+}
+
+}  // namespace tupletrail::api

@@ -1,0 +1,29 @@
+// An event's place in a list, and the cursor that carries it to the next request.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+namespace tupletrail::api {
+
+struct Position {
+  event::Timestamp at;
+  std::string id;
+
+  auto operator<=>(const Position&) const = default;
+};
+
+event::Timestamp from_microseconds(std::int64_t microseconds);
+std::string to_text(event::Timestamp time);
+
+// The seq that the id of a captured event ends in.
+std::int64_t seq_of(const Position& position);
+
+std::string to_cursor(const Position& position);
+// Throws a Refusal.
+Position parse_cursor(std::string_view cursor);
+
+}  // namespace tupletrail::api

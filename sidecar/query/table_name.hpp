@@ -1,0 +1,36 @@
+// Tables as filters and tokens name them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clients/postgres/sql.hpp"
+
+namespace tupletrail::api {
+
+// An empty source or schema stands for any.
+struct TableName {
+  std::string source;
+  std::string schema;
+  std::string table;
+
+  bool operator==(const TableName&) const = default;
+};
+
+// The tables that a caller may read; nothing for all.
+using Grants = std::optional<std::vector<TableName>>;
+
+// table, schema.table or source.schema.table, each part optionally in double quotes.
+// Throws a Refusal.
+TableName parse_table_name(std::string_view text);
+std::string to_text(const TableName& name);
+std::vector<std::string> to_texts(std::span<const TableName> names);
+
+// Conditions on the columns source, schema_name and table_name.
+std::string is_one_of(Sql& sql, std::span<const TableName> names);
+std::string is_granted(Sql& sql, const Grants& grants);
+
+}  // namespace tupletrail::api

@@ -1,0 +1,263 @@
+#include "query/trail.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "clients/http/refusal.hpp"
+#include "base/json_string.hpp"
+#include "base/text.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+constexpr std::size_t kMostGroups = 10000;
+
+// Each table's shapes, the latest first, with a row for each column.
+constexpr std::string_view kKeyShapes = R"(
+WITH steps AS (
+    SELECT source, table_id, seq, definition,
+           definition -> 'key' <> lag(definition -> 'key') OVER w
+               AND NOT definition ? 'renamed_columns' AS new_era
+    FROM {0} WHERE definition -> 'key' <> '[]'
+        AND (source, table_id) IN (SELECT source, table_id FROM {0} WHERE {1})
+    WINDOW w AS (PARTITION BY source, table_id ORDER BY seq)
+), shapes AS (
+    SELECT source, table_id, seq,
+           count(*) FILTER (WHERE new_era) OVER (PARTITION BY source, table_id ORDER BY seq) AS era,
+           (SELECT jsonb_agg(jsonb_build_array(k.name, jsonb_path_query_first(
+                       definition, '$.columns[*] ? (@.name == $name).type',
+                       jsonb_build_object('name', k.name))) ORDER BY k.place)
+            FROM jsonb_array_elements(definition -> 'key') WITH ORDINALITY AS k (name, place)) AS columns
+    FROM steps
+)
+SELECT source, table_id, era, c.place, c.pair ->> 0, c.pair ->> 1
+FROM (SELECT source, table_id, era, columns, max(seq) AS seq FROM shapes GROUP BY 1, 2, 3, 4) AS s,
+     jsonb_array_elements(columns) WITH ORDINALITY AS c (pair, place)
+ORDER BY source, table_id, seq DESC, c.place)";
+
+// JSON writes such a word as it is, so it can be looked for before the JSON is parsed.
+bool is_plain(std::string_view word) {
+  return std::ranges::all_of(word, [](char letter) {
+    return letter > ' ' && letter < '\x7f' && letter != '"' && letter != '\\' && letter != '/';
+  });
+}
+
+// The range of times spares the partitions that hold none of them.
+std::string is_among(Sql& sql, const std::vector<Position>& positions) {
+  if (positions.empty()) {
+    return "false";
+  }
+  std::vector<std::string> times;
+  std::vector<std::string> ids;
+  for (const Position& position : positions) {
+    times.push_back(to_text(position.at));
+    ids.push_back(position.id);
+  }
+  return fmt::format("at BETWEEN {} AND {} AND (at, id) IN (SELECT * FROM unnest({}, {}))",
+                     sql.value(std::ranges::min(times), "timestamptz"),
+                     sql.value(std::ranges::max(times), "timestamptz"),
+                     sql.array(times, "timestamptz"), sql.array(ids, "uuid"));
+}
+
+Refusal no_such_key(const TableName& table, const std::vector<KeyShape>& shapes) {
+  if (shapes.empty()) {
+    return bad_request(
+        fmt::format("table {} is audited without a key, so its rows have no history; search its "
+                    "events instead",
+                    to_text(table)));
+  }
+  std::vector<std::string> members;
+  for (const KeyColumn& column : shapes.front().columns) {
+    members.push_back(event::json_string(column.name) + ":…");
+  }
+  return bad_request(
+      fmt::format("key: table {} needs {{{}}}", to_text(table), fmt::join(members, ",")));
+}
+
+}  // namespace
+
+Page Trail::history(postgres::Connection& connection, const Filter& filter,
+                    const std::string& typed_key, const Paging& paging) const {
+  const std::optional<Table> table = find_table(connection, filter);
+  if (!table) {
+    throw Refusal(Status::kNotFound, fmt::format("there is no audited table {} that you may read",
+                                                 to_text(filter.tables.front())));
+  }
+  Filter exact(filter.grants);
+  exact.tables = {table->name};
+  std::vector<KeyShape> shapes =
+      table->id == 0 ? observed_shapes(connection, exact) : key_shapes(connection, exact);
+  std::erase_if(shapes, [&](const KeyShape& shape) { return shape.table_id != table->id; });
+  if (api::spell_key(typed_key, shapes).empty()) {
+    throw no_such_key(table->name, shapes);
+  }
+  return row_history(connection, filter, *table, shapes, typed_key, paging);
+}
+
+void Trail::count(postgres::Connection& connection, const Filter& filter, const Grouping& grouping,
+                  Counts& counts) const {
+  Sql sql;
+  const std::string time = grouping.interval
+                               ? fmt::format("date_trunc({}, at)", sql.value(*grouping.interval))
+                               : "NULL::timestamptz";
+  const postgres::Result groups = sql.run(
+      connection,
+      fmt::format(
+          "SELECT {}, s, n, t, o, c FROM (SELECT {}, {}, {}, count(*) FROM {} WHERE {} "
+          "GROUP BY 1, 2, 3, 4, 5 LIMIT {}) AS g (time, s, n, t, o, c)",
+          time_as_text("time"), time,
+          grouping.table ? "source, schema_name, table_name" : "''::text, ''::text, ''::text",
+          grouping.op ? "op" : "''::text", dialect_.events, matches(sql, filter), kMostGroups + 1));
+  for (int row = 0; row < groups.rows(); ++row) {
+    counts[{groups.text(row, 0), groups.text(row, 1), groups.text(row, 2), groups.text(row, 3),
+            groups.text(row, 4)}] += groups.integer(row, 5);
+  }
+  if (counts.size() > kMostGroups) {
+    throw bad_request(
+        fmt::format("there are more than {} groups; take a longer interval, or narrow from and to",
+                    kMostGroups));
+  }
+}
+
+TableName Trail::spell_table(postgres::Connection& connection, const TableName& typed,
+                             const Grants& grants) const {
+  const TableName lower{typed.source, lower_case(typed.schema), lower_case(typed.table)};
+  const auto is_known = [&](const TableName& name) {
+    Sql sql;
+    return sql.run(connection,
+                   fmt::format("SELECT FROM {} WHERE {} AND {} LIMIT 1", dialect_.definitions,
+                               is_one_of(sql, {&name, 1}), is_granted(sql, grants)))
+               .rows() > 0;
+  };
+  return lower != typed && !is_known(typed) && is_known(lower) ? lower : typed;
+}
+
+std::vector<Key> Trail::spell_key(postgres::Connection& connection, const Filter& filter,
+                                  const std::string& typed) const {
+  std::vector<KeyShape> shapes = key_shapes(connection, filter);
+  if (shapes.empty()) {
+    shapes = observed_shapes(connection, filter);
+  }
+  std::vector<Key> keys = api::spell_key(typed, shapes);
+  if (is_key_object(typed)) {
+    keys.push_back({.table_id = 0, .json = typed, .values = {}});
+  }
+  return keys;
+}
+
+std::string Trail::matches(Sql& sql, const Filter& filter) const {
+  Conditions conditions{in_named_tables(sql, filter)};
+  const auto add = [&](const auto& part, const auto& condition) {
+    if (part) {
+      conditions.push_back(condition(*part));
+    }
+  };
+  const auto time = [&](std::string_view comparison) {
+    return [&sql, comparison](event::Timestamp at) {
+      return fmt::format("{} {}", comparison, sql.value(to_text(at), "timestamptz"));
+    };
+  };
+  const std::string same_start = dialect_.tx_at + " =";
+  add(filter.from, time("at >="));
+  add(filter.to, time("at <"));
+  add(filter.txid, [](std::int64_t txid) { return fmt::format("txid = {}", txid); });
+  add(filter.tx_at, time(same_start));
+  add(filter.keys, [&](const auto& keys) { return has_key(sql, keys); });
+  add(filter.actor, [&](const auto& actor) { return has_actor(sql, actor); });
+  add(filter.login, [&](const auto& login) { return "login = " + sql.value(login); });
+  add(filter.column, [&](const auto& column) { return changes_column(sql, column); });
+  if (!filter.ops.empty()) {
+    conditions.push_back(fmt::format("op = ANY ({})", sql.array(filter.ops)));
+  }
+  for (const std::string& word : filter.words) {
+    conditions.push_back(holds_word(sql, word));
+  }
+  if (filter.among) {
+    conditions.push_back(is_among(sql, *filter.among));
+  }
+  return all_of(conditions);
+}
+
+std::string Trail::in_named_tables(Sql& sql, const Filter& filter) {
+  Conditions conditions{is_granted(sql, filter.grants)};
+  if (filter.source) {
+    conditions.push_back("source = " + sql.value(*filter.source));
+  }
+  if (!filter.tables.empty()) {
+    conditions.push_back(is_one_of(sql, filter.tables));
+  }
+  return all_of(conditions);
+}
+
+std::vector<KeyShape> Trail::key_shapes(postgres::Connection& connection,
+                                        const Filter& filter) const {
+  Sql sql;
+  const postgres::Result rows = sql.run(
+      connection, fmt::format(kKeyShapes, dialect_.definitions, in_named_tables(sql, filter)));
+  std::vector<KeyShape> shapes;
+  for (int row = 0; row < rows.rows(); ++row) {
+    if (rows.integer(row, 3) == 1) {
+      shapes.push_back(
+          {rows.text(row, 0), rows.integer(row, 1), static_cast<int>(rows.integer(row, 2)), {}});
+    }
+    shapes.back().columns.push_back({rows.text(row, 4), rows.text(row, 5)});
+  }
+  return shapes;
+}
+
+std::string Trail::with_fit(const std::string& query, const std::string& order, std::size_t limit) {
+  return fmt::format(
+      "(SELECT *, row_number() OVER w <= {2} AND sum(bytes) OVER w - bytes < {3} AS fits "
+      "FROM ({0} ORDER BY {1} LIMIT {2} + 1) AS rows "
+      "WINDOW w AS (ORDER BY {1} ROWS UNBOUNDED PRECEDING)) AS page ORDER BY {1}",
+      query, order, limit, kPageBytes);
+}
+
+std::string Trail::has_actor(Sql& sql, const std::string& actor) const {
+  return "actor = " + sql.value(actor);
+}
+
+// Of the tables that have had the name, the one that had it last. A bare name prefers public.
+std::optional<Trail::Table> Trail::find_table(postgres::Connection& connection,
+                                              const Filter& filter) const {
+  Sql sql;
+  const postgres::Result rows = sql.run(
+      connection,
+      fmt::format("WITH named AS (SELECT DISTINCT ON (1, 2) source, schema_name, table_name, "
+                  "table_id FROM {} WHERE {} ORDER BY 1, 2, seq DESC) SELECT * FROM named WHERE "
+                  "schema_name = 'public' OR 'public' NOT IN (SELECT schema_name FROM named)",
+                  dialect_.definitions, in_named_tables(sql, filter)));
+  std::vector<TableName> names;
+  names.reserve(rows.rows());
+  for (int row = 0; row < rows.rows(); ++row) {
+    names.push_back({rows.text(row, 0), rows.text(row, 1), rows.text(row, 2)});
+  }
+  if (names.size() > 1) {
+    throw bad_request(fmt::format("table: could be any of {}", fmt::join(to_texts(names), ", ")));
+  }
+  return names.empty() ? std::nullopt : std::optional(Table{names.front(), rows.integer(0, 3)});
+}
+
+std::vector<KeyShape> Trail::observed_shapes(postgres::Connection& /*connection*/,
+                                             const Filter& /*filter*/) const {
+  return {};
+}
+
+std::string Trail::holds_word(Sql& sql, const std::string& word) const {
+  const std::string in_values = fmt::format(
+      "EXISTS (SELECT FROM jsonb_path_query({}, 'strict $.**') AS v WHERE jsonb_typeof(v) NOT IN "
+      "('object', 'array') AND strpos(lower(v #>> '{{}}'), lower({})) > 0)",
+      dialect_.searched, sql.value(word));
+  return is_plain(word) ? fmt::format("CASE WHEN {} THEN {} END", may_hold(sql, word), in_values)
+                        : in_values;
+}
+
+// A masked column reads the same before and after.
+std::string Trail::changes_column(Sql& sql, const std::string& column) const {
+  return fmt::format(
+      "op <> 'schema' AND (({1} -> {0})::text IS DISTINCT FROM ({2} -> {0})::text OR {3} ? {0})",
+      sql.value(column), dialect_.old_values, dialect_.new_values, dialect_.masked);
+}
+
+}  // namespace tupletrail::api

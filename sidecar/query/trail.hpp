@@ -1,0 +1,108 @@
+// The events, wherever they are kept. Every method keeps to the filter's grants.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/filter.hpp"
+
+namespace tupletrail::api {
+
+// A page ends with the event that passes this size.
+inline constexpr std::size_t kPageBytes = std::size_t{8} << 20U;
+
+struct Event {
+  Position position;
+  std::string json;
+};
+
+struct Page {
+  std::vector<Event> events;
+  bool has_more = false;
+};
+
+struct Group {
+  std::string time;
+  std::string source;
+  std::string schema;
+  std::string table;
+  std::string op;
+
+  auto operator<=>(const Group&) const = default;
+};
+
+using Counts = std::map<Group, std::int64_t>;
+
+// What differs between the store's events and the outbox's, as SQL.
+struct Dialect {
+  // Has the columns at, source, schema_name, table_name, op, txid, actor and login.
+  std::string events;
+  // Every schema event: source, table_id, seq, at, schema_name, table_name, definition and who.
+  std::string definitions;
+  std::string old_values;  // this and the next three: jsonb
+  std::string new_values;
+  std::string masked;
+  std::string searched;
+  std::string tx_at;
+};
+
+class Trail {
+ public:
+  explicit Trail(Dialect dialect) : dialect_(std::move(dialect)) {}
+  virtual ~Trail() = default;
+
+  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+
+  virtual Page page(postgres::Connection& connection, const Filter& filter,
+                    const Paging& paging) const = 0;
+  // The filter names one table.
+  Page history(postgres::Connection& connection, const Filter& filter, const std::string& typed_key,
+               const Paging& paging) const;
+  // Adds to `counts`.
+  virtual void count(postgres::Connection& connection, const Filter& filter,
+                     const Grouping& grouping, Counts& counts) const;
+
+  // The name as it is typed, or in lower case if only that is known.
+  TableName spell_table(postgres::Connection& connection, const TableName& typed,
+                        const Grants& grants) const;
+  std::vector<Key> spell_key(postgres::Connection& connection, const Filter& filter,
+                             const std::string& typed) const;
+
+ protected:
+  // A table that has or had the name in a filter. The id is 0 if events alone tell of it.
+  struct Table {
+    TableName name;
+    std::int64_t id = 0;
+  };
+
+  std::string matches(Sql& sql, const Filter& filter) const;
+  static std::string in_named_tables(Sql& sql, const Filter& filter);
+  std::vector<KeyShape> key_shapes(postgres::Connection& connection, const Filter& filter) const;
+  // Around a query with the column `bytes`, adds `fits`: whether the row belongs on the page.
+  static std::string with_fit(const std::string& query, const std::string& order,
+                              std::size_t limit);
+
+  virtual std::string has_key(Sql& sql, const std::vector<Key>& keys) const = 0;
+  virtual std::string has_actor(Sql& sql, const std::string& actor) const;
+  // A quick test that passes whatever holds the word.
+  virtual std::string may_hold(Sql& sql, const std::string& word) const = 0;
+  virtual std::optional<Table> find_table(postgres::Connection& connection,
+                                          const Filter& filter) const;
+  virtual Page row_history(postgres::Connection& connection, const Filter& filter,
+                           const Table& table, const std::vector<KeyShape>& shapes,
+                           const std::string& typed_key, const Paging& paging) const = 0;
+  // The shapes to try for a table that no schema event describes.
+  virtual std::vector<KeyShape> observed_shapes(postgres::Connection& connection,
+                                                const Filter& filter) const;
+
+ private:
+  std::string holds_word(Sql& sql, const std::string& word) const;
+  std::string changes_column(Sql& sql, const std::string& column) const;
+
+  Dialect dialect_;
+};
+
+}  // namespace tupletrail::api

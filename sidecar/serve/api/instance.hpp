@@ -1,0 +1,45 @@
+// What the requests to one server share.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "query/trail.hpp"
+#include "cli/config.hpp"
+#include "clients/postgres/pool.hpp"
+
+namespace tupletrail::serve {
+
+struct Instance {
+  explicit Instance(const Config& settings);
+
+  const Config& config;
+  const std::unique_ptr<api::Trail> trail;
+  Pool pool;
+  Pool source_pool;  // for the source's status, when events come from the store
+
+  std::atomic<bool> database_up = false;
+  std::atomic<bool> drained_by_admin = false;
+  std::atomic<bool> giving_up = false;  // a drain has run out of time
+  std::atomic<int> open_requests = 0;
+  std::atomic<int> open_before_stop = 0;
+  std::atomic<int> open_exports = 0;
+};
+
+// Raises a counter for as long as it lives.
+class Held {
+ public:
+  explicit Held(std::atomic<int>& counter) : counter_(counter), rank_(++counter) {}
+  ~Held() { --counter_; }
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+
+  // What it raised the counter to.
+  [[nodiscard]] int rank() const { return rank_; }
+
+ private:
+  std::atomic<int>& counter_;
+  int rank_;
+};
+
+}  // namespace tupletrail::serve

@@ -1,0 +1,61 @@
+// Who may call the API. Every request looks its token up, so a revocation holds at once.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/trail.hpp"
+
+namespace tupletrail::auth {
+
+enum class Role : std::uint8_t { kReader, kAdmin, kApp };
+
+std::string_view to_text(Role role);
+
+struct Caller {
+  std::string name;
+  Role role = Role::kReader;
+  api::Grants grants;
+};
+
+// As a user gives it.
+struct TokenRequest {
+  std::string name;
+  std::string role = "reader";
+  std::optional<std::vector<std::string>> tables;
+  std::optional<std::string> expires_in;
+};
+
+struct Token {
+  Caller caller;
+  std::string created_at;
+  std::string expires_at;  // this and the rest may be empty
+  std::string revoked_at;
+  std::string secret;  // an app's signing key, or what was just issued
+  bool is_valid = false;
+};
+
+// Without the secret, unless it is asked for.
+std::string to_json(const Token& token, bool with_secret = false);
+std::string to_json(const std::vector<Token>& tokens);
+std::string to_json(const api::Grants& grants);
+
+bool is_token_name(std::string_view name);
+bool has_form_of_secret(std::string_view text);
+
+// These throw an api::Refusal. The name of a revoked or expired token may be used again.
+Token issue_token(postgres::Connection& connection, const api::Trail& trail,
+                  const TokenRequest& request);
+void revoke_token(postgres::Connection& connection, const std::string& name);
+
+std::vector<Token> list_tokens(postgres::Connection& connection);
+
+// Only valid ones are found.
+std::optional<Token> find_bearer(postgres::Connection& connection, std::string_view secret);
+std::optional<Token> find_app(postgres::Connection& connection, const std::string& name);
+
+}  // namespace tupletrail::auth

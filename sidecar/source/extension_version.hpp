@@ -1,0 +1,22 @@
+// The program uses the extension's inner functions, which may change with each minor version.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "clients/postgres/connection.hpp"
+
+namespace tupletrail::postgres {
+
+struct Misfit {
+  std::string problem;
+  std::string fix;
+};
+
+// Nothing if the versions fit, or if the database does not have the extension.
+std::optional<Misfit> extension_misfit(Connection& connection);
+
+// Throws Error, with the fix.
+void require_fitting_extension(Connection& connection);
+
+}  // namespace tupletrail::postgres

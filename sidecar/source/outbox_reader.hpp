@@ -1,0 +1,35 @@
+// Reads audit.outbox in seq order, with bounded memory here and no big sort in the server.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "event/row.hpp"
+#include "clients/postgres/connection.hpp"
+
+namespace tupletrail::postgres {
+
+class OutboxReader {
+ public:
+  // `connection` must be in a REPEATABLE READ transaction, and is busy until the last row is read.
+  // `condition` is SQL over the outbox's columns.
+  OutboxReader(Connection& connection, std::string condition);
+
+  [[nodiscard]] std::int64_t total_rows() const;
+
+  // The row lasts until the next call.
+  std::optional<event::Row> next();
+
+ private:
+  void start_next_slice();
+
+  Connection& connection_;
+  std::string condition_;
+  Result extents_;
+  int next_extent_ = 0;
+  bool copying_ = false;
+  bool header_read_ = false;
+};
+
+}  // namespace tupletrail::postgres

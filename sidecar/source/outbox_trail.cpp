@@ -1,0 +1,205 @@
+#include "source/outbox_trail.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "event/encoder.hpp"
+#include "base/json_string.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+constexpr std::int64_t kFirstWindow = 4096;
+constexpr std::int64_t kWindowGrowth = 16;
+
+// The seqs of a row's events, and where the index has them: audit.history gives the events as
+// jsonb, which has lost the order of columns.
+constexpr std::string_view kHistory = R"(
+WITH h AS (SELECT seq, key FROM audit_internal.history({0}, {1}, {2}))
+SELECT ARRAY(SELECT seq FROM h), audit_internal.row_locator({0}, '') || ARRAY(
+    SELECT audit_internal.row_locator({0}, audit_internal.spelled_identity('[]', '[]',
+               ARRAY(SELECT key -> name FROM jsonb_array_elements_text(names) AS name)))
+    FROM (SELECT DISTINCT key FROM h) AS keys, unnest({3}) AS names
+    WHERE key ?& audit_internal.names_in(names)))";
+
+// A source's name holds nothing that needs quoting.
+Dialect outbox_dialect(const std::string& source) {
+  return {.events = fmt::format(
+              "(SELECT *, '{}'::text AS source, origin::jsonb ->> 'actor' AS actor, "
+              "origin::jsonb ->> 'login' AS login, CASE code WHEN 'i' THEN 'insert' "
+              "WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 't' THEN 'truncate' "
+              "WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' END AS op FROM "
+              "(SELECT seq, at, txid, tx_at, table_id, row_locator, old_row_locator, op AS code, "
+              "schema_name, table_name, key, old_key, old_values, new_values, notes, origin "
+              "FROM audit.outbox) AS o) AS e",
+              source),
+          .definitions = fmt::format(
+              "(SELECT '{}'::text AS source, table_id, seq, at, schema_name, table_name, "
+              "definition || details || jsonb_build_object('action', action) AS definition, "
+              "coalesce(origin ->> 'actor', origin ->> 'login') AS who "
+              "FROM audit_internal.schema_log) AS d",
+              source),
+          .old_values = "old_values::jsonb",
+          .new_values = "new_values::jsonb",
+          .masked = "(notes::jsonb -> 'masked')",
+          .searched =
+              "jsonb_build_array(table_name, key::jsonb, old_key::jsonb, "
+              "old_values::jsonb, new_values::jsonb, origin::jsonb)",
+          .tx_at = "tx_at"};
+}
+
+// Pages are in order of seq, for which the outbox has only a BRIN index.
+class OutboxTrail : public Trail {
+ public:
+  explicit OutboxTrail(const std::string& source)
+      : Trail(outbox_dialect(source)), source_(source) {}
+
+  Page page(postgres::Connection& connection, const Filter& filter,
+            const Paging& paging) const override {
+    if (filter.keys || filter.txid) {
+      Sql sql;
+      const std::string condition = matches(sql, filter);
+      return read(connection, sql, condition, paging);
+    }
+    return read_in_windows(connection, filter, paging);
+  }
+
+ private:
+  // Looks through ever wider ranges of seq, so that a page of common events reads few others.
+  Page read_in_windows(postgres::Connection& connection, const Filter& filter,
+                       const Paging& paging) const {
+    const bool backwards = paging.order == Order::kNewest;
+    const postgres::Result outbox = connection.query(
+        "SELECT seq FROM audit.status('1 year') "
+        "WHERE kind = 'outbox'");
+    const std::int64_t newest = outbox.integer(0, 0);
+    const std::int64_t start = paging.after ? seq_of(*paging.after) : backwards ? newest : 0;
+    const std::int64_t whole = std::min(backwards ? start : newest - start, newest);
+    for (std::int64_t width = kFirstWindow;; width *= kWindowGrowth) {
+      const bool is_last = width >= whole || width > INT64_MAX / kWindowGrowth;
+      Sql sql;
+      std::string condition = matches(sql, filter);
+      if (!is_last) {
+        condition += backwards ? fmt::format(" AND seq > {}", start - width)
+                               : fmt::format(" AND seq < {}", start + width);
+      }
+      if (Page page = read(connection, sql, condition, paging); page.has_more || is_last) {
+        return page;
+      }
+    }
+  }
+
+  Page read(postgres::Connection& connection, const Sql& sql, std::string condition,
+            const Paging& paging) const {
+    const bool backwards = paging.order == Order::kNewest;
+    if (paging.after) {
+      condition += fmt::format(" AND seq {} {}", backwards ? '<' : '>', seq_of(*paging.after));
+    }
+    const std::string rows = fmt::format(
+        "SELECT seq, at, txid, tx_at, table_id, op, schema_name, table_name, key, old_key, "
+        "old_values, new_values, notes, origin, octet_length(origin)::bigint + "
+        "coalesce(octet_length(old_values), 0) + coalesce(octet_length(new_values), 0) AS bytes "
+        "FROM {} WHERE {}",
+        dialect().events, condition);
+    return encode(sql.run(
+        connection,
+        fmt::format("SELECT fits, seq, {}, txid, {}, table_id, op, schema_name, table_name, key, "
+                    "old_key, CASE WHEN fits THEN old_values END, "
+                    "CASE WHEN fits THEN new_values END, notes, origin FROM {}",
+                    time_as_number("at"), time_as_number("tx_at"),
+                    with_fit(rows, backwards ? "seq DESC" : "seq", paging.limit))));
+  }
+
+  [[nodiscard]] Page encode(const postgres::Result& rows) const {
+    Page page;
+    event::Encoder encoder(source_);
+    for (int index = 0; index < rows.rows() && rows.boolean(index, 0); ++index) {
+      std::vector<std::string> texts;
+      for (int column = 6; column <= 14; ++column) {
+        texts.push_back(rows.text(index, column));
+      }
+      const event::Row row{rows.integer(index, 1),
+                           from_microseconds(rows.integer(index, 2)),
+                           rows.integer(index, 3),
+                           from_microseconds(rows.integer(index, 4)),
+                           rows.integer(index, 5),
+                           texts[0],
+                           texts[1],
+                           texts[2],
+                           texts[3],
+                           texts[4],
+                           texts[5],
+                           texts[6],
+                           texts[7],
+                           texts[8]};
+      const Position position{row.at, std::string(event::id_text(row.at, row.seq).view())};
+      encoder.encode(row, std::nullopt, SIZE_MAX, [&](std::string_view, std::string_view json) {
+        page.events.push_back({position, std::string(json)});
+      });
+    }
+    page.has_more = std::cmp_less(page.events.size(), rows.rows());
+    return page;
+  }
+
+  std::string has_key(Sql& sql, const std::vector<Key>& keys) const override {
+    std::vector<std::string> objects;
+    std::vector<std::string> located;
+    for (const Key& key : keys) {
+      objects.push_back(key.json);
+      located.push_back(fmt::format("[{},[{}]]", key.table_id, fmt::join(key.values, ",")));
+    }
+    const std::string locators = fmt::format(
+        "ARRAY(SELECT audit_internal.row_locator((k ->> 0)::bigint, audit_internal."
+        "spelled_identity('[]', '[]', ARRAY(SELECT jsonb_array_elements(k -> 1)))) "
+        "FROM unnest({}) AS k)",
+        sql.array(located, "jsonb"));
+    return fmt::format(
+        "(row_locator = ANY ({0}) OR old_row_locator = ANY ({0})) "
+        "AND (key::jsonb = ANY ({1}) OR old_key::jsonb = ANY ({1}))",
+        locators, sql.array(objects, "jsonb"));
+  }
+
+  std::string may_hold(Sql& sql, const std::string& word) const override {
+    return fmt::format(
+        "strpos(lower(concat(table_name, key, old_key, old_values, new_values, origin)), "
+        "lower({})) > 0",
+        sql.value(word));
+  }
+
+  Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
+                   const std::vector<KeyShape>& shapes, const std::string& typed_key,
+                   const Paging& paging) const override {
+    std::vector<std::string> name_lists;
+    for (const KeyShape& shape : shapes) {
+      std::vector<std::string> names;
+      for (const KeyColumn& column : shape.columns) {
+        names.push_back(event::json_string(column.name));
+      }
+      name_lists.push_back(fmt::format("[{}]", fmt::join(names, ",")));
+    }
+    Sql history;
+    const postgres::Result found = history.run(
+        connection,
+        fmt::format(kHistory, table.id, history.value(to_text(table.name)),
+                    history.value(api::spell_key(typed_key, shapes).front().json, "jsonb"),
+                    history.array(name_lists, "jsonb")));
+    Sql sql;
+    const std::string condition =
+        fmt::format("row_locator = ANY ({}) AND (seq IN (SELECT unnest({}))) IS TRUE AND {}",
+                    sql.value(found.text(0, 1), "bigint[]"),
+                    sql.value(found.text(0, 0), "bigint[]"), is_granted(sql, filter.grants));
+    return read(connection, sql, condition, paging);
+  }
+
+  std::string source_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trail> make_outbox_trail(const std::string& source) {
+  return std::make_unique<OutboxTrail>(source);
+}
+
+}  // namespace tupletrail::api

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "query/trail.hpp"
+
+namespace tupletrail::api {
+
+// Reads the source's outbox, as a role that has audit.allow(..., 'read').
+std::unique_ptr<Trail> make_outbox_trail(const std::string& source);
+
+}  // namespace tupletrail::api

@@ -1,0 +1,296 @@
+#include "source/replication.hpp"
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <sstream>
+#include <utility>
+
+#include "source/preflight.hpp"
+#include "source/session.hpp"
+#include "forward/start.hpp"
+#include "base/log.hpp"
+#include "base/sleep.hpp"
+
+namespace tupletrail::forward {
+namespace {
+
+using std::to_string;
+
+constexpr int kFirstVersionWithFailoverSlots = 170000;
+constexpr auto kRepeatStatusEvery = std::chrono::seconds(2);
+constexpr auto kLoopbackGatheringTime = std::chrono::milliseconds(20);
+// Small, so that messages soon queue up on the sender's side; see gathering_time. Linux doubles it,
+// to four of loopback's packets. With room for less than one, TCP stalls for 200 ms at a time.
+constexpr int kLoopbackBufferBytes = 128 << 10;
+constexpr std::string_view kUndefinedFile = "58P01";
+constexpr std::string_view kInternalErrors = "XX";
+
+postgres::Options for_replication(postgres::Options options) {
+  options.replication = true;
+  return options;
+}
+
+bool is_loopback_tcp(int socket) {
+  union {
+    sockaddr any;
+    sockaddr_in v4;
+    sockaddr_in6 v6;
+  } peer{};
+  socklen_t size = sizeof peer;
+  if (getpeername(socket, &peer.any, &size) != 0) {
+    return false;
+  }
+  if (peer.any.sa_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr) != 0;
+  }
+  return peer.any.sa_family == AF_INET &&
+         ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+Lsn lsn_at(const postgres::Result& result, int column) {
+  return parse_lsn(result.text(0, column)).value_or(0);
+}
+
+// A server runs well without the file, which a restore or pg_resetwal may not have left it.
+std::string history_file(postgres::Connection& replication, std::uint32_t timeline) {
+  try {
+    return replication.query(fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
+  } catch (const postgres::Error& error) {
+    if (error.sqlstate() != kUndefinedFile) {
+      throw;
+    }
+    return {};
+  }
+}
+
+// WAL that has been deleted or damaged, or a slot that no longer fits the catalog. The slot looks
+// healthy, and would fail at the same place every time.
+bool slot_is_broken(const postgres::Error& error) {
+  return error.sqlstate() == kUndefinedFile || error.sqlstate().starts_with(kInternalErrors);
+}
+
+// Each line of the history file holds a timeline, the LSN where it was left, and a reason.
+std::map<std::uint32_t, Lsn> timeline_ends(postgres::Connection& replication,
+                                           std::uint32_t timeline) {
+  std::map<std::uint32_t, Lsn> ends;
+  std::istringstream lines(timeline > 1 ? history_file(replication, timeline) : "");
+  for (std::string line; std::getline(lines, line);) {
+    std::uint32_t earlier = 0;
+    if (std::string end; std::istringstream(line) >> earlier >> end) {
+      ends[earlier] = parse_lsn(end).value_or(0);
+    }
+  }
+  return ends;
+}
+
+}  // namespace
+
+void register_forwarder(postgres::Connection& connection, const std::string& forwarder) {
+  connection.query(fmt::format(
+      "SET LOCAL synchronous_commit = local; SELECT audit_internal.register_forwarder({})",
+      connection.literal(forwarder)));
+}
+
+PostgresSource::PostgresSource(const postgres::Options& options, std::string forwarder)
+    : forwarder_(std::move(forwarder)),
+      slot_(slot_name(forwarder_)),
+      control_([&] {
+        // Of two instances that get here together, at least one ends the other.
+        postgres::Connection control = open_session(options);
+        control.query("SELECT audit_internal.enlist_session($1)", {forwarder_});
+        if (options.cancelled()) {
+          throw postgres::Error("interrupted while connecting to PostgreSQL");
+        }
+        control.query("SELECT audit_internal.end_enlisted_sessions($1)", {forwarder_});
+        return control;
+      }()),
+      replication_(open_session(for_replication(options))),
+      socket_(replication_.socket()),
+      over_loopback_(is_loopback_tcp(socket_)) {
+  if (over_loopback_) {
+    // If this is refused, reading is only slower.
+    setsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &kLoopbackBufferBytes, sizeof kLoopbackBufferBytes);
+  }
+  replication_.query(
+      fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
+                  kSilenceLimit.count(), replication_.literal(forwarder_)));
+  control_.query("SET lock_timeout = '3s'");
+}
+
+SourceFacts PostgresSource::inspect() {
+  register_forwarder(control_, forwarder_);
+  control_.query("SELECT audit_internal.ensure_publication()");
+  const postgres::Result names = replication_.query(
+      "SELECT 'audit.outbox'::regclass::oid, 'audit_internal.heartbeats'::regclass::oid, "
+      "'tupletrail_refill_' || pg_backend_pid()");
+  tables_ = {.outbox = static_cast<std::uint32_t>(names.integer(0, 0)),
+             .heartbeats = static_cast<std::uint32_t>(names.integer(0, 1))};
+  temporary_slot_ = names.text(0, 2);
+
+  const postgres::Result system = replication_.query("IDENTIFY_SYSTEM");
+  const auto timeline = static_cast<std::uint32_t>(system.integer(0, 1));
+  SourceFacts facts{.system_id = std::stoull(system.text(0, 0)),
+                    .timeline = timeline,
+                    .timeline_ends = timeline_ends(replication_, timeline),
+                    .end_of_wal = lsn_at(system, 2),
+                    .pulse = pulse(),
+                    .slot = find_slot()};
+  if (facts.pulse.publication.empty()) {
+    throw postgres::Error("publication tupletrail is being changed by someone else");
+  }
+  return facts;
+}
+
+bool PostgresSource::holds(const EventId& event) {
+  return control_
+      .query("SELECT EXISTS (SELECT FROM audit.outbox WHERE seq = $1 AND at = $2)",
+             {to_string(event.seq), std::string(event::time_text(event.at).view())})
+      .boolean(0, 0);
+}
+
+std::vector<TableName> PostgresSource::audited_tables() {
+  const postgres::Result result =
+      control_.query("SELECT schema_name, table_name FROM audit.tables");
+  std::vector<TableName> tables;
+  for (int row = 0; row < result.rows(); ++row) {
+    tables.push_back({result.text(row, 0), result.text(row, 1)});
+  }
+  return tables;
+}
+
+void PostgresSource::drop_slot() {
+  if (find_slot()) {
+    control_.query("SELECT pg_drop_replication_slot($1)", {slot_});
+  }
+}
+
+void PostgresSource::begin_generation(std::int64_t generation, std::int64_t watermark) {
+  control_.query("SELECT audit_internal.begin_generation($1, $2, $3)",
+                 {forwarder_, to_string(generation), to_string(watermark)});
+}
+
+RefillSnapshot PostgresSource::open_refill(std::int64_t watermark) {
+  replication_.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+  const postgres::Result slot = replication_.query(fmt::format(
+      "CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'use')", temporary_slot_));
+  const postgres::Result xmin =
+      replication_.query("SELECT pg_snapshot_xmin(pg_current_snapshot())");
+  reader_.emplace(replication_, fmt::format("seq > {}", watermark));
+  return {.lsn = lsn_at(slot, 1), .oldest_xid = static_cast<std::uint64_t>(xmin.integer(0, 0))};
+}
+
+std::optional<event::Row> PostgresSource::next_refill_row() {
+  return reader_ ? reader_->next() : std::nullopt;
+}
+
+void PostgresSource::keep_slot() {
+  reader_.reset();
+  replication_.query("COMMIT");
+  replication_.query(fmt::format("SELECT pg_copy_logical_replication_slot('{}', '{}', false)",
+                                 temporary_slot_, slot_));
+  replication_.query("DROP_REPLICATION_SLOT " + temporary_slot_);
+}
+
+Lsn PostgresSource::start_streaming() {
+  if (replication_.server_version() >= kFirstVersionWithFailoverSlots) {
+    replication_.query(fmt::format("ALTER_REPLICATION_SLOT {} (FAILOVER true)", slot_));
+  }
+  replication_.start_copy(
+      fmt::format("START_REPLICATION SLOT {} LOGICAL 0/0 "
+                  "(proto_version '1', publication_names 'tupletrail', binary 'true')",
+                  slot_));
+  const std::optional<Slot> slot = find_slot();
+  if (!slot) {
+    throw postgres::Error(fmt::format("replication slot {} has just been dropped", slot_));
+  }
+  status_repeater_ = std::jthread([this](const std::stop_token& stop) { repeat_status(stop); });
+  return slot->confirmed;
+}
+
+std::optional<StreamMessage> PostgresSource::next_message() {
+  const std::scoped_lock lock(stream_mutex_);
+  try {
+    const std::optional<std::string_view> data = replication_.try_read_copy();
+    return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
+  } catch (const postgres::Error& error) {
+    if (slot_is_broken(error)) {
+      throw StreamUnusable(Reason::kStreamUnreadable, error.what());
+    }
+    throw;
+  }
+}
+
+// The walsender sends each message by itself. On loopback it also pays for the delivery of every
+// packet, unless its reader is away for long enough that they queue up and are joined. A Unix
+// socket's buffer, or a new connection's over a network, is too small to be left for so long.
+std::optional<Time::duration> PostgresSource::gathering_time() const {
+  return over_loopback_ ? std::optional(kLoopbackGatheringTime) : std::nullopt;
+}
+
+void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {
+  const std::scoped_lock lock(stream_mutex_);
+  confirmed_ = lsn;
+  send_status(ask_for_reply);
+}
+
+// Encoding a huge event or creating a topic can take longer than the server will wait.
+void PostgresSource::repeat_status(const std::stop_token& stop) {
+  try {
+    while (sleep_for(stop, kRepeatStatusEvery)) {
+      const std::scoped_lock lock(stream_mutex_);
+      send_status(false);
+    }
+  } catch (const postgres::Error& error) {
+    log::debug("cannot send a status update: {}", error.what());  // The next read will fail too.
+  }
+}
+
+void PostgresSource::send_status(bool ask_for_reply) {
+  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  replication_.write_copy(status_message(confirmed_, now, ask_for_reply));
+}
+
+Pulse PostgresSource::pulse() {
+  const postgres::Result result = control_.query(
+      "SELECT watermark, generation, publication, last_seq, oldest_xid "
+      "FROM audit_internal.forwarder_pulse($1)",
+      {forwarder_});
+  return {.watermark = result.integer(0, 0),
+          .generation = result.integer(0, 1),
+          .publication = result.text(0, 2),
+          .last_seq = result.integer(0, 3),
+          .oldest_xid = static_cast<std::uint64_t>(result.integer(0, 4))};
+}
+
+Mark PostgresSource::mark() {
+  const postgres::Result result =
+      control_.query("SELECT last_seq, xid FROM audit_internal.mark_sequence(true)");
+  return {.seq = result.integer(0, 0), .xid = static_cast<std::uint64_t>(result.integer(0, 1))};
+}
+
+void PostgresSource::write_heartbeat(std::int64_t nonce) {
+  control_.query("SELECT audit_internal.write_heartbeat($1, $2)", {forwarder_, to_string(nonce)});
+}
+
+void PostgresSource::store_watermark(const Position& position) {
+  control_.query("SELECT audit_internal.store_watermark($1, $2, $3, $4)",
+                 {forwarder_, to_string(position.generation), position.publication,
+                  to_string(position.watermark)});
+}
+
+// A slot of this name in another database is not ours to use or drop. Making ours then fails.
+std::optional<Slot> PostgresSource::find_slot() {
+  const postgres::Result result = control_.query(
+      "SELECT confirmed_flush_lsn, wal_status = 'lost' OR confirmed_flush_lsn IS NULL "
+      "FROM pg_replication_slots "
+      "WHERE slot_name = $1 AND database = current_database() AND plugin = 'pgoutput'",
+      {slot_});
+  if (result.rows() == 0) {
+    return std::nullopt;
+  }
+  return Slot{.confirmed = lsn_at(result, 0), .invalidated = result.boolean(0, 1)};
+}
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,61 @@
+// The source database, over a replication connection and an ordinary one to the same server.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "forward/ports.hpp"
+#include "clients/postgres/connection.hpp"
+#include "source/outbox_reader.hpp"
+
+namespace tupletrail::forward {
+
+void register_forwarder(postgres::Connection& connection, const std::string& forwarder);
+
+class PostgresSource final : public Source {
+ public:
+  // Ends the sessions of every earlier PostgresSource of this forwarder.
+  PostgresSource(const postgres::Options& options, std::string forwarder);
+
+  SourceFacts inspect() override;
+  bool holds(const EventId& event) override;
+  std::vector<TableName> audited_tables() override;
+  void drop_slot() override;
+  void begin_generation(std::int64_t generation, std::int64_t watermark) override;
+  RefillSnapshot open_refill(std::int64_t watermark) override;
+  std::optional<event::Row> next_refill_row() override;
+  void keep_slot() override;
+  Lsn start_streaming() override;
+  std::optional<StreamMessage> next_message() override;
+  [[nodiscard]] std::optional<Time::duration> gathering_time() const override;
+  void confirm(Lsn lsn, bool ask_for_reply) override;
+  Pulse pulse() override;
+  Mark mark() override;
+  void write_heartbeat(std::int64_t nonce) override;
+  void store_watermark(const Position& position) override;
+
+  [[nodiscard]] int socket() const { return socket_; }
+
+ private:
+  std::optional<Slot> find_slot();
+  void send_status(bool ask_for_reply);
+  void repeat_status(const std::stop_token& stop);
+
+  std::string forwarder_;
+  std::string slot_;
+  std::string temporary_slot_;
+  postgres::Connection control_;
+  postgres::Connection replication_;
+  PublishedTables tables_;
+  std::optional<postgres::OutboxReader> reader_;
+
+  int socket_;
+  bool over_loopback_;
+  std::mutex stream_mutex_;  // guards the replication connection once it streams
+  Lsn confirmed_ = 0;
+  std::jthread status_repeater_;
+};
+
+}  // namespace tupletrail::forward

@@ -1,0 +1,72 @@
+#include "source/status.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "source/extension_version.hpp"
+
+namespace tupletrail {
+namespace {
+
+constexpr const char* kQuery = R"(
+  SELECT s.*, json_strip_nulls(to_json(s))
+  FROM (SELECT kind, name, state, seq, round(extract(epoch FROM age), 3) AS age_seconds, bytes,
+               detail, hint
+        FROM audit.status()) s)";
+
+enum Column : std::uint8_t { kKind, kName, kState, kSeq, kAge, kBytes, kDetail, kHint, kJson };
+
+postgres::Result query_status(postgres::Connection& connection) {
+  try {
+    return connection.query(kQuery);
+  } catch (const postgres::Error& error) {
+    const std::string& code = error.sqlstate();
+    if (code == "3F000" || code == "42883") {  // no such schema, no such function
+      throw postgres::Error(
+          "the extension is not in this database; as a superuser, run: CREATE EXTENSION "
+          "tupletrail;",
+          code);
+    }
+    if (code == "42501") {  // insufficient privilege
+      const std::string role =
+          connection.query("SELECT quote_literal(quote_ident(current_user))").text(0, 0);
+      throw postgres::Error(
+          fmt::format("{}; as a superuser, run: SELECT audit.allow({}, 'forward');", error.what(),
+                      role),
+          code);
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+const StatusRow* StatusReport::find(std::string_view kind, std::string_view name) const {
+  const auto row = std::ranges::find_if(
+      rows, [&](const StatusRow& each) { return each.kind == kind && each.name == name; });
+  return row == rows.end() ? nullptr : &*row;
+}
+
+StatusReport read_status(postgres::Connection& connection) {
+  postgres::require_fitting_extension(connection);
+  const postgres::Result result = query_status(connection);
+  StatusReport report;
+  for (int i = 0; i < result.rows(); ++i) {
+    report.rows.push_back({
+        .kind = result.text(i, kKind),
+        .name = result.text(i, kName),
+        .state = result.text(i, kState),
+        .seq = result.integer(i, kSeq),
+        .age_seconds = result.is_null(i, kAge) ? 0 : std::stod(result.text(i, kAge)),
+        .bytes =
+            result.is_null(i, kBytes) ? std::nullopt : std::optional(result.integer(i, kBytes)),
+        .detail = result.text(i, kDetail),
+        .hint = result.text(i, kHint),
+        .json = result.text(i, kJson),
+    });
+  }
+  return report;
+}
+
+}  // namespace tupletrail

@@ -1,0 +1,283 @@
+#include "store/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/quotes.hpp"
+#include "clients/http/refusal.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kIndexedActorLetters = 256;
+constexpr std::size_t kMostHits = 5000;
+
+// The positions of a row's events, oldest first, with each truncate that met the row alive.
+constexpr std::string_view kHistory = R"(
+WITH steps AS (
+    SELECT at, id, seq, op, orphaned FROM unnest({keys}) AS k, trail.history({name}, k, {source})
+    WHERE {in_table}
+    UNION
+    SELECT at, id, seq, op, orphaned FROM trail.events WHERE op = 'truncate' AND {in_table}
+)
+SELECT {time}, id
+FROM (SELECT *, lag(op) OVER (PARTITION BY orphaned ORDER BY seq, at, id) AS former FROM steps) AS s
+WHERE op <> 'truncate' OR former NOT IN ('delete', 'truncate')
+ORDER BY seq, at, id)";
+
+Dialect store_dialect() {
+  return {.events = "trail.events",
+          .definitions =
+              "(SELECT *, (SELECT coalesce(e.actor, e.login) FROM trail.events AS e "
+              "WHERE (e.at, e.id) = (x.at, x.id)) AS who FROM trail.definitions AS x "
+              "WHERE NOT orphaned) AS d",
+          .old_values = "(event::jsonb -> 'old')",
+          .new_values = "(event::jsonb -> 'new')",
+          .masked = "(event::jsonb -> 'masked')",
+          .searched =
+              "event::jsonb - '{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,"
+              "masked,as_text,fingerprint}'::text[]",
+          .tx_at = "(event::jsonb ->> 'tx_at')::timestamptz"};
+}
+
+std::string keys_array(Sql& sql, const std::vector<Key>& keys) {
+  std::vector<std::string> objects;
+  objects.reserve(keys.size());
+  for (const Key& key : keys) {
+    objects.push_back(key.json);
+  }
+  return sql.array(objects, "jsonb");
+}
+
+// The positions after the cursor, whose own event retention may have taken since.
+std::vector<Position> rest_of(const postgres::Result& rows, const Paging& paging) {
+  std::vector<Position> positions;
+  positions.reserve(rows.rows());
+  for (int row = 0; row < rows.rows(); ++row) {
+    positions.push_back({from_microseconds(rows.integer(row, 0)), rows.text(row, 1)});
+  }
+  if (paging.order == Order::kNewest) {
+    std::ranges::reverse(positions);
+  }
+  if (!paging.after) {
+    return positions;
+  }
+  if (const auto last = std::ranges::find(positions, *paging.after); last != positions.end()) {
+    positions.erase(positions.begin(), last + 1);
+  } else {
+    std::erase_if(positions, [&](const Position& position) {
+      return (position < *paging.after) == (paging.order == Order::kOldest);
+    });
+  }
+  return positions;
+}
+
+class StoreTrail : public Trail {
+ public:
+  StoreTrail(WordFinder finder, std::chrono::milliseconds timeout)
+      : Trail(store_dialect()), finder_(std::move(finder)), timeout_(timeout) {}
+
+  Page page(postgres::Connection& connection, const Filter& filter,
+            const Paging& paging) const override {
+    if (!uses_index(filter)) {
+      return read(connection, filter, paging);
+    }
+    Page page;
+    std::size_t bytes = 0;
+    for_each_batch(filter, paging, [&](const Filter& batch) {
+      Page more = read(connection, batch, {paging.order, {}, paging.limit - page.events.size()});
+      for (Event& event : more.events) {
+        if (bytes >= kPageBytes) {
+          more.has_more = true;
+          break;
+        }
+        bytes += event.json.size();
+        page.events.push_back(std::move(event));
+      }
+      page.has_more = more.has_more;
+      return !page.has_more;
+    });
+    return page;
+  }
+
+  void count(postgres::Connection& connection, const Filter& filter, const Grouping& grouping,
+             Counts& counts) const override {
+    if (!uses_index(filter)) {
+      Trail::count(connection, filter, grouping, counts);
+      return;
+    }
+    for_each_batch(filter, {Order::kNewest, {}, kMostHits}, [&](const Filter& batch) {
+      Trail::count(connection, batch, grouping, counts);
+      return true;
+    });
+  }
+
+ private:
+  [[nodiscard]] bool uses_index(const Filter& filter) const {
+    return finder_ && !filter.words.empty();
+  }
+
+  // The index only proposes. The store applies the rest of the filter and the grants, so neither a
+  // short page nor a cursor can tell of an event that the caller may not read.
+  void for_each_batch(const Filter& filter, Paging hits,
+                      const std::function<bool(const Filter&)>& take) const {
+    const auto deadline = Clock::now() + timeout_;
+    Filter batch = filter;
+    batch.words.clear();
+    hits.limit = std::min(hits.limit + 1, kMostHits);
+    while (Clock::now() < deadline) {
+      batch.among = finder_(filter, hits);
+      if (!take(batch) || batch.among->size() < hits.limit) {
+        return;
+      }
+      hits = {hits.order, batch.among->back(), std::min(hits.limit * 4, kMostHits)};
+    }
+    throw took_too_long();
+  }
+
+  Page read(postgres::Connection& connection, const Filter& filter, const Paging& paging) const {
+    const bool backwards = paging.order == Order::kNewest;
+    Sql sql;
+    std::string condition = matches(sql, filter);
+    if (paging.after) {
+      // The subquery hides the time from the planner, which would spend longer on estimating each
+      // partition's share than it takes to read the page. The cursor comes before `from` and `to`,
+      // because PostgreSQL 18 starts its scan at whichever bound is written first.
+      condition = fmt::format("(at, id) {} ((SELECT {}), {}) AND {}", backwards ? '<' : '>',
+                              sql.value(to_text(paging.after->at), "timestamptz"),
+                              sql.value(paging.after->id, "uuid"), condition);
+    }
+    return read_sorted(connection, sql, condition, backwards ? "at DESC, id DESC" : "at, id",
+                       paging.limit);
+  }
+
+  static Page read_sorted(postgres::Connection& connection, const Sql& sql,
+                          const std::string& condition, const std::string& order,
+                          std::size_t limit) {
+    const std::string events =
+        "SELECT at, id, seq, orphaned, event, octet_length(event) AS bytes FROM trail.events "
+        "WHERE " +
+        condition;
+    const postgres::Result rows =
+        sql.run(connection,
+                fmt::format("SELECT fits, {}, id, orphaned, CASE WHEN fits THEN event END FROM {}",
+                            time_as_number("at"), with_fit(events, order, limit)));
+    Page page;
+    for (int row = 0; row < rows.rows() && rows.boolean(row, 0); ++row) {
+      std::string json = rows.text(row, 4);
+      if (rows.boolean(row, 3)) {
+        json.insert(json.rfind('}'), R"(,"orphaned":true)");
+      }
+      page.events.push_back(
+          {{from_microseconds(rows.integer(row, 1)), rows.text(row, 2)}, std::move(json)});
+    }
+    page.has_more = std::cmp_less(page.events.size(), rows.rows());
+    return page;
+  }
+
+  std::string has_key(Sql& sql, const std::vector<Key>& keys) const override {
+    const std::string objects = keys_array(sql, keys);
+    return fmt::format(
+        "((jsonb_hash_extended(key, 0) = ANY ({1}) AND key = ANY ({0})) "
+        "OR (jsonb_hash_extended(old_key, 0) = ANY ({1}) AND old_key = ANY ({0})))",
+        objects, fmt::format("ARRAY(SELECT jsonb_hash_extended(unnest({}), 0))", objects));
+  }
+
+  // A second comparison would make the planner expect far too few rows, and sort them all.
+  std::string has_actor(Sql& sql, const std::string& actor) const override {
+    return fmt::format(
+        "left(actor, {0}) = left({1}, {0}) AND actor {2}", kIndexedActorLetters, sql.value(actor),
+        actor.size() < kIndexedActorLetters ? "IS NOT NULL" : "= " + sql.value(actor));
+  }
+
+  // Other systems' events may spell any letter as an escape.
+  std::string may_hold(Sql& sql, const std::string& word) const override {
+    return fmt::format("strpos(lower(event), lower({})) > 0 OR strpos(event, chr(92) || 'u') > 0",
+                       sql.value(word));
+  }
+
+  static postgres::Result latest_events(postgres::Connection& connection, const Filter& filter,
+                                        std::string_view select) {
+    Sql sql;
+    return sql.run(
+        connection,
+        fmt::format("WITH latest AS (SELECT at, source, schema_name, table_name, key FROM "
+                    "trail.events WHERE {} ORDER BY at DESC LIMIT 100) {}",
+                    in_named_tables(sql, filter), select));
+  }
+
+  std::optional<Table> find_table(postgres::Connection& connection,
+                                  const Filter& filter) const override {
+    if (auto table = Trail::find_table(connection, filter)) {
+      return table;
+    }
+    const postgres::Result event = latest_events(
+        connection, filter, "SELECT source, schema_name, table_name FROM latest ORDER BY at DESC");
+    if (event.rows() == 0) {
+      return std::nullopt;
+    }
+    return Table{{event.text(0, 0), event.text(0, 1), event.text(0, 2)}, 0};
+  }
+
+  std::vector<KeyShape> observed_shapes(postgres::Connection& connection,
+                                        const Filter& filter) const override {
+    if (filter.tables.empty()) {
+      return {};
+    }
+    const postgres::Result names =
+        latest_events(connection, filter,
+                      "SELECT jsonb_object_keys((SELECT key FROM latest WHERE jsonb_typeof(key) = "
+                      "'object' ORDER BY at DESC LIMIT 1))");
+    KeyShape shape;
+    for (int row = 0; row < names.rows(); ++row) {
+      shape.columns.push_back({names.text(row, 0), ""});
+    }
+    return shape.columns.empty() ? std::vector<KeyShape>() : std::vector{shape};
+  }
+
+  static std::string in_table(Sql& sql, const Table& table, const Grants& grants) {
+    if (table.id == 0) {
+      return all_of({is_one_of(sql, {&table.name, 1}), is_granted(sql, grants)});
+    }
+    return fmt::format("source = {} AND table_id = {} AND {}", sql.value(table.name.source),
+                       table.id, is_granted(sql, grants));
+  }
+
+  Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
+                   const std::vector<KeyShape>& shapes, const std::string& typed_key,
+                   const Paging& paging) const override {
+    const TableName& name = table.name;  // in quotes below, or trail.history would fold it
+    Sql sql;
+    const std::string query = fmt::format(
+        kHistory, fmt::arg("keys", keys_array(sql, api::spell_key(typed_key, shapes))),
+        fmt::arg("name", sql.value((name.schema.empty() ? "" : in_quotes(name.schema) + ".") +
+                                   in_quotes(name.table))),
+        fmt::arg("source", sql.value(name.source)),
+        fmt::arg("in_table", in_table(sql, table, filter.grants)),
+        fmt::arg("time", time_as_number("at")));
+    Filter on_page(filter.grants);
+    on_page.among = rest_of(sql.run(connection, query), paging);
+    on_page.among->resize(std::min(on_page.among->size(), paging.limit + 1));
+    Sql events;
+    const std::string condition = matches(events, on_page);
+    return read_sorted(
+        connection, events, condition,
+        paging.order == Order::kNewest ? "seq DESC, at DESC, id DESC" : "seq, at, id",
+        paging.limit);
+  }
+
+  WordFinder finder_;
+  std::chrono::milliseconds timeout_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trail> make_store_trail(WordFinder finder, std::chrono::milliseconds timeout) {
+  return std::make_unique<StoreTrail>(std::move(finder), timeout);
+}
+
+}  // namespace tupletrail::api
