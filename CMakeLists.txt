@@ -3,6 +3,8 @@ cmake_minimum_required(VERSION 3.22)
 project(tupletrail VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TUPLETRAIL_WERROR "Treat compiler warnings as errors" OFF)
+# Most of a file's time goes into the standard library's headers.
+option(CMAKE_UNITY_BUILD "Compile each folder's files together" ON)
 option(TUPLETRAIL_TESTS "Build the unit tests, which need GoogleTest" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,15 +35,6 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 include_directories(sidecar)
-
-# Adds each folder under `parent` that has a CMakeLists.txt.
-function(tupletrail_add_folders parent)
-  file(GLOB lists CONFIGURE_DEPENDS "${parent}/*/CMakeLists.txt")
-  foreach(list IN LISTS lists)
-    cmake_path(GET list PARENT_PATH folder)
-    add_subdirectory("${folder}")
-  endforeach()
-endfunction()
 
 add_subdirectory(sidecar)
 add_subdirectory(config)

@@ -1,35 +1,81 @@
+# One library for each layer, in the order of docs/architecture.md. Each sees those before it.
+
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+# libpg_query exports the server's own symbols, so it must never be linked into the extension.
 find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
-pkg_check_modules(others REQUIRED IMPORTED_TARGET GLOBAL
-  cpp-httplib gmpxx libcurl libpq libsystemd prometheus-cpp-core pugixml rdkafka re2 yaml-cpp zlib)
-
-file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
-set(MIGRATIONS "")
-foreach(migration IN LISTS migrations)
-  cmake_path(GET migration STEM name)
-  file(READ "${migration}" sql)
-  string(APPEND MIGRATIONS "{\"${name}\", R\"migration(${sql})migration\"},\n")
+foreach(module IN ITEMS
+    cpp-httplib gmpxx libcurl libpq libsystemd prometheus-cpp-core pugixml re2 yaml-cpp zlib)
+  pkg_check_modules(${module} REQUIRED IMPORTED_TARGET GLOBAL ${module})
 endforeach()
-configure_file(store/migrations.cpp.in migrations.cpp @ONLY)
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET GLOBAL rdkafka>=2.0.2)
 
+# tupletrail_layer(<folder> <libraries>) builds tupletrail_<folder> from every source below it.
+macro(tupletrail_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(serve/web/.*|cli/main.cpp)$")
+  add_library(tupletrail_${folder} STATIC ${sources})
+  target_link_libraries(tupletrail_${folder} PUBLIC ${layers_above} PRIVATE ${ARGN})
+  set_target_properties(tupletrail_${folder} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(GET parent FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set(layers_above tupletrail_${folder})
+endmacro()
+
+include(schema.cmake)
 add_subdirectory(serve/web)
+
+set(layers_above fmt::fmt Threads::Threads)
+tupletrail_layer(base
+  nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::prometheus-cpp-core simdjson::simdjson
+  spdlog::spdlog)
+tupletrail_layer(clients
+  OpenSSL::SSL PkgConfig::cpp-httplib PkgConfig::libcurl PkgConfig::libpq PkgConfig::libsystemd
+  PkgConfig::pugixml PkgConfig::rdkafka simdjson::simdjson)
+tupletrail_layer(event nlohmann_json::nlohmann_json)
+tupletrail_layer(config PkgConfig::yaml-cpp)
+tupletrail_layer(query)
+tupletrail_layer(source)
+tupletrail_layer(forward nlohmann_json::nlohmann_json OpenSSL::Crypto "${PG_QUERY_LIBRARY}")
+tupletrail_layer(store simdjson::simdjson)
+tupletrail_layer(collect nlohmann_json::nlohmann_json PkgConfig::gmpxx PkgConfig::re2 PkgConfig::zlib)
+tupletrail_layer(serve nlohmann_json::nlohmann_json PkgConfig::prometheus-cpp-core tupletrail_web)
+tupletrail_layer(cli CLI11::CLI11)
+
+target_compile_definitions(tupletrail_base PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERSION}")
+target_include_directories(tupletrail_event SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
+
+# A rule's example statement loses its literals by the code that the extension uses.
 set(extension "${PROJECT_SOURCE_DIR}/extension")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(web/.*|cli/main.cpp)$")
-add_library(tupletrail_all STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/migrations.cpp"
-  "${extension}/text/redact.cpp" "${extension}/text/sql_lexer.cpp")
-target_compile_definitions(tupletrail_all PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERSION}")
-target_include_directories(tupletrail_all PRIVATE "${extension}")
-target_link_libraries(tupletrail_all PUBLIC tupletrail_web fmt::fmt Threads::Threads CLI11::CLI11
-  OpenSSL::SSL simdjson::simdjson spdlog::spdlog PkgConfig::others "${PG_QUERY_LIBRARY}")
+target_sources(tupletrail_forward PRIVATE "${extension}/text/redact.cpp" "${extension}/text/sql_lexer.cpp")
+target_include_directories(tupletrail_forward PRIVATE "${extension}")
+
+# A function must come after those that its SQL body calls.
+tupletrail_schema(tupletrail_collect collect::trail_schema trail
+  READERS_LIKE offsets
+  MIGRATIONS store/migrations collect/*/migrations
+  REPEATABLE
+    store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
+    store/sql/intake store/sql/changes
+    collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows
+    collect/mirror/sql/steps collect/mirror/sql/follower
+    collect/checks/sql/status collect/checks/sql/records collect/checks/sql/values
+    collect/checks/sql/mirrors collect/checks/sql/follower
+    collect/search/sql/follower
+    collect/archive/sql/follower)
+tupletrail_schema(tupletrail_serve auth::api_schema trail_api
+  READERS_LIKE version
+  MIGRATIONS serve/auth/migrations)
 
 add_executable(tupletrail cli/main.cpp)
-target_link_libraries(tupletrail PRIVATE tupletrail_all)
+target_link_libraries(tupletrail PRIVATE tupletrail_cli)
 set_target_properties(tupletrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 install(TARGETS tupletrail)
 

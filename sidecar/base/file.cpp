@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <system_error>
 
-namespace tupletrail::archive {
+namespace tupletrail {
 namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
@@ -77,4 +77,4 @@ void File::sync() {
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tupletrail::archive {
+namespace tupletrail {
 
 using Sink = std::function<void(std::string_view)>;
 
@@ -35,4 +35,4 @@ class File {
   int descriptor_;
 };
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tupletrail::event {
+namespace tupletrail::json {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
@@ -16,10 +16,10 @@ ondemand::parser& parser() {
 
 }  // namespace
 
-std::optional<JsonObject> JsonObject::parse(std::string_view json) try {
+std::optional<ParsedObject> ParsedObject::parse(std::string_view json) try {
   const simdjson::padded_string padded(json);
   ondemand::document document = parser().iterate(padded);
-  JsonObject object;
+  ParsedObject object;
   for (auto field : document.get_object()) {
     std::string name(field.unescaped_key().value());
     std::string_view value = simdjson::to_json_string(field.value().value());
@@ -33,16 +33,16 @@ std::optional<JsonObject> JsonObject::parse(std::string_view json) try {
   return std::nullopt;
 }
 
-std::string_view JsonObject::json(std::string_view name) const {
+std::string_view ParsedObject::json(std::string_view name) const {
   const auto member = std::ranges::find(members_, name, &Member::name);
   return member == members_.end() ? std::string_view() : member->json;
 }
 
-JsonObject JsonObject::object(std::string_view name) const {
-  return json(name).starts_with('{') ? parse(json(name)).value_or(JsonObject()) : JsonObject();
+ParsedObject ParsedObject::object(std::string_view name) const {
+  return json(name).starts_with('{') ? parse(json(name)).value_or(ParsedObject()) : ParsedObject();
 }
 
-std::string JsonObject::text(std::string_view name) const {
+std::string ParsedObject::text(std::string_view name) const {
   const std::string_view value = json(name);
   if (value.starts_with('"')) {
     const simdjson::padded_string padded(value);
@@ -54,7 +54,7 @@ std::string JsonObject::text(std::string_view name) const {
   return std::string(value);
 }
 
-std::vector<std::string> JsonObject::texts(std::string_view name) const {
+std::vector<std::string> ParsedObject::texts(std::string_view name) const {
   std::vector<std::string> texts;
   if (json(name).starts_with('[')) {
     const simdjson::padded_string padded(json(name));
@@ -70,7 +70,7 @@ std::vector<std::string> JsonObject::texts(std::string_view name) const {
   return texts;
 }
 
-std::string compact_json(std::string_view json) {
+std::string compact(std::string_view json) {
   std::string compact(json.size() + simdjson::SIMDJSON_PADDING, '\0');
   std::size_t length = 0;
   if (simdjson::minify(json.data(), json.size(), compact.data(), length) != simdjson::SUCCESS) {
@@ -80,4 +80,4 @@ std::string compact_json(std::string_view json) {
   return compact;
 }
 
-}  // namespace tupletrail::event
+}  // namespace tupletrail::json

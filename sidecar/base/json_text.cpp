@@ -5,7 +5,7 @@
 #include <charconv>
 #include <iterator>
 
-namespace tupletrail::event {
+namespace tupletrail::json {
 namespace {
 
 constexpr std::string_view kRaw = "\"\\\b\f\n\r\t";
@@ -97,6 +97,12 @@ void append_quoted(std::string& out, std::string_view text) {
   out += '"';
 }
 
+std::string quoted(std::string_view text) {
+  std::string out;
+  append_quoted(out, text);
+  return out;
+}
+
 std::string_view unquoted(std::string_view quoted, std::string& buffer) {
   std::string_view text = inside(quoted);
   std::size_t plain = text.find('\\');
@@ -161,4 +167,4 @@ bool lists_name(std::string_view object, std::string_view field, std::string_vie
   return false;
 }
 
-}  // namespace tupletrail::event
+}  // namespace tupletrail::json

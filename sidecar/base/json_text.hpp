@@ -8,11 +8,12 @@
 #include <string_view>
 #include <vector>
 
-namespace tupletrail::event {
+namespace tupletrail::json {
 
 // Appends `text` as the inside of a JSON string, escaped as PostgreSQL does it.
 void append_escaped(std::string& out, std::string_view text);
 void append_quoted(std::string& out, std::string_view text);
+std::string quoted(std::string_view text);
 
 // An object's text without its braces, an array's without its brackets, and so on.
 inline std::string_view inside(std::string_view object) {
@@ -60,4 +61,4 @@ std::string_view member_value(std::string_view object, std::string_view name);
 // Whether the array `field` of `object` holds the string `name`.
 bool lists_name(std::string_view object, std::string_view field, std::string_view name);
 
-}  // namespace tupletrail::event
+}  // namespace tupletrail::json

@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-#include "base/quantity.hpp"
 #include "base/log.hpp"
+#include "base/quantity.hpp"
 #include "base/terminal.hpp"
 
 namespace tupletrail {
@@ -28,15 +28,16 @@ std::string progress_line(std::int64_t done, std::int64_t total,
                      static_cast<int>(share * 100), done, total, left);
 }
 
-Progress::Progress(std::int64_t total) : on_terminal_(is_terminal(STDERR_FILENO)), total_(total) {}
+ProgressBar::ProgressBar(std::int64_t total)
+    : on_terminal_(is_terminal(STDERR_FILENO)), total_(total) {}
 
-Progress::~Progress() {
+ProgressBar::~ProgressBar() {
   if (on_terminal_ && done_ > 0) {
     std::cerr << '\n';
   }
 }
 
-void Progress::advance() {
+void ProgressBar::advance() {
   ++done_;
   if (Clock::now() - shown_ >= (on_terminal_ ? kDrawEvery : kLogEvery) ||
       (on_terminal_ && done_ == total_)) {
@@ -44,7 +45,7 @@ void Progress::advance() {
   }
 }
 
-void Progress::show() {
+void ProgressBar::show() {
   shown_ = Clock::now();
   const std::string line = progress_line(done_, total_, shown_ - start_);
   if (on_terminal_) {

@@ -11,12 +11,12 @@ std::string progress_line(std::int64_t done, std::int64_t total,
                           std::chrono::duration<double> elapsed);
 
 // A bar on standard error if that is a terminal, and otherwise a line in the log now and then.
-class Progress {
+class ProgressBar {
  public:
-  explicit Progress(std::int64_t total);
-  ~Progress();
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  explicit ProgressBar(std::int64_t total);
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
 
   void advance();
 

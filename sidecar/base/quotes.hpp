@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tupletrail::api {
+namespace tupletrail {
 
 // As both SQL quotes a name and CSV a cell: a quote inside is doubled.
 inline std::string in_quotes(std::string_view text) {
@@ -14,4 +14,4 @@ inline std::string in_quotes(std::string_view text) {
   return quoted + '"';
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail

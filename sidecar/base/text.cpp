@@ -46,6 +46,21 @@ std::string hex(std::string_view bytes) {
   return text;
 }
 
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(separators, start);
+    pieces.emplace_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return pieces;
+}
+
+bool is_made_of(std::string_view text, std::string_view letters, std::size_t longest) {
+  return !text.empty() && text.size() <= longest &&
+         text.find_first_not_of(letters) == std::string_view::npos;
+}
+
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates) {
   const std::string typed = lower_case(word);
   std::optional<std::string> best;

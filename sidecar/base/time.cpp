@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-namespace tupletrail::event {
+#include "base/scanner.hpp"
+
+namespace tupletrail {
 namespace {
 
 namespace chrono = std::chrono;
@@ -11,44 +13,93 @@ namespace chrono = std::chrono;
 constexpr Timestamp kPostgresEpoch = chrono::sys_days(chrono::year(2000) / 1 / 1);
 constexpr Timestamp kLastTime =
     chrono::sys_days(chrono::year(10000) / 1 / 1) - chrono::microseconds(1);
+constexpr int kFirstYearBc = 4714;
+constexpr int kLastYear = 294'000;
+constexpr int kLargestOffsetHours = 15;
+constexpr std::size_t kLongestFraction = 12;
 
-// Writes the last kCount digits of `value`, and returns the place after them.
-template <unsigned kBase, int kCount>
-char* put_digits(char* out, std::uint64_t value) {
-  for (int place = kCount - 1; place >= 0; --place) {
-    out[place] = "0123456789abcdef"[value % kBase];
-    value /= kBase;
+std::optional<chrono::microseconds> read_time_of_day(Scanner& in) {
+  int hours = 0;
+  int minutes = 0;
+  int seconds = 0;
+  if (!(in.field(2, 24, hours) && in.skip(":") && in.field(2, 59, minutes) && in.skip(":") &&
+        in.field(2, 59, seconds))) {
+    return std::nullopt;
   }
-  return out + kCount;
+  const std::string_view fraction = in.skip(".") ? in.digits() : "0";
+  if (fraction.empty() || fraction.size() > kLongestFraction) {
+    return std::nullopt;
+  }
+  std::int64_t microseconds = (hours * 60 + minutes) * 60 + seconds;
+  for (std::size_t place = 0; place < 6; ++place) {
+    microseconds = microseconds * 10 + (place < fraction.size() ? fraction[place] - '0' : 0);
+  }
+  return chrono::microseconds(microseconds);
 }
 
-template <unsigned kBase, int kCount>
-char* put_field(char* out, std::uint64_t value, char separator) {
-  out = put_digits<kBase, kCount>(out, value);
-  *out = separator;
-  return out + 1;
-}
-
-// Takes digits off `text`, and then `separator` unless that is empty.
-bool take_number(std::string_view& text, unsigned& number, std::string_view separator) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  text.remove_prefix(end - text.data());
-  if (error != std::errc() || !text.starts_with(separator)) {
-    return false;
+std::optional<chrono::minutes> read_offset(Scanner& in) {
+  if (in.at_end() || in.skip("Zz")) {
+    return chrono::minutes(0);
   }
-  text.remove_prefix(separator.size());
-  return true;
+  const bool west = in.skip("-");
+  int hours = 0;
+  int minutes = 0;
+  if ((west || in.skip("+")) && in.field(2, kLargestOffsetHours, hours) && in.skip(":") &&
+      in.field(2, 59, minutes)) {
+    return chrono::minutes((west ? -1 : 1) * (hours * 60 + minutes));
+  }
+  return std::nullopt;
 }
 
 // The calendar repeats every 400 years, and std::chrono::year ends before PostgreSQL's years do.
-std::int64_t days_since_1970(int year, unsigned month, unsigned day) {
-  constexpr std::int64_t kDaysIn400Years = 146'097;
-  const chrono::sys_days in_cycle(chrono::year(year % 400) / chrono::month(month) /
-                                  chrono::day(day));
-  return year / 400 * kDaysIn400Years + in_cycle.time_since_epoch().count();
+std::optional<chrono::days> read_date(Scanner& in, bool is_bc) {
+  constexpr int kDaysIn400Years = 146'097;
+  const std::string_view year_digits = in.digits();
+  int year = 0;
+  int month = 0;
+  int day = 0;
+  std::from_chars(year_digits.begin(), year_digits.end(), year);
+  if (!(year_digits.size() >= 4 && year > 0 && year <= (is_bc ? kFirstYearBc : kLastYear) &&
+        in.skip("-") && in.field(2, 12, month) && in.skip("-") && in.field(2, 31, day))) {
+    return std::nullopt;
+  }
+  year = is_bc ? 1 - year : year;
+  const chrono::year_month_day in_cycle = chrono::year(year % 400) / month / day;
+  if (!in_cycle.ok()) {
+    return std::nullopt;
+  }
+  return chrono::days(year / 400 * kDaysIn400Years) + chrono::sys_days(in_cycle).time_since_epoch();
+}
+
+struct ParsedTime {
+  Timestamp time;
+  bool is_rfc3339;
+};
+
+std::optional<ParsedTime> read_time(std::string_view text) {
+  const bool is_bc = text.ends_with(" BC");
+  Scanner in(text.substr(0, text.size() - (is_bc ? 3 : 0)));
+  const auto date = read_date(in, is_bc);
+  const bool has_clock = in.skip("Tt ");
+  const auto clock = has_clock ? read_time_of_day(in) : chrono::microseconds(0);
+  const bool has_zone = !in.at_end();
+  const auto offset = read_offset(in);
+  if (!date || !clock || !offset || !in.at_end()) {
+    return std::nullopt;
+  }
+  return ParsedTime{Timestamp(*date) + *clock - *offset,
+                    has_clock && has_zone && !is_bc && text[4] == '-' && *clock < chrono::days(1)};
 }
 
 }  // namespace
+
+Timestamp current_time() {
+  return chrono::floor<chrono::microseconds>(chrono::system_clock::now());
+}
+
+Timestamp from_unix_microseconds(std::int64_t microseconds) {
+  return Timestamp(chrono::microseconds(microseconds));
+}
 
 Timestamp from_postgres_time(std::int64_t microseconds) {
   return kPostgresEpoch + std::clamp(chrono::microseconds(microseconds),
@@ -76,60 +127,20 @@ FixedText<27> time_text(Timestamp time) {
 }
 
 std::optional<chrono::microseconds> take_time_of_day(std::string_view& text) {
-  unsigned hours = 0;
-  unsigned minutes = 0;
-  unsigned seconds = 0;
-  if (!take_number(text, hours, ":") || !take_number(text, minutes, ":") ||
-      !take_number(text, seconds, "") || hours > 24 || minutes > 59 || seconds > 59) {
-    return std::nullopt;
-  }
-  chrono::microseconds time = chrono::seconds((hours * 60 + minutes) * 60 + seconds);
-  if (text.starts_with('.')) {
-    text.remove_prefix(1);
-    for (int unit = 100'000; !text.empty() && text[0] >= '0' && text[0] <= '9'; unit /= 10) {
-      time += chrono::microseconds((text[0] - '0') * unit);
-      text.remove_prefix(1);
-    }
-  }
+  Scanner in(text);
+  const auto time = read_time_of_day(in);
+  text = in.rest();
   return time;
 }
 
 std::optional<Timestamp> parse_time(std::string_view text) {
-  constexpr unsigned kLastYear = 294'000;
-  const bool is_bc = text.ends_with(" BC");
-  text.remove_suffix(is_bc ? 3 : 0);
-  unsigned year = 0;
-  unsigned month = 0;
-  unsigned day = 0;
-  if (!take_number(text, year, "-") || !take_number(text, month, "-") ||
-      !take_number(text, day, "") || year > (is_bc ? 4714 : kLastYear) || month - 1 > 11 ||
-      day - 1 > 30) {
-    return std::nullopt;
-  }
-  std::optional time = chrono::microseconds(0);
-  if (text.starts_with('T')) {
-    text.remove_prefix(1);
-    time = take_time_of_day(text);
-  }
-  if (!time || !(text.empty() || text == "Z" || text == "+00:00")) {
-    return std::nullopt;
-  }
-  const int signed_year = is_bc ? 1 - static_cast<int>(year) : static_cast<int>(year);
-  return Timestamp(chrono::days(days_since_1970(signed_year, month, day))) + *time;
+  const auto parsed = read_time(text);
+  return parsed ? std::optional(parsed->time) : std::nullopt;
 }
 
-FixedText<36> id_text(Timestamp at, std::int64_t seq) {
-  const auto microseconds = static_cast<std::uint64_t>(at.time_since_epoch().count());
-  const std::uint64_t milliseconds = microseconds / 1000;
-  const auto low = static_cast<std::uint64_t>(seq);
-  FixedText<36> text{};
-  char* out = text.letters.data();
-  out = put_field<16, 8>(out, milliseconds >> 16U, '-');
-  out = put_field<16, 4>(out, milliseconds, '-');
-  out = put_field<16, 4>(out, 0x7000U | microseconds % 1000, '-');
-  out = put_field<16, 4>(out, 0x8000U | (low >> 48U & 0x3fffU), '-');
-  put_digits<16, 12>(out, low);
-  return text;
+std::optional<Timestamp> parse_rfc3339(std::string_view text) {
+  const auto parsed = read_time(text);
+  return parsed && parsed->is_rfc3339 ? std::optional(parsed->time) : std::nullopt;
 }
 
-}  // namespace tupletrail::event
+}  // namespace tupletrail

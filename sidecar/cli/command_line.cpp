@@ -6,25 +6,26 @@
 #include <csignal>
 #include <functional>
 
-#include "cli/archive/commands.hpp"
-#include "cli/man_page.hpp"
-#include "collect/collect.hpp"
-#include "config/load.hpp"
-#include "base/quantity.hpp"
-#include "cli/doctor/doctor.hpp"
-#include "forward/forward.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
+#include "base/quantity.hpp"
 #include "base/signals.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
-#include "cli/replay/replay.hpp"
-#include "collect/search/indexer.hpp"
-#include "serve/serve.hpp"
-#include "cli/token.hpp"
+#include "base/version.hpp"
+#include "cli/archive/commands.hpp"
+#include "cli/config.hpp"
+#include "cli/doctor/doctor.hpp"
+#include "cli/man_page.hpp"
+#include "cli/replay.hpp"
+#include "cli/search.hpp"
 #include "cli/status/noise.hpp"
 #include "cli/status/status.hpp"
 #include "cli/tail/tail.hpp"
+#include "cli/token.hpp"
+#include "collect/collect.hpp"
+#include "forward/forward.hpp"
+#include "serve/serve.hpp"
 
 namespace tupletrail {
 namespace {
@@ -53,11 +54,16 @@ void add_tables(CLI::App& command, std::vector<std::string>& tables) {
       ->type_name("NAME");
 }
 
+void become_daemon() {
+  signals::catch_reload();
+  // A log collector or a client that goes away must not end the program.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+}
+
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "tupletrail " TUPLETRAIL_VERSION,
-                          "Print the version and exit");
+    app_.set_version_flag("--version", "tupletrail " + version(), "Print the version and exit");
     app_.add_flag("--man-page", wants_man_page_)->group("");
     app_.require_subcommand(0, 1);
     add_forward();
@@ -118,25 +124,26 @@ class CommandLine {
   void add_forward() {
     add_command("forward", "Publish the outbox's events to Kafka, until stopped",
                 {.source = true, .kafka = true}, [this](Config& config) {
-                  signals::catch_reload();
-                  // A log collector that goes away must not end the forwarder.
-                  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-                  return run_forward(config, config_file_);
+                  become_daemon();
+                  return forward::run(config.for_forwarder(),
+                                      [this] { return load_config(config_file_, needs_).rules; });
                 });
   }
 
   void add_collect() {
     add_command("collect", "Store Kafka's events in PostgreSQL, until stopped",
                 {.kafka = true, .store = true}, [](Config& config) {
-                  signals::catch_reload();
-                  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-                  return run_collect(config);
+                  become_daemon();
+                  return collect::run(config.for_collector());
                 });
   }
 
   void add_serve() {
     add_command("serve", "Serve the REST API and the web page, until stopped",
-                {.store_or_source = true}, run_serve);
+                {.store_or_source = true}, [](Config& config) {
+                  become_daemon();
+                  return serve::run(config.for_server());
+                });
   }
 
   void add_token() {
@@ -283,7 +290,7 @@ class CommandLine {
     add_command_to(add_group("search", "Manage the search index"), "rebuild",
                    "Have the collectors fill a new index from the store",
                    {.store = true, .search = true},
-                   [](Config& config) { return search::run_rebuild(config); });
+                   [](Config& config) { return run_search_rebuild(config); });
   }
 
   std::string advice(const std::string& first_argument) const {

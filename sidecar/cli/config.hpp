@@ -1,56 +1,14 @@
 // The configuration file's contents, checked and with every default filled in.
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "collect/checks/check.hpp"
-#include "serve/config.hpp"
-#include "collect/archive/config.hpp"
 #include "collect/config.hpp"
-#include "config/notify.hpp"
-#include "collect/search/config.hpp"
-#include "event/format.hpp"
-#include "base/log_settings.hpp"
-#include "forward/rules/rule.hpp"
+#include "forward/config.hpp"
+#include "serve/config.hpp"
 
 namespace tupletrail {
-
-struct SourceConfig {
-  std::string name;      // 1 to 52 of [A-Za-z0-9_.-]
-  std::string postgres;  // a libpq string or URI, which may be empty or hold a password
-};
-
-struct ForwarderConfig {
-  std::string name;  // 1 to 52 of [a-z0-9_], so that tupletrail_<name> is a legal slot name
-  std::chrono::milliseconds maintain_every = std::chrono::minutes(1);
-};
-
-enum class Delivery : std::uint8_t { kTransactional, kAtLeastOnce };
-
-struct KafkaConfig {
-  std::vector<std::string> brokers;
-  std::string topic = "audit.{source}";  // may use {source}, {schema} and {table}
-  bool create_topics = true;
-  int partitions = 6;
-  int replication_factor = -1;  // -1 asks for the broker's default
-  Delivery delivery = Delivery::kTransactional;
-  event::Format format = event::Format::kJson;
-  std::map<std::string, std::string> properties;  // for librdkafka; values may be secret
-};
-
-struct ListenAddress {
-  std::string host;
-  std::uint16_t port = 0;
-};
-
-struct HttpConfig {
-  std::optional<ListenAddress> listen;
-};
 
 struct Config {
   SourceConfig source;
@@ -63,10 +21,32 @@ struct Config {
   MirrorConfig mirror;
   std::optional<SearchConfig> search;
   std::optional<ArchiveConfig> archive;
-  std::optional<NotifyConfig> notify;
+  std::optional<webhook::Config> notify;
   HttpConfig http;
   ApiConfig api;
   log::Settings log;
+
+  [[nodiscard]] forward::Config for_forwarder() const {
+    return {source, forwarder, kafka, rules, http};
+  }
+  [[nodiscard]] collect::Config for_collector() const {
+    return {kafka, store, collector, mirror, checks, search, archive, notify, http};
+  }
+  [[nodiscard]] serve::Config for_server() const { return {source, store, search, http, api}; }
 };
+
+// The sections that a command cannot do without. Whatever else is in the file is checked too.
+struct Needs {
+  bool source = false;
+  bool kafka = false;
+  bool store = false;
+  bool store_or_source = false;
+  bool search = false;
+  bool archive = false;
+};
+
+// Both throw a UsageError that starts with the file's name and the line.
+Config load_config(const std::string& file, Needs needs);
+Config parse_config(const std::string& text, const std::string& file, Needs needs);
 
 }  // namespace tupletrail

@@ -1,8 +1,8 @@
 #include <exception>
 
-#include "cli/command_line.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
+#include "cli/command_line.hpp"
 
 int main(int argc, char** argv) {
   using namespace tupletrail;

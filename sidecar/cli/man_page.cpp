@@ -6,10 +6,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "base/version.hpp"
+
 namespace tupletrail {
 namespace {
 
-constexpr std::string_view kHead = R"(.TH TUPLETRAIL 1 "" "tupletrail )" TUPLETRAIL_VERSION R"("
+constexpr std::string_view kHead = R"(
 .SH NAME
 tupletrail \- forward, collect and serve PostgreSQL's audit trail
 .SH SYNOPSIS
@@ -67,7 +69,7 @@ std::string describe(const CLI::App& command, const std::string& name) {
 }  // namespace
 
 std::string man_page(const CLI::App& program) {
-  std::string page(kHead);
+  std::string page = fmt::format(R"(.TH TUPLETRAIL 1 "" "tupletrail {}"{})", version(), kHead);
   for (const CLI::App* command : program.get_subcommands({})) {
     page += describe(*command, command->get_name());
   }

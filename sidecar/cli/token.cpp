@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
-#include "clients/http/refusal.hpp"
-#include "serve/auth/tokens.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
 #include "base/printable.hpp"
 #include "base/terminal.hpp"
-#include "serve/backend.hpp"
+#include "clients/http/refusal.hpp"
+#include "serve/api/databases.hpp"
+#include "serve/api/trails.hpp"
+#include "serve/auth/tokens.hpp"
 
 namespace tupletrail {
 namespace {
@@ -27,21 +28,22 @@ std::string state_of(const auth::Token& token) {
 }
 
 std::string tables_of(const auth::Token& token) {
-  const api::Grants& grants = token.caller.grants;
-  return grants ? printable(fmt::format("{}", fmt::join(api::to_texts(*grants), ", "))) : "all";
+  const query::Grants& grants = token.caller.grants;
+  return grants ? printable(fmt::format("{}", fmt::join(query::to_texts(*grants), ", "))) : "all";
 }
 
 void issue(postgres::Connection& connection, const Config& config,
            const TokenOptions& options) try {
+  const serve::Config server = config.for_server();
   const auth::Token token = auth::issue_token(
-      connection, *serve::make_trail(config),
+      connection, *api::make_trail(server),
       {options.name, options.role,
        options.tables.empty() ? std::nullopt : std::optional(options.tables), options.expires_in});
-  print((options.json ? auth::to_json(token, true) : token.secret) + "\n");
+  print((options.json ? auth::to_json(token, true).text() : token.secret) + "\n");
   log::info("issued the {} token {} (tables: {}); its secret is not shown again",
             auth::to_text(token.caller.role), token.caller.name, tables_of(token));
-} catch (const api::Refusal& refusal) {
-  if (refusal.status() == api::Status::kBadRequest) {
+} catch (const http::Refusal& refusal) {
+  if (refusal.status() == http::Status::kBadRequest) {
     throw UsageError(refusal.what());
   }
   throw;
@@ -66,14 +68,14 @@ void print_table(const std::vector<auth::Token>& tokens) {
 
 int run_token(const Config& config, const TokenOptions& options) {
   postgres::Connection connection =
-      serve::open_database(config, "tupletrail token", signals::stop_requested);
+      api::open_database(config.for_server(), "tupletrail token", signals::stop_requested);
   if (options.action == TokenAction::kIssue) {
     issue(connection, config, options);
   } else if (options.action == TokenAction::kRevoke) {
     auth::revoke_token(connection, options.name);
     log::info("revoked the token {}", options.name);
   } else if (options.json) {
-    print(auth::to_json(auth::list_tokens(connection)) + "\n");
+    print(auth::to_json(auth::list_tokens(connection)).text() + "\n");
   } else {
     print_table(auth::list_tokens(connection));
   }

@@ -2,33 +2,29 @@
 
 #include <algorithm>
 
-#include "collect/duties.hpp"
-#include "collect/member.hpp"
-#include "forward/metrics.hpp"
-#include "clients/monitor/service_monitor.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
+#include "base/retry.hpp"
+#include "clients/monitor/service_monitor.hpp"
+#include "clients/postgres/schema.hpp"
 #include "collect/election.hpp"
-#include "store/session.hpp"
+#include "collect/jobs.hpp"
+#include "collect/member.hpp"
 
-namespace tupletrail {
-namespace collect {
+namespace tupletrail::collect {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Labels = std::map<std::string, std::string>;
-using std::chrono::milliseconds;
 
-constexpr auto kFirstRetry = milliseconds(250);
-constexpr auto kLongestRetry = milliseconds(4000);
-constexpr auto kCountsAsWorking = std::chrono::seconds(30);
+constexpr Retry::Policy kMemberRetries{.first_pause = std::chrono::milliseconds(250),
+                                       .longest_pause = std::chrono::seconds(4)};
 
 class Collector {
  public:
   explicit Collector(const Config& config)
       : config_(config),
         watcher_(config, state_),
-        election_(config.store.postgres, make_duties(config, state_)),
+        election_(config.store.postgres, make_jobs(config, state_)),
         monitor_(config.http.listen,
                  {.metrics =
                       [this] {
@@ -37,35 +33,25 @@ class Collector {
                   .is_ready = [this] { return is_ready(); },
                   .activity = [this] { return is_ready() ? "collecting" : "connecting"; }}) {}
 
-  int run() {
-    for (milliseconds pause(0); signals::sleep_for(pause);) {
-      const Clock::time_point start = Clock::now();
-      try {
-        Member(config_, watcher_, state_).run();
-      } catch (const store::Unusable& error) {
-        log::error("{}", error.what());
-        return kExitFailed;
-      } catch (const postgres::Error& error) {
-        note_failure(state_.postgres_errors, fmt::format("store: {}", error.what()));
-      } catch (const kafka::Error& error) {
-        note_failure(state_.kafka_errors, error.what());
-      }
-      pause = Clock::now() - start > kCountsAsWorking
-                  ? kFirstRetry
-                  : std::clamp(pause * 2, kFirstRetry, kLongestRetry);
-    }
+  void run() {
+    Retry(kMemberRetries, signals::stop_requested)
+        .run([this] { Member(config_, watcher_, state_).run(); },
+             [this](const std::exception& error) { note_failure(error); });
     log::info("stopped");
-    return kExitDone;
   }
 
  private:
-  void note_failure(std::atomic<std::int64_t>& count, std::string_view message) {
+  // Throws again what waiting will not mend.
+  void note_failure(const std::exception& error) {
     state_.consuming = false;
     state_.partitions = 0;
-    if (!signals::stop_requested()) {
-      ++count;
-      log::warn("{}; starting over", message);
+    const bool is_store = dynamic_cast<const postgres::Error*>(&error) != nullptr;
+    if (dynamic_cast<const postgres::Unusable*>(&error) != nullptr ||
+        (!is_store && dynamic_cast<const kafka::Error*>(&error) == nullptr)) {
+      throw;
     }
+    ++(is_store ? state_.postgres_errors : state_.kafka_errors);
+    log::warn("{}{}; starting over", is_store ? "store: " : "", error.what());
   }
 
   bool is_ready() const {
@@ -93,9 +79,9 @@ class Collector {
       add(kGauge, "lag_records", "Offsets between the group's position and the partition's end.",
           records, {{"topic", partition.first}, {"partition", std::to_string(partition.second)}});
     }
-    const Clock::time_point settled_at = std::max(state_.progress.settled_at.load(), started_at_);
+    const Clock::time_point caught_up_at = std::max(state_.caught_up.at.load(), started_at_);
     add(kGauge, "lag_seconds", "The group has stored all that Kafka held this long ago.",
-        std::chrono::floor<std::chrono::seconds>(Clock::now() - settled_at).count());
+        std::chrono::floor<std::chrono::seconds>(Clock::now() - caught_up_at).count());
     return all;
   }
 
@@ -103,15 +89,15 @@ class Collector {
   const Clock::time_point started_at_ = Clock::now();
   State state_;
   Watcher watcher_;
-  store::Election election_;
+  Election election_;
   ServiceMonitor monitor_;
 };
 
 }  // namespace
-}  // namespace collect
 
-int run_collect(const Config& config) {
-  return collect::Collector(config).run();
+int run(const Config& config) {
+  Collector(config).run();
+  return kExitDone;
 }
 
-}  // namespace tupletrail
+}  // namespace tupletrail::collect

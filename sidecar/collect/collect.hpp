@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cli/config.hpp"
+#include "collect/config.hpp"
 
-namespace tupletrail {
+namespace tupletrail::collect {
 
 // Stores Kafka's events until a stop is requested, and returns the exit code.
-int run_collect(const Config& config);
+int run(const Config& config);
 
-}  // namespace tupletrail
+}  // namespace tupletrail::collect

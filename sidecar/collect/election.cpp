@@ -4,115 +4,116 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/retry.hpp"
 #include "base/sleep.hpp"
-#include "store/session.hpp"
+#include "clients/postgres/leadership.hpp"
+#include "clients/postgres/session.hpp"
+#include "collect/schema.hpp"
 
-namespace tupletrail::store {
+namespace tupletrail::collect {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr auto kAskEvery = seconds(1);
-constexpr auto kLongestPause = seconds(10);
+constexpr auto kWatchLeadEvery = std::chrono::milliseconds(100);
+constexpr Retry::Policy kElectionRetries{.first_pause = seconds(1), .longest_pause = seconds(1)};
+constexpr Retry::Policy kJobRetries{.first_pause = seconds(1), .longest_pause = seconds(10)};
 
-// Advisory locks of two numbers: (hashtext('tupletrail'), 1) for the leader, and one for each duty.
-constexpr const char* kTakeOffice = "SELECT pg_try_advisory_lock(hashtext('tupletrail'), 1)";
+// Advisory locks of two numbers: (hashtext('tupletrail'), 1) for the leader, and one for each job.
+postgres::Election terms() {
+  return {.try_lock = "SELECT pg_try_advisory_lock(hashtext('tupletrail'), 1)",
+          .silence_limit = seconds(10)};
+}
+
 constexpr const char* kEndPredecessor = R"(
     SELECT pg_terminate_backend(pid) FROM pg_locks
     WHERE locktype = 'advisory' AND granted AND objsubid = 2
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND (classid, objid) = (hashtext('tupletrail duty')::oid, hashtext($1)::oid))";
-constexpr const char* kTakeDuty =
+constexpr const char* kTakeJob =
     "SELECT pg_advisory_lock(hashtext('tupletrail duty'), hashtext($1))";
 
 }  // namespace
 
-Election::Election(std::string conninfo, std::vector<std::unique_ptr<Duty>> duties)
+Election::Election(std::string conninfo, store::Jobs jobs)
     : conninfo_(std::move(conninfo)),
-      duties_(std::move(duties)),
-      errors_(duties_.size()),
+      jobs_(std::move(jobs)),
+      errors_(jobs_.size()),
       thread_([this](const std::stop_token& stop) { stand(stop); }) {}
 
 std::vector<Metric> Election::metrics() const {
   const bool is_elected = elected_;
-  std::vector<Metric> all{{Metric::Kind::kGauge, "collector_leader",
-                           "1 while this instance does the periodic work.",
-                           is_elected ? 1.0 : 0.0}};
-  for (std::size_t index = 0; index < duties_.size(); ++index) {
-    all.push_back({Metric::Kind::kCounter,
-                   "duty_errors_total",
-                   "Failed rounds of periodic work.",
-                   static_cast<double>(errors_[index]),
-                   {{"duty", duties_[index]->name()}}});
+  std::vector<Metric> all{
+      gauge("collector_leader", "1 while this instance does the periodic work.", is_elected)};
+  for (std::size_t index = 0; index < jobs_.size(); ++index) {
+    all.push_back(counter("duty_errors_total", "Failed rounds of periodic work.", errors_[index],
+                          {{"duty", jobs_[index]->name()}}));
     if (is_elected) {
-      std::ranges::move(duties_[index]->metrics(), std::back_inserter(all));
+      std::ranges::move(jobs_[index]->metrics(), std::back_inserter(all));
     }
   }
   return all;
 }
 
 void Election::stand(const std::stop_token& stop) {
-  do {
-    try {
-      postgres::Connection connection({.conninfo = conninfo_,
-                                       .application_name = "tupletrail election",
-                                       .cancelled = [&stop] { return stop.stop_requested(); },
-                                       .timeout = seconds(5)});
-      // The server deposes a leader that is frozen or cut off.
-      connection.query("SET search_path = pg_catalog; SET idle_session_timeout = '10s'");
-      store_up_ = true;
-      do {
-        if (connection.query(kTakeOffice).boolean(0, 0)) {
-          lead(connection, stop);
-        }
-      } while (sleep_for(stop, kAskEvery));
-    } catch (const postgres::Error& error) {
-      store_up_ = false;
-      if (elected_.exchange(false) && !stop.stop_requested()) {
-        log::warn("no longer doing the periodic work: {}", error.what());
-      }
+  const auto campaign = [&] {
+    postgres::Connection connection =
+        postgres::open_session({.conninfo = conninfo_,
+                                .application_name = "tupletrail election",
+                                .cancelled = cancelled_by(stop),
+                                .timeout = seconds(5)});
+    store_up_ = true;
+    if (postgres::win(connection, terms(), cancelled_by(stop), [] {})) {
+      lead(connection, stop);
     }
-  } while (sleep_for(stop, kAskEvery));
+  };
+  Retry(kElectionRetries, cancelled_by(stop)).run(campaign, [&](const std::exception& error) {
+    store_up_ = false;
+    if (elected_.exchange(false)) {
+      log::warn("no longer doing the periodic work: {}", error.what());
+    }
+  });
 }
 
 void Election::lead(postgres::Connection& connection, const std::stop_token& stop) {
+  const postgres::Leadership leadership(connection, terms());
   log::info("elected to do the periodic work");
   elected_ = true;
-  std::stop_source term;
   std::vector<std::jthread> threads;
-  const std::unique_ptr<std::stop_source, void (*)(std::stop_source*)> end_term(
-      &term, [](std::stop_source* source) { source->request_stop(); });
-  for (std::size_t index = 0; index < duties_.size(); ++index) {
-    threads.emplace_back([this, index, token = term.get_token()] { serve(token, index); });
+  for (std::size_t index = 0; index < jobs_.size(); ++index) {
+    threads.emplace_back([this, index](const std::stop_token& term) { work(term, index); });
   }
-  while (sleep_for(stop, kAskEvery)) {
-    connection.query("SELECT");
+  while (leadership.held() && sleep_for(stop, kWatchLeadEvery)) {
+  }
+  for (std::jthread& thread : threads) {
+    thread.request_stop();
+  }
+  if (!stop.stop_requested()) {
+    throw postgres::Error("the session that was elected has ended or fallen silent");
   }
 }
 
-void Election::serve(const std::stop_token& stop, std::size_t index) {
-  Duty& duty = *duties_[index];
-  seconds pause(0);
-  while (sleep_for(stop, pause)) {
-    try {
-      postgres::Connection connection = open_session(conninfo_, "tupletrail " + duty.name(),
-                                                     [&stop] { return stop.stop_requested(); });
-      if (stop.stop_requested()) {
-        return;
-      }
-      connection.query(kEndPredecessor, {duty.name()});
-      connection.query(kTakeDuty, {duty.name()});
-      while (sleep_for(stop, duty.run(connection, stop))) {
-        pause = seconds(0);
-      }
-    } catch (const std::exception& error) {
-      if (!stop.stop_requested()) {
-        ++errors_[index];
-        log::warn("{}: {}", duty.name(), error.what());
-      }
-      pause = std::clamp(pause * 2, kAskEvery, kLongestPause);
+void Election::work(const std::stop_token& stop, std::size_t index) {
+  store::Job& job = *jobs_[index];
+  Retry retry(kJobRetries, cancelled_by(stop));
+  const auto rounds = [&] {
+    postgres::Connection connection = open_migrated({.conninfo = conninfo_,
+                                                     .application_name = "tupletrail " + job.name(),
+                                                     .cancelled = cancelled_by(stop)});
+    if (stop.stop_requested()) {
+      return;
     }
-  }
+    connection.query(kEndPredecessor, {job.name()});
+    connection.query(kTakeJob, {job.name()});
+    job.start(connection);
+    while (sleep_for(stop, job.run(connection, stop))) {
+      retry.note_success();
+    }
+  };
+  retry.run(rounds, [&](const std::exception& error) {
+    ++errors_[index];
+    log::warn("{}: {}", job.name(), error.what());
+  });
 }
 
-}  // namespace tupletrail::store
+}  // namespace tupletrail::collect

@@ -1,4 +1,4 @@
-// Stands for election through the store, and does the duties while elected.
+// Stands for election through the store, and does the jobs while elected.
 #pragma once
 
 #include <atomic>
@@ -10,11 +10,11 @@
 
 #include "store/job.hpp"
 
-namespace tupletrail::store {
+namespace tupletrail::collect {
 
 class Election {
  public:
-  Election(std::string conninfo, std::vector<std::unique_ptr<Duty>> duties);
+  Election(std::string conninfo, store::Jobs jobs);
 
   [[nodiscard]] bool elected() const { return elected_; }
   // Whether the store answered when it was last asked, which is every second.
@@ -24,14 +24,14 @@ class Election {
  private:
   void stand(const std::stop_token& stop);
   void lead(postgres::Connection& connection, const std::stop_token& stop);
-  void serve(const std::stop_token& stop, std::size_t index);
+  void work(const std::stop_token& stop, std::size_t index);
 
   std::string conninfo_;
-  std::vector<std::unique_ptr<Duty>> duties_;
+  store::Jobs jobs_;
   std::vector<std::atomic<std::uint64_t>> errors_;
   std::atomic<bool> elected_{false};
   std::atomic<bool> store_up_{false};
   std::jthread thread_;
 };
 
-}  // namespace tupletrail::store
+}  // namespace tupletrail::collect

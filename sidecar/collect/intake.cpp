@@ -1,7 +1,7 @@
 #include "collect/intake.hpp"
 
-#include "event/decode.hpp"
 #include "base/log.hpp"
+#include "event/decode.hpp"
 #include "store/offsets.hpp"
 #include "store/parts.hpp"
 
@@ -22,7 +22,7 @@ void Intake::add(const store::Place& place, std::string_view key, std::string_vi
   if (!decoded.is_event()) {
     throw store::InvalidRecord(decoded.problem);
   }
-  const store::Record record = parser_.parse(decoded.json, store::now());
+  const store::Record record = parser_.parse(decoded.json, current_time());
   if (record.kind == Kind::kEvent) {
     writer_.add(record, place);
   } else if (record.kind == Kind::kPart) {
@@ -51,7 +51,7 @@ void Intake::add_part(const store::Record& part, const store::Place& place) {
     if (!text) {
       return;
     }
-    const store::Record whole = parser_.parse(*text, store::now());
+    const store::Record whole = parser_.parse(*text, current_time());
     text.reset();
     if (whole.kind != Kind::kEvent || whole.id != part.id) {
       throw store::InvalidRecord("it is not an event with their id");

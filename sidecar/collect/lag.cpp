@@ -38,7 +38,7 @@ void Lag::observe(Time time, const kafka::Offsets& beginnings, const kafka::Offs
     is_at_goal = is_at_goal && reached >= std::min(end, offset_in(goal_, partition));
   }
   if (is_at_goal) {
-    settled_at_ = is_at_end ? time : goal_time_.value_or(settled_at_);
+    caught_up_at_ = is_at_end ? time : goal_time_.value_or(caught_up_at_);
     goal_time_ = time;
     goal_ = ends;
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "clients/kafka/group_consumer.hpp"
-#include "store/progress.hpp"
+#include "store/caught_up.hpp"
 
 namespace tupletrail::collect {
 
@@ -16,7 +16,7 @@ bool reads_topic(std::string pattern, const std::string& topic);
 
 class Lag {
  public:
-  using Time = store::Progress::Clock::time_point;
+  using Time = store::CaughtUp::Clock::time_point;
 
   // `time` is from before the offsets were asked for.
   void observe(Time time, const kafka::Offsets& beginnings, const kafka::Offsets& ends,
@@ -25,11 +25,11 @@ class Lag {
   [[nodiscard]] const kafka::Offsets& records() const { return records_; }
   // The group has passed the ends as they were at this time. Under steady load it moves on although
   // the lag is never zero.
-  [[nodiscard]] Time settled_at() const { return settled_at_; }
+  [[nodiscard]] Time caught_up_at() const { return caught_up_at_; }
 
  private:
   kafka::Offsets records_;
-  Time settled_at_ = Time::min();
+  Time caught_up_at_ = Time::min();
   std::optional<Time> goal_time_;
   kafka::Offsets goal_;
 };

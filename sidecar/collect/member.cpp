@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "collect/schema.hpp"
 #include "store/offsets.hpp"
-#include "store/session.hpp"
 
 namespace tupletrail::collect {
 namespace {
@@ -24,7 +24,8 @@ Member::Member(const Config& config, const Watcher& watcher, State& state)
     : config_(config),
       watcher_(watcher),
       state_(state),
-      connection_(store::open_session(config.store.postgres, "tupletrail collect")),
+      connection_(open_migrated(
+          {.conninfo = config.store.postgres, .application_name = "tupletrail collect"})),
       intake_(connection_, config.store.partition_by, state),
       consumer_(kafka::GroupConsumer::open(
           {.brokers = config.kafka.brokers, .properties = config.kafka.properties},
@@ -62,7 +63,7 @@ void Member::take(const kafka::Message& message) {
   }
   store::Place place{partition.first, message.partition, message.offset};
   if (message.time_ms && *message.time_ms <= kLastMillisecond) {
-    place.time = event::Timestamp(milliseconds(*message.time_ms));
+    place.time = Timestamp(milliseconds(*message.time_ms));
   }
   if (message.offset < highest_[partition]) {
     intake_.expect_repeats();

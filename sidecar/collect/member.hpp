@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "clients/kafka/group_consumer.hpp"
 #include "collect/intake.hpp"
 #include "collect/watcher.hpp"
-#include "clients/kafka/group_consumer.hpp"
 
 namespace tupletrail::collect {
 

@@ -4,14 +4,14 @@
 #include <atomic>
 #include <cstdint>
 
-#include "store/progress.hpp"
+#include "store/caught_up.hpp"
 
 namespace tupletrail::collect {
 
 struct State {
   std::atomic<bool> consuming{false};
   std::atomic<std::int64_t> partitions{0};
-  store::Progress progress;
+  store::CaughtUp caught_up;
 
   // Totals since the process started.
   std::atomic<std::int64_t> events{0};

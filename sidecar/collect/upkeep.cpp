@@ -1,30 +1,33 @@
 #include "collect/upkeep.hpp"
 
+#include "collect/mirror/mirror.hpp"
 #include "store/parts.hpp"
 
 namespace tupletrail::collect {
 namespace {
 
-constexpr auto kEvery = std::chrono::seconds(5);
+constexpr auto kUpkeepEvery = std::chrono::seconds(5);
 constexpr auto kCaughtUpWithin = std::chrono::minutes(1);
 
-class Upkeep : public store::Duty {
+class Upkeep : public store::Job {
  public:
   Upkeep(const Config& config, State& state) : has_mirror_(config.mirror.enabled), state_(state) {}
 
   [[nodiscard]] std::string name() const override { return "upkeep"; }
 
+  void start(postgres::Connection& connection) override {
+    if (!has_mirror_) {
+      mirror::switch_off(connection);
+    }
+  }
+
   std::chrono::milliseconds run(postgres::Connection& connection,
                                 const std::stop_token& /*stop*/) override {
-    if (!has_mirror_ &&
-        connection.query("SELECT FROM trail.cursors WHERE name = 'mirror'").rows() > 0) {
-      connection.query("SELECT trail.mirror_off()");
-    }
     // After an outage, an event's other parts may be waiting in Kafka.
-    if (state_.progress.settled_at.load() > store::Progress::Clock::now() - kCaughtUpWithin) {
+    if (state_.caught_up.at.load() > store::CaughtUp::Clock::now() - kCaughtUpWithin) {
       state_.dead_letters += store::give_up_old_parts(connection);
     }
-    return kEvery;
+    return kUpkeepEvery;
   }
 
  private:
@@ -34,7 +37,7 @@ class Upkeep : public store::Duty {
 
 }  // namespace
 
-std::unique_ptr<store::Duty> make_upkeep(const Config& config, State& state) {
+std::unique_ptr<store::Job> make_upkeep(const Config& config, State& state) {
   return std::make_unique<Upkeep>(config, state);
 }
 

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "clients/kafka/admin.hpp"
 #include "base/log.hpp"
+#include "base/retry.hpp"
 #include "base/sleep.hpp"
+#include "clients/kafka/admin.hpp"
 
 namespace tupletrail::collect {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr auto kMeasureEvery = std::chrono::milliseconds(500);
 // A large cluster's list of topics is costly.
 constexpr int kMeasuresPerListing = 4;
+constexpr Retry::Policy kWatcherRetries{.first_pause = std::chrono::seconds(2),
+                                        .longest_pause = std::chrono::seconds(2)};
 
 }  // namespace
 
@@ -29,32 +32,28 @@ Watcher::View Watcher::view() const {
 }
 
 void Watcher::watch(const std::stop_token& stop) {
-  do {
-    try {
-      const auto client =
-          kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
-                                      .properties = config_.kafka.properties,
-                                      .cancelled = [&stop] { return stop.stop_requested(); }},
-                                     config_.collector.group);
-      std::vector<kafka::Partition> partitions;
-      int round = 0;
-      do {
-        if (round == 0) {
-          partitions = find_partitions(*client);
-        }
-        round = (round + 1) % kMeasuresPerListing;
-        measure(*client, partitions);
-      } while (sleep_for(stop, kMeasureEvery));
-    } catch (const kafka::Error& error) {
-      if (!stop.stop_requested()) {
-        ++state_.kafka_errors;
-        log::warn("{}", error.what());
+  const auto rounds = [&] {
+    const auto client = kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
+                                                    .properties = config_.kafka.properties,
+                                                    .cancelled = cancelled_by(stop)},
+                                                   config_.collector.group);
+    std::vector<kafka::Partition> partitions;
+    int round = 0;
+    do {
+      if (round == 0) {
+        partitions = find_partitions(*client);
       }
-      const std::scoped_lock lock(mutex_);
-      view_.kafka_up = false;
-      view_.lag.clear();
-    }
-  } while (sleep_for(stop, 4 * kMeasureEvery));
+      round = (round + 1) % kMeasuresPerListing;
+      measure(*client, partitions);
+    } while (sleep_for(stop, kMeasureEvery));
+  };
+  Retry(kWatcherRetries, cancelled_by(stop)).run(rounds, [&](const std::exception& error) {
+    ++state_.kafka_errors;
+    log::warn("{}", error.what());
+    const std::scoped_lock lock(mutex_);
+    view_.kafka_up = false;
+    view_.lag.clear();
+  });
 }
 
 std::vector<kafka::Partition> Watcher::find_partitions(kafka::GroupConsumer& client) {
@@ -86,7 +85,7 @@ void Watcher::measure(kafka::GroupConsumer& client,
   const kafka::Offsets ends = client.offsets_at(partitions, kafka::kEnd);
   const kafka::Offsets beginnings = client.offsets_at(partitions, kafka::kBeginning);
   lag_.observe(time, beginnings, ends, client.committed(partitions));
-  state_.progress.settled_at = lag_.settled_at();
+  state_.caught_up.at = lag_.caught_up_at();
   client.poll({});  // for the client's own events
   const std::scoped_lock lock(mutex_);
   view_.kafka_up = true;

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
+#include "collect/config.hpp"
 #include "collect/lag.hpp"
 #include "collect/state.hpp"
-#include "cli/config.hpp"
 
 namespace tupletrail::collect {
 

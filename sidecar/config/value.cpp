@@ -7,8 +7,8 @@
 #include <stdexcept>
 
 #include "base/quantity.hpp"
-#include "config/variables.hpp"
 #include "base/text.hpp"
+#include "config/variables.hpp"
 
 namespace tupletrail {
 namespace {

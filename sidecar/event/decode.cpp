@@ -4,8 +4,8 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/json_text.hpp"
-#include "event/protobuf_fields.hpp"
 #include "base/time.hpp"
+#include "event/protobuf_fields.hpp"
 
 namespace tupletrail::event {
 namespace {
@@ -50,7 +50,7 @@ void append_kind(std::string& out, pbf_reader& value) {
       out += std::to_string(protozero::decode_zigzag64(read_varint(value)));
       break;
     case proto::kText:
-      append_quoted(out, read_bytes(value));
+      json::append_quoted(out, read_bytes(value));
       break;
     default:
       require(value.tag() == proto::kDecimal || value.tag() == proto::kJson);
@@ -75,7 +75,7 @@ void append_entry(std::string& out, std::string_view bytes) {
     std::string_view& target = entry.tag() == proto::kEntryName ? name : value;
     target = read_bytes(entry);
   }
-  append_quoted(out, name);
+  json::append_quoted(out, name);
   out += ':';
   append_value(out, value);
 }
@@ -99,7 +99,7 @@ void append_time(std::string& out, std::string_view bytes) {
   }
   require(seconds < kSecondsToYear10000 && nanos < kNanosPerSecond);
   const std::chrono::microseconds since_1970(seconds * 1'000'000 + nanos / 1000);
-  append_quoted(out, time_text(Timestamp(since_1970)).view());
+  json::append_quoted(out, time_text(Timestamp(since_1970)).view());
 }
 
 // Serializers write fields in the order of their numbers, so a list's items come together.
@@ -120,7 +120,7 @@ void append_field(std::string& out, pbf_reader& event, std::uint32_t previous) {
       break;
     case proto::Kind::kText:
     case proto::Kind::kTexts:
-      append_quoted(out, read_bytes(event));
+      json::append_quoted(out, read_bytes(event));
       out += kind == proto::Kind::kTexts ? "]" : "";
       break;
     case proto::Kind::kTime:

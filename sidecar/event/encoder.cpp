@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "base/json_text.hpp"
+#include "event/id.hpp"
 #include "event/omission.hpp"
 
 namespace tupletrail::event {
@@ -73,7 +74,7 @@ void for_each_slice(std::span<const std::string_view> pieces, std::size_t max_by
         slice.clear();
       }
       const auto start = whole_characters(piece, (max_bytes - slice.size()) / kLongestEscape);
-      append_escaped(slice, start);
+      json::append_escaped(slice, start);
       piece.remove_prefix(start.size());
     }
   }
@@ -90,7 +91,7 @@ std::length_error does_not_fit(const Row& row) {
 }  // namespace
 
 Encoder::Encoder(std::string_view source) : source_field_(R"(,"source":")") {
-  append_escaped(source_field_, source);
+  json::append_escaped(source_field_, source);
   source_field_ += '"';
 }
 
@@ -111,9 +112,9 @@ void Encoder::encode(const Row& row, std::optional<Timestamp> committed_at,
 
 std::string_view Encoder::record_key(const Row& row) {
   names_ = R"("schema":")";
-  append_escaped(names_, row.schema);
+  json::append_escaped(names_, row.schema);
   names_ += R"(","table":")";
-  append_escaped(names_, row.table);
+  json::append_escaped(names_, row.table);
   names_ += '"';
 
   key_ = '{';
@@ -152,8 +153,8 @@ void Encoder::list_pieces(const Row& row) {
   add(R"(,"old_key":)", row.old_key);
   add(R"(,"old":)", row.old_values);
   add(R"(,"new":)", row.new_values);
-  add(",", inside(row.notes));
-  add(",", inside(row.origin));
+  add(",", json::inside(row.notes));
+  add(",", json::inside(row.origin));
   pieces_.emplace_back("}");
 }
 

@@ -12,11 +12,11 @@ std::optional<std::string_view> Joiner::add(std::string_view value) {
   }
   // Only the top level is kept; `old` and `new` may hold numbers that no double can.
   nlohmann::json record = nlohmann::json::object();
-  for (const Member& member : split_members(value)) {
+  for (const json::Member& member : json::split_members(value)) {
     if (member.name == R"("id")" || member.name == R"("part")" || member.name == R"("parts")" ||
         member.name == R"("data")") {
       const std::string_view text = member.text.substr(member.name.size());
-      record[std::string(inside(member.name))] =
+      record[std::string(json::inside(member.name))] =
           nlohmann::json::parse(text.substr(text.empty() ? 0 : 1), nullptr, false);
     }
   }

@@ -27,13 +27,13 @@ std::vector<Candidate> largest_first(const Row& row) {
   std::vector<Candidate> candidates{{kKey, false, row.key.size()},
                                     {kOldKey, false, row.old_key.size()}};
   for (const std::string_view object : {row.notes, row.origin}) {
-    for (const Member& field : split_members(object)) {
+    for (const json::Member& field : json::split_members(object)) {
       candidates.push_back({field.name, false, field.text.size()});
     }
   }
   std::map<std::string_view, std::size_t> column_bytes;
   for (const std::string_view object : {row.old_values, row.new_values}) {
-    for (const Member& column : split_members(object)) {
+    for (const json::Member& column : json::split_members(object)) {
       column_bytes[column.name] += column.text.size();
     }
   }
@@ -49,7 +49,7 @@ std::string without(std::string_view object, const std::set<std::string_view>& n
     return {};
   }
   std::vector<std::string_view> kept;
-  for (const Member& member : split_members(object)) {
+  for (const json::Member& member : json::split_members(object)) {
     if (!names.contains(member.name)) {
       kept.push_back(member.text);
     }

@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/json_text.hpp"
+#include "event/id.hpp"
 #include "event/protobuf_fields.hpp"
 
 namespace tupletrail::event {
@@ -18,7 +19,7 @@ void write_text(pbf_writer& message, std::uint32_t number, std::string_view text
 
 void write_unquoted(pbf_writer& message, std::uint32_t number, std::string_view quoted) {
   std::string buffer;
-  write_text(message, number, unquoted(quoted, buffer));
+  write_text(message, number, json::unquoted(quoted, buffer));
 }
 
 std::optional<std::int64_t> exact_integer(std::string_view json) {
@@ -44,7 +45,7 @@ void write_value(pbf_writer& parent, std::uint32_t number, std::string_view json
   }
 }
 
-void write_entry(pbf_writer& parent, std::uint32_t number, const Member& member) {
+void write_entry(pbf_writer& parent, std::uint32_t number, const json::Member& member) {
   pbf_writer entry(parent, number);
   write_unquoted(entry, proto::kEntryName, member.name);
   write_value(entry, proto::kEntryValue, member.value());
@@ -55,7 +56,7 @@ void write_row(pbf_writer& event, std::uint32_t number, std::string_view object)
     write_text(event, number, "");  // protozero takes back a message that stays empty
   } else if (!object.empty()) {
     pbf_writer row(event, number);
-    for (Members columns(object); const auto column = columns.next();) {
+    for (json::Members columns(object); const auto column = columns.next();) {
       write_entry(row, proto::kColumns, *column);
     }
   }
@@ -77,21 +78,21 @@ void write_field(pbf_writer& event, std::uint32_t number, std::string_view json)
     case proto::Kind::kText:
       return write_unquoted(event, number, json);
     case proto::Kind::kTime:
-      return write_time(event, number, parse_time(inside(json)).value_or(Timestamp()));
+      return write_time(event, number, parse_time(json::inside(json)).value_or(Timestamp()));
     case proto::Kind::kRow:
       return write_row(event, number, json);
     case proto::Kind::kValue:
       return write_value(event, number, json);
     case proto::Kind::kTexts:
-      for (Items items(json); const auto item = items.next();) {
+      for (json::Items items(json); const auto item = items.next();) {
         write_unquoted(event, number, *item);
       }
   }
 }
 
 void write_fields(pbf_writer& event, std::string_view object) {
-  for (Members members(object); const auto member = members.next();) {
-    if (const std::uint32_t number = proto::number_of(inside(member->name));
+  for (json::Members members(object); const auto member = members.next();) {
+    if (const std::uint32_t number = proto::number_of(json::inside(member->name));
         number == proto::kOther) {
       write_entry(event, number, *member);
     } else {

@@ -1,6 +1,7 @@
 #include "event/refill.hpp"
 
 #include <nlohmann/json.hpp>
+#include "event/id.hpp"
 
 namespace tupletrail::event {
 

@@ -9,7 +9,8 @@
 
 namespace tupletrail::event {
 
-// The columns that are read, in the table's order. sql/outbox/forwarder.sql publishes the same ones.
+// The columns that are read, in the table's order. sql/outbox/forwarder.sql publishes the same
+// ones.
 inline constexpr auto kColumns = std::to_array<std::string_view>(
     {"seq", "at", "txid", "tx_at", "table_id", "op", "schema_name", "table_name", "key", "old_key",
      "old_values", "new_values", "notes", "origin"});

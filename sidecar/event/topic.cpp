@@ -71,4 +71,8 @@ std::string position_topic(std::string_view source, std::string_view forwarder) 
   return fmt::format("{}{}.{}", kPositionPrefix, source, forwarder);
 }
 
+std::string transactional_id_prefix(std::string_view source, std::string_view forwarder) {
+  return fmt::format("tupletrail.{}.{}-", source, forwarder);
+}
+
 }  // namespace tupletrail::event

@@ -30,4 +30,8 @@ std::string notices_topic(std::string_view source);
 // Where a forwarder keeps its position.
 std::string position_topic(std::string_view source, std::string_view forwarder);
 
+// What the ids of all a forwarder's transactional producers start with, so that one ACL covers
+// them.
+std::string transactional_id_prefix(std::string_view source, std::string_view forwarder);
+
 }  // namespace tupletrail::event

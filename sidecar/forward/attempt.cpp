@@ -9,18 +9,18 @@
 
 namespace tupletrail::forward {
 
-Attempt::Attempt(Source& source, Sink& sink, AttemptSettings settings)
+Attempt::Attempt(source::Source& source, Sink& sink, AttemptSettings settings)
     : source_(source), sink_(sink), settings_(std::move(settings)) {}
 
 void Attempt::start() {
   std::optional<Position> stored = sink_.take_over();
-  const SourceFacts facts = source_.inspect();
+  const source::SourceFacts facts = source_.inspect();
   if (const auto reason = reason_to_refill(stored, facts, settings_.known_fault)) {
     start_refill(*reason, stored, facts);
   } else if (stored) {
-    stored->watermark = agreed_watermark(stored, facts.pulse);
+    stored->watermark = agreed_watermark(stored, facts.status);
     stored->timeline = facts.timeline;
-    start_stream(*stored, facts.slot.value_or(Slot()).confirmed);
+    start_stream(*stored, facts.slot.value_or(source::Slot()).confirmed);
   }
 }
 
@@ -48,15 +48,15 @@ bool Attempt::wind_down() {
 }
 
 void Attempt::start_refill(Reason reason, const std::optional<Position>& stored,
-                           const SourceFacts& facts) {
+                           const source::SourceFacts& facts) {
   Position start;
   start.system_id = facts.system_id;
   start.timeline = facts.timeline;
   start.generation = settings_.random();
-  start.publication = facts.pulse.publication;
-  start.watermark = agreed_watermark(stored, facts.pulse);
+  start.publication = facts.status.publication;
+  start.watermark = agreed_watermark(stored, facts.status);
   // Retention may have dropped an event below the watermark, but no other.
-  const bool diverged = stored && stored->last_event.seq > facts.pulse.watermark &&
+  const bool diverged = stored && stored->last_event.seq > facts.status.watermark &&
                         !source_.holds(stored->last_event);
   if (stored && !diverged) {
     start.last_event = stored->last_event;
@@ -73,7 +73,7 @@ void Attempt::start_refill(Reason reason, const std::optional<Position>& stored,
                   .diverged = diverged,
                   .system_id = start.system_id,
                   .timeline = start.timeline},
-                 diverged ? source_.audited_tables() : std::vector<TableName>());
+                 diverged ? source_.audited_tables() : std::vector<source::Table>());
   refill_.emplace(source_, sink_, settings_.limits, std::move(start));
 }
 

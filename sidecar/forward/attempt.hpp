@@ -21,7 +21,7 @@ struct AttemptSettings {
 
 class Attempt {
  public:
-  Attempt(Source& source, Sink& sink, AttemptSettings settings);
+  Attempt(source::Source& source, Sink& sink, AttemptSettings settings);
 
   // Finds out where to start. Call it once, before the first step.
   void start();
@@ -32,10 +32,11 @@ class Attempt {
   [[nodiscard]] bool refilling() const { return !stream_; }
 
  private:
-  void start_refill(Reason reason, const std::optional<Position>& stored, const SourceFacts& facts);
+  void start_refill(Reason reason, const std::optional<Position>& stored,
+                    const source::SourceFacts& facts);
   void start_stream(const Position& position, Lsn expected);
 
-  Source& source_;
+  source::Source& source_;
   Sink& sink_;
   AttemptSettings settings_;
   std::optional<Refill> refill_;

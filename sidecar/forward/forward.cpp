@@ -7,28 +7,27 @@
 #include <random>
 #include <utility>
 
-#include "forward/attempt.hpp"
-#include "forward/kafka_sink.hpp"
-#include "clients/postgres/leadership.hpp"
-#include "forward/maintenance.hpp"
-#include "source/replication.hpp"
-#include "source/preflight.hpp"
-#include "forward/reload.hpp"
-#include "forward/monitor.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
+#include "base/retry.hpp"
 #include "base/signals.hpp"
+#include "forward/attempt.hpp"
+#include "forward/kafka_sink.hpp"
+#include "forward/maintenance.hpp"
+#include "forward/monitor.hpp"
+#include "source/forwarder.hpp"
+#include "source/preflight.hpp"
+#include "source/replication.hpp"
 
 namespace tupletrail::forward {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using postgres::Leadership;
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-constexpr auto kStandbyTriesEvery = milliseconds(500);
-constexpr auto kFirstRetry = milliseconds(250);
-constexpr auto kLongestRetry = milliseconds(2000);
+constexpr Retry::Policy kRetries{.first_pause = milliseconds(250), .longest_pause = seconds(2)};
 // After a failure, an attempt must last this long to count as working.
 constexpr auto kProbation = seconds(2);
 // Another instance may reach what this one cannot.
@@ -52,47 +51,59 @@ void wait_for(std::array<int, 3> descriptors, Time until) {
   }
 }
 
+void reload_rules(const std::function<rules::Rules()>& load, State& state) {
+  try {
+    const rules::Rules rules = load();
+    state.rules.replace(rules);
+    state.reload_refused = false;
+    log::info("reloaded {} rules; other keys change only at a restart", rules.size());
+  } catch (const std::exception& error) {
+    state.reload_refused = true;
+    log::error("{}; the former rules stay in force", error.what());
+  }
+}
+
 class Forwarder {
  public:
-  Forwarder(const Config& config, const std::string& config_file)
+  Forwarder(const Config& config, const std::function<rules::Rules()>& load_rules)
       : config_(config),
         state_{.rules = rules::RuleBook(config.rules)},
-        monitor_(config, state_, [this, config_file] { reload_rules(config_file, state_); }) {}
+        monitor_(config, state_, [this, load_rules] { reload_rules(load_rules, state_); }) {}
 
   int run();
 
  private:
   bool passes_preflight(postgres::Connection& connection);
-  bool stand_by(postgres::Connection& connection);
-  void lead(postgres::Connection& connection);
+  bool stand_by(postgres::Connection& connection, const postgres::Election& election);
+  void lead(postgres::Connection& connection, const postgres::Election& election);
   void run_attempt(const postgres::Connection& lock, const Leadership& leadership);
   void note_working();
   void back_off(const std::exception& error);
 
   const Config& config_;
-  ForwarderState state_;
+  State state_;
   Monitor monitor_;
   bool passed_preflight_ = false;
   std::optional<Reason> known_fault_;
   std::size_t producer_batch_bytes_ = kafka::kDefaultBatchBytes;
   std::optional<Time> failing_since_;
-  milliseconds retry_delay_ = kFirstRetry;
+  Retry retry_{kRetries, signals::stop_requested};
   milliseconds pause_before_next_term_{0};
 };
 
 int Forwarder::run() {
   while (signals::sleep_for(std::exchange(pause_before_next_term_, {}))) {
     try {
-      postgres::Options options = session_options(config_, signals::stop_requested);
-      options.timeout = kSilenceLimit;
-      postgres::Connection connection = open_session(options);
+      postgres::Connection connection = source::open_forwarder_session(
+          {.conninfo = config_.source.postgres, .timeout = source::kSilenceLimit});
       if (!passes_preflight(connection)) {
         return kExitFailed;
       }
       // Before Kafka is tried, so that retention waits for a forwarder that cannot reach it yet.
-      register_forwarder(connection, config_.forwarder.name);
-      if (stand_by(connection)) {
-        lead(connection);
+      source::register_forwarder(connection, config_.forwarder.name);
+      const auto election = source::forwarder_election(connection, config_.forwarder.name);
+      if (stand_by(connection, election)) {
+        lead(connection, election);
       }
     } catch (const std::exception& error) {
       back_off(error);
@@ -104,34 +115,30 @@ int Forwarder::run() {
 
 // A set-up that has never worked ends the program. One that has worked may be mended while we wait.
 bool Forwarder::passes_preflight(postgres::Connection& connection) {
-  const std::vector<Finding> findings = preflight(connection, config_.forwarder.name);
+  const Findings findings = source::preflight(connection, config_.forwarder.name);
   for (const Finding& finding : findings) {
     if (passed_preflight_) {
-      throw postgres::Error(fmt::format("{} ({})", finding.problem, finding.fix));
+      throw postgres::Error(fmt::format("{} ({})", finding.detail, finding.fix));
     }
-    log::error("{}. {}", finding.problem, finding.fix);
+    log::error("{}. {}", finding.detail, finding.fix);
   }
   passed_preflight_ = findings.empty();
   return passed_preflight_;
 }
 
 // Returns true once this instance leads, and false on a stop.
-bool Forwarder::stand_by(postgres::Connection& connection) {
-  for (bool first = true; !Leadership::try_to_lead(connection, config_.forwarder.name);
-       first = false) {
-    if (first) {
+bool Forwarder::stand_by(postgres::Connection& connection, const postgres::Election& election) {
+  bool has_said_so = false;
+  return postgres::win(connection, election, signals::stop_requested, [&] {
+    if (!std::exchange(has_said_so, true)) {
       log::info("standing by: another instance of forwarder {} leads", config_.forwarder.name);
       note_working();
     }
-    if (!signals::sleep_for(kStandbyTriesEvery)) {
-      return false;
-    }
-  }
-  return true;
+  });
 }
 
-void Forwarder::lead(postgres::Connection& connection) {
-  const Leadership leadership(connection);
+void Forwarder::lead(postgres::Connection& connection, const postgres::Election& election) {
+  const Leadership leadership(connection, election);
   const std::jthread maintenance = start_maintenance(config_, state_);
   log::info("leading as forwarder {}", config_.forwarder.name);
   state_.leader = true;
@@ -146,7 +153,7 @@ void Forwarder::lead(postgres::Connection& connection) {
       back_off(error);
     }
     if (failing_since_ && Clock::now() - std::max(*failing_since_, since) > kStepDownAfter) {
-      pause_before_next_term_ = kLongestRetry;
+      pause_before_next_term_ = kRetries.longest_pause;
       break;
     }
   }
@@ -158,11 +165,11 @@ void Forwarder::lead(postgres::Connection& connection) {
 
 void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& leadership) {
   const Cancelled cancelled = [&] { return signals::stop_requested() || !leadership.held(); };
-  postgres::Options options = session_options(config_, cancelled);
-  options.same_server_as = &lock;
+  const postgres::Options options{
+      .conninfo = config_.source.postgres, .same_server_as = &lock, .cancelled = cancelled};
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
   KafkaSink sink(config_, state_, options, producer_batch_bytes_);
-  PostgresSource source(options, config_.forwarder.name);
+  source::PostgresSource source(options, config_.forwarder.name);
   Attempt attempt(source, sink,
                   {.limits = {},
                    .random = random_number,
@@ -190,7 +197,7 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
 void Forwarder::note_working() {
   state_.ready = true;
   failing_since_.reset();
-  retry_delay_ = kFirstRetry;
+  retry_.note_success();
 }
 
 void Forwarder::back_off(const std::exception& error) {
@@ -202,12 +209,13 @@ void Forwarder::back_off(const std::exception& error) {
                                                           : state_.postgres_errors);
   log::error("{}; retrying", error.what());
   failing_since_ = failing_since_.value_or(Clock::now());
-  signals::sleep_for(std::exchange(retry_delay_, std::min(retry_delay_ * 2, kLongestRetry)));
+  retry_.pause();
 }
 
 }  // namespace
-}  // namespace tupletrail::forward
 
-int tupletrail::run_forward(const Config& config, const std::string& config_file) {
-  return forward::Forwarder(config, config_file).run();
+int run(const Config& config, const std::function<rules::Rules()>& load_rules) {
+  return Forwarder(config, load_rules).run();
 }
+
+}  // namespace tupletrail::forward

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <string>
+#include <functional>
 
-#include "cli/config.hpp"
+#include "forward/config.hpp"
 
-namespace tupletrail {
+namespace tupletrail::forward {
 
-// `tupletrail forward`: runs until a stop is requested. Returns the exit code. SIGHUP takes the
-// rules from `config_file` again.
-int run_forward(const Config& config, const std::string& config_file);
+// Publishes events until a stop is requested, and returns the exit code. After a SIGHUP,
+// `load_rules` is called on another thread; if it throws, the former rules stay.
+int run(const Config& config, const std::function<rules::Rules()>& load_rules);
 
-}  // namespace tupletrail
+}  // namespace tupletrail::forward

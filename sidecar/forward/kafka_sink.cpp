@@ -4,11 +4,10 @@
 
 #include <utility>
 
-#include "event/topic.hpp"
-#include "source/preflight.hpp"
+#include "base/log.hpp"
 #include "clients/kafka/admin.hpp"
 #include "clients/kafka/consumer.hpp"
-#include "base/log.hpp"
+#include "event/topic.hpp"
 
 namespace tupletrail::forward {
 namespace {
@@ -35,7 +34,7 @@ void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
 
 }  // namespace
 
-KafkaSink::KafkaSink(const Config& config, ForwarderState& state, const postgres::Options& source,
+KafkaSink::KafkaSink(const Config& config, State& state, const postgres::Options& source,
                      std::size_t& producer_batch_bytes)
     : config_(config),
       state_(state),
@@ -48,7 +47,7 @@ KafkaSink::KafkaSink(const Config& config, ForwarderState& state, const postgres
       transactional_(config.kafka.delivery == Delivery::kTransactional),
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
       router_(state.rules, config.kafka.topic, config.source.name),
-      formatter_(config, source) {}
+      formatter_(config.kafka.format, config.source.name, source) {}
 
 KafkaSink::~KafkaSink() {
   closing_ = true;
@@ -61,7 +60,7 @@ std::optional<Position> KafkaSink::take_over() {
   if (const event::TopicTemplate own(config_.kafka.topic, config_.source.name); !own.varies()) {
     open_topic(consumer, own.expand("", ""));
   }
-  if (const auto name = shape::notices_topic(config_)) {
+  if (const auto name = formats::notices_topic(config_.kafka.format, config_.source.name)) {
     notices_ = &open_topic(consumer, *name);
   }
 
@@ -85,9 +84,10 @@ std::optional<Position> KafkaSink::take_over() {
   return position;
 }
 
-void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<TableName>& tables) {
+void KafkaSink::announce(const event::RefillNotice& notice,
+                         const std::vector<source::Table>& tables) {
   event::RefillNotice dated = notice;
-  dated.at = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  dated.at = current_time();
   refill_record_ =
       formatter_.reformat(event::refill_value(dated, config_.source.name, config_.forwarder.name));
   ++state_.refills;
@@ -96,12 +96,12 @@ void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<Ta
     return;
   }
   const rules::Rules rules = state_.rules.current().rules;
-  const auto topics_of = [&](const TableName& name) {
+  const auto topics_of = [&](const source::Table& name) {
     return rules::possible_topics(rules, config_.kafka.topic, config_.source.name, name.schema,
                                   name.table);
   };
   std::set<std::string> names = topics_of({});
-  for (const TableName& table : tables) {
+  for (const source::Table& table : tables) {
     names.merge(topics_of(table));
   }
   for (const std::string& name : names) {
@@ -111,7 +111,7 @@ void KafkaSink::announce(const event::RefillNotice& notice, const std::vector<Ta
   }
 }
 
-std::size_t KafkaSink::add(const event::Row& row, std::optional<event::Timestamp> committed_at) {
+std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> committed_at) {
   const rules::Verdict verdict = router_.route(row, formatter_.origins());
   if (verdict.counter != nullptr) {
     filling_.count_match(*verdict.counter);
@@ -164,7 +164,8 @@ bool KafkaSink::published() {
 // The first producer must be both the first to be fenced and the first to write. Of two instances
 // that take over together, the one that fenced it last is then the only one that can begin.
 void KafkaSink::make_producers() {
-  const std::string prefix = transactional_id_prefix(config_.source.name, config_.forwarder.name);
+  const std::string prefix =
+      event::transactional_id_prefix(config_.source.name, config_.forwarder.name);
   for (const std::string& own_id :
        transactional_ ? std::vector{prefix + "1", prefix + "2"} : std::vector{std::string()}) {
     producers_.push_back(std::make_unique<kafka::Producer>(

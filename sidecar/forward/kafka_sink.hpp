@@ -8,30 +8,30 @@
 #include <optional>
 #include <string>
 
-#include "cli/config.hpp"
-#include "forward/batch.hpp"
-#include "forward/ports.hpp"
-#include "source/session.hpp"
-#include "forward/worker.hpp"
 #include "clients/kafka/producer.hpp"
-#include "forward/state.hpp"
-#include "forward/rules/router.hpp"
+#include "forward/batch.hpp"
+#include "forward/config.hpp"
 #include "forward/formats/formatter.hpp"
+#include "forward/rules/router.hpp"
+#include "forward/sink.hpp"
+#include "forward/state.hpp"
+#include "forward/worker.hpp"
 
 namespace tupletrail::forward {
 
 class KafkaSink final : public Sink {
  public:
   // `producer_batch_bytes` is lowered to fit the smallest topic met, for this sink and later ones.
-  KafkaSink(const Config& config, ForwarderState& state, const postgres::Options& source,
+  KafkaSink(const Config& config, State& state, const postgres::Options& source,
             std::size_t& producer_batch_bytes);
   KafkaSink(const KafkaSink&) = delete;
   KafkaSink& operator=(const KafkaSink&) = delete;
   ~KafkaSink() override;
 
   std::optional<Position> take_over() override;
-  void announce(const event::RefillNotice& notice, const std::vector<TableName>& tables) override;
-  std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
+  void announce(const event::RefillNotice& notice,
+                const std::vector<source::Table>& tables) override;
+  std::size_t add(const event::Row& row, std::optional<Timestamp> committed_at) override;
   void publish(const Position& position) override;
   bool published() override;
 
@@ -40,7 +40,7 @@ class KafkaSink final : public Sink {
 
  private:
   struct Topic {
-    shape::Destination destination;
+    formats::Destination destination;
     int partitions = 0;
     bool knows_of_refill = false;
   };
@@ -53,7 +53,7 @@ class KafkaSink final : public Sink {
   void check_not_cancelled() const;
 
   const Config& config_;
-  ForwarderState& state_;
+  State& state_;
   std::size_t& producer_batch_bytes_;
   std::atomic<bool> closing_{false};
   kafka::Options options_;
@@ -63,7 +63,7 @@ class KafkaSink final : public Sink {
   std::map<std::string, Topic> topics_;
   Topic* notices_ = nullptr;  // only if the format has no place for refill records
   rules::Router router_;
-  shape::Formatter formatter_;
+  formats::Formatter formatter_;
   std::string refill_record_;
 
   // In this order: the producers borrow from the batch, and the worker uses both.

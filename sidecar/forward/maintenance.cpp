@@ -1,27 +1,23 @@
 #include "forward/maintenance.hpp"
 
-#include "source/session.hpp"
 #include "base/log.hpp"
 #include "base/sleep.hpp"
+#include "source/forwarder.hpp"
 
 namespace tupletrail::forward {
 namespace {
 
 void maintain(const Config& config, const std::stop_token& stop) {
-  postgres::Connection connection =
-      open_session(session_options(config, [&stop] { return stop.stop_requested(); }));
-  const postgres::Result done =
-      connection.query("SELECT action, segment, detail FROM audit.maintain()");
-  for (int row = 0; row < done.rows(); ++row) {
-    log::info("maintenance: {}{}{}", done.text(row, 0),
-              done.is_null(row, 1) ? "" : " segment " + done.text(row, 1),
-              done.is_null(row, 2) ? "" : ": " + done.text(row, 2));
+  postgres::Connection connection = source::open_forwarder_session(
+      {.conninfo = config.source.postgres, .cancelled = cancelled_by(stop)});
+  for (const std::string& line : source::maintain(connection)) {
+    log::info("maintenance: {}", line);
   }
 }
 
 }  // namespace
 
-std::jthread start_maintenance(const Config& config, ForwarderState& state) {
+std::jthread start_maintenance(const Config& config, State& state) {
   return std::jthread([&config, &state](const std::stop_token& stop) {
     for (bool running = true; running; running = sleep_for(stop, config.forwarder.maintain_every)) {
       try {

@@ -2,12 +2,12 @@
 
 #include <thread>
 
-#include "cli/config.hpp"
+#include "forward/config.hpp"
 #include "forward/state.hpp"
 
 namespace tupletrail::forward {
 
 // Calls audit.maintain() now and then on a timer, whatever Kafka's state, until it is destroyed.
-std::jthread start_maintenance(const Config& config, ForwarderState& state);
+std::jthread start_maintenance(const Config& config, State& state);
 
 }  // namespace tupletrail::forward

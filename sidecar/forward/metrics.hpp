@@ -5,19 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "cli/config.hpp"
+#include "forward/config.hpp"
 #include "forward/state.hpp"
-#include "base/metric.hpp"
 #include "source/status.hpp"
 
-namespace tupletrail {
+namespace tupletrail::forward {
 
-// Prometheus's text format, with `labels` on every metric, and tupletrail_build_info.
-std::string metrics_page(const std::vector<Metric>& metrics,
-                         const std::map<std::string, std::string>& labels);
+// The page for Prometheus. Without a report, the figures that come from the database are left out.
+std::string forwarder_metrics(const Config& config, const State& state,
+                              const std::optional<source::StatusReport>& report);
 
-// The same. Without a report, the figures that come from the database are left out.
-std::string forwarder_metrics(const Config& config, const ForwarderState& state,
-                              const std::optional<StatusReport>& report);
-
-}  // namespace tupletrail
+}  // namespace tupletrail::forward

@@ -2,11 +2,12 @@
 
 #include <mutex>
 
-#include "forward/metrics.hpp"
-#include "clients/monitor/service_monitor.hpp"
 #include "base/log.hpp"
+#include "clients/monitor/service_monitor.hpp"
+#include "clients/postgres/session.hpp"
+#include "forward/metrics.hpp"
 
-namespace tupletrail {
+namespace tupletrail::forward {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -14,42 +15,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kReportLifetime = std::chrono::seconds(1);
 constexpr auto kReportTimeout = std::chrono::seconds(5);
 
-// Asks the source database at most once a second, however many scrapes come.
-class ReportCache {
- public:
-  explicit ReportCache(std::string conninfo) : conninfo_(std::move(conninfo)) {}
-
-  std::optional<StatusReport> get() {
-    const std::scoped_lock lock(mutex_);
-    if (Clock::now() >= expires_) {
-      refresh();
-      expires_ = Clock::now() + kReportLifetime;
-    }
-    return report_;
-  }
-
- private:
-  void refresh() {
-    try {
-      postgres::Connection connection({.conninfo = conninfo_,
-                                       .application_name = "tupletrail metrics",
-                                       .timeout = kReportTimeout});
-      // Without this, the server would go on with a query that we have given up on.
-      connection.query(fmt::format("SET statement_timeout = '{}s'", kReportTimeout.count()));
-      report_ = read_status(connection);
-    } catch (const postgres::Error& error) {
-      log::debug("no figures for /metrics: {}", error.what());
-      report_.reset();
-    }
-  }
-
-  std::string conninfo_;
-  std::mutex mutex_;
-  Clock::time_point expires_;
-  std::optional<StatusReport> report_;
-};
-
-std::string_view activity(const ForwarderState& state) {
+std::string_view activity(const State& state) {
   if (!state.ready) {
     return "connecting";
   }
@@ -61,6 +27,42 @@ std::string_view activity(const ForwarderState& state) {
 
 }  // namespace
 
+// Asks the source database at most once a second, however many scrapes come.
+class ReportCache {
+ public:
+  explicit ReportCache(std::string conninfo) : conninfo_(std::move(conninfo)) {}
+
+  std::optional<source::StatusReport> get() {
+    const std::scoped_lock lock(mutex_);
+    if (Clock::now() >= expires_) {
+      refresh();
+      expires_ = Clock::now() + kReportLifetime;
+    }
+    return report_;
+  }
+
+ private:
+  void refresh() {
+    try {
+      // Without the setting, the server would go on with a query that we have given up on.
+      postgres::Connection connection = postgres::open_session(
+          {.conninfo = conninfo_,
+           .application_name = "tupletrail metrics",
+           .timeout = kReportTimeout,
+           .settings = {{"statement_timeout", fmt::format("{}s", kReportTimeout.count())}}});
+      report_ = source::read_status(connection);
+    } catch (const postgres::Error& error) {
+      log::debug("no figures for /metrics: {}", error.what());
+      report_.reset();
+    }
+  }
+
+  std::string conninfo_;
+  std::mutex mutex_;
+  Clock::time_point expires_;
+  std::optional<source::StatusReport> report_;
+};
+
 struct Monitor::Parts {
   explicit Parts(const Config& config) : reports(config.source.postgres) {}
 
@@ -68,7 +70,7 @@ struct Monitor::Parts {
   std::optional<ServiceMonitor> monitor;
 };
 
-Monitor::Monitor(const Config& config, const ForwarderState& state, std::function<void()> reload)
+Monitor::Monitor(const Config& config, const State& state, std::function<void()> reload)
     : parts_(std::make_unique<Parts>(config)) {
   const auto metrics = [config, &state, &reports = parts_->reports] {
     return forwarder_metrics(config, state, reports.get());
@@ -83,4 +85,4 @@ Monitor::Monitor(const Config& config, const ForwarderState& state, std::functio
 
 Monitor::~Monitor() = default;
 
-}  // namespace tupletrail
+}  // namespace tupletrail::forward

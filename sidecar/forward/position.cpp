@@ -1,63 +1,38 @@
 #include "forward/position.hpp"
 
-#include <fmt/core.h>
-
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+
+#include "base/text.hpp"
 
 namespace tupletrail::forward {
 namespace {
 
 constexpr int kFormat = 1;
 
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text, int base) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-event::Timestamp time_from(std::int64_t unix_microseconds) {
-  return event::Timestamp(std::chrono::microseconds(unix_microseconds));
-}
-
 std::optional<Position> read_fields(const nlohmann::json& json) {
-  const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>(), 10);
+  const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>());
   const auto refill_lsn = parse_lsn(json.at("refill_lsn").get<std::string>());
   const auto lsn = parse_lsn(json.at("lsn").get<std::string>());
   const auto commit_lsn = parse_lsn(json.at("commit_lsn").get<std::string>());
   if (!system_id || !refill_lsn || !lsn || !commit_lsn) {
     return std::nullopt;
   }
-  return Position{.system_id = *system_id,
-                  .timeline = json.at("timeline"),
-                  .generation = json.at("generation"),
-                  .publication = json.at("publication"),
-                  .refilling = json.at("refilling"),
-                  .refill_lsn = *refill_lsn,
-                  .lsn = *lsn,
-                  .commit = {*commit_lsn, time_from(json.at("commit_time_us"))},
-                  .events = json.at("events"),
-                  .watermark = json.at("watermark"),
-                  .last_event = {json.at("last_seq"), time_from(json.at("last_at_us"))}};
+  return Position{
+      .system_id = *system_id,
+      .timeline = json.at("timeline"),
+      .generation = json.at("generation"),
+      .publication = json.at("publication"),
+      .refilling = json.at("refilling"),
+      .refill_lsn = *refill_lsn,
+      .lsn = *lsn,
+      .commit = {*commit_lsn, from_unix_microseconds(json.at("commit_time_us"))},
+      .events = json.at("events"),
+      .watermark = json.at("watermark"),
+      .last_event = {json.at("last_seq"), from_unix_microseconds(json.at("last_at_us"))}};
 }
 
 }  // namespace
-
-std::string lsn_text(Lsn lsn) {
-  return fmt::format("{:X}/{:X}", lsn >> 32U, lsn & 0xffffffffU);
-}
-
-std::optional<Lsn> parse_lsn(std::string_view text) {
-  const std::size_t slash = text.find('/');
-  if (slash == std::string_view::npos) {
-    return std::nullopt;
-  }
-  const auto high = parse_number<std::uint32_t>(text.substr(0, slash), 16);
-  const auto low = parse_number<std::uint32_t>(text.substr(slash + 1), 16);
-  return high && low ? std::optional(Lsn{*high} << 32U | *low) : std::nullopt;
-}
 
 std::string position_text(const Position& position) {
   return nlohmann::ordered_json{

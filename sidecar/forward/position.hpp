@@ -7,31 +7,16 @@
 #include <string>
 #include <string_view>
 
-#include "base/time.hpp"
+#include "source/port.hpp"
 
 namespace tupletrail::forward {
 
-using Lsn = std::uint64_t;
+using source::CommitId;
+using source::EventId;
+using source::Lsn;
+using source::lsn_text;
+using source::parse_lsn;
 using Time = std::chrono::steady_clock::time_point;
-
-std::string lsn_text(Lsn lsn);
-// Nothing unless the text is like 16/B374D848.
-std::optional<Lsn> parse_lsn(std::string_view text);
-
-// The time tells a commit from another at the same LSN in a history that has been abandoned.
-struct CommitId {
-  Lsn lsn = 0;
-  event::Timestamp time;
-
-  bool operator==(const CommitId&) const = default;
-};
-
-struct EventId {
-  std::int64_t seq = 0;
-  event::Timestamp at;
-
-  bool operator==(const EventId&) const = default;
-};
 
 struct Position {
   std::uint64_t system_id = 0;
@@ -46,6 +31,9 @@ struct Position {
   std::int64_t watermark = 0;
   EventId last_event;
 
+  [[nodiscard]] source::WatermarkUpdate watermark_update() const {
+    return {generation, publication, watermark};
+  }
   bool operator==(const Position&) const = default;
 };
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "forward/pacer.hpp"
-#include "forward/ports.hpp"
+#include "forward/sink.hpp"
 #include "forward/wait.hpp"
 
 namespace tupletrail::forward {
@@ -12,7 +12,7 @@ namespace tupletrail::forward {
 class Refill {
  public:
   // `start` is of a generation that has just begun. Waits for the transactions that are running.
-  Refill(Source& source, Sink& sink, const Limits& limits, Position start);
+  Refill(source::Source& source, Sink& sink, const Limits& limits, Position start);
 
   Wait step(Time now);
 
@@ -24,12 +24,12 @@ class Refill {
  private:
   void read(Time now);
 
-  Source& source_;
+  source::Source& source_;
   Sink& sink_;
   Pacer pacer_;
   Position position_;
   Position in_flight_;
-  std::int64_t settled_seq_;  // no event up to it can commit after the snapshot
+  std::int64_t final_seq_;  // no event up to it can commit after the snapshot
   std::uint64_t events_ = 0;
 };
 

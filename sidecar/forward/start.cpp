@@ -7,7 +7,7 @@ namespace tupletrail::forward {
 namespace {
 
 // On an abandoned timeline, the position's LSN vouches only for what came before the fork.
-Lsn vouched_for(const Position& stored, const SourceFacts& facts) {
+Lsn vouched_for(const Position& stored, const source::SourceFacts& facts) {
   if (stored.timeline == facts.timeline) {
     return stored.lsn;
   }
@@ -15,7 +15,7 @@ Lsn vouched_for(const Position& stored, const SourceFacts& facts) {
   return fork == facts.timeline_ends.end() ? 0 : std::min(stored.lsn, fork->second);
 }
 
-std::optional<Reason> mismatch(const Position& stored, const SourceFacts& facts) {
+std::optional<Reason> mismatch(const Position& stored, const source::SourceFacts& facts) {
   if (stored.refilling) {
     return Reason::kRefillInterrupted;
   }
@@ -25,14 +25,14 @@ std::optional<Reason> mismatch(const Position& stored, const SourceFacts& facts)
   if (facts.slot->invalidated) {
     return Reason::kSlotInvalidated;
   }
-  if (facts.pulse.generation != stored.generation || stored.commit.lsn >= facts.end_of_wal) {
+  if (facts.status.generation != stored.generation || stored.commit.lsn >= facts.end_of_wal) {
     return Reason::kRestored;
   }
   if (facts.slot->confirmed < stored.refill_lsn ||
       facts.slot->confirmed > vouched_for(stored, facts)) {
     return Reason::kSlotMoved;
   }
-  if (facts.pulse.publication != stored.publication) {
+  if (facts.status.publication != stored.publication) {
     return Reason::kPublicationChanged;
   }
   return std::nullopt;
@@ -48,7 +48,8 @@ std::string_view reason_text(Reason reason) {
 }
 
 std::optional<Reason> reason_to_refill(const std::optional<Position>& stored,
-                                       const SourceFacts& facts, std::optional<Reason> known) {
+                                       const source::SourceFacts& facts,
+                                       std::optional<Reason> known) {
   if (!stored) {
     return Reason::kNoPosition;
   }
@@ -65,9 +66,10 @@ std::optional<Reason> reason_to_refill(const std::optional<Position>& stored,
   return seen ? seen : known;
 }
 
-std::int64_t agreed_watermark(const std::optional<Position>& stored, const Pulse& pulse) {
-  const bool sequence_was_reset = pulse.watermark > pulse.last_seq;
-  return !stored || sequence_was_reset ? 0 : std::min(stored->watermark, pulse.watermark);
+std::int64_t agreed_watermark(const std::optional<Position>& stored,
+                              const source::ForwarderStatus& status) {
+  const bool sequence_was_reset = status.watermark > status.last_seq;
+  return !stored || sequence_was_reset ? 0 : std::min(stored->watermark, status.watermark);
 }
 
 }  // namespace tupletrail::forward

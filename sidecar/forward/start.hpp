@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "forward/ports.hpp"
+#include "forward/sink.hpp"
 
 namespace tupletrail::forward {
 
@@ -41,9 +41,11 @@ class StreamUnusable : public std::runtime_error {
 
 // Nothing if streaming may resume. `known` is what an earlier StreamUnusable said.
 std::optional<Reason> reason_to_refill(const std::optional<Position>& stored,
-                                       const SourceFacts& facts, std::optional<Reason> known);
+                                       const source::SourceFacts& facts,
+                                       std::optional<Reason> known);
 
 // The highest seq that both the database and Kafka know to be published.
-std::int64_t agreed_watermark(const std::optional<Position>& stored, const Pulse& pulse);
+std::int64_t agreed_watermark(const std::optional<Position>& stored,
+                              const source::ForwarderStatus& status);
 
 }  // namespace tupletrail::forward

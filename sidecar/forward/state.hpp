@@ -6,9 +6,9 @@
 
 #include "forward/rules/rule_book.hpp"
 
-namespace tupletrail {
+namespace tupletrail::forward {
 
-struct ForwarderState {
+struct State {
   // True while this instance publishes, false while it stands by or reconnects.
   std::atomic<bool> leader{false};
   // True while it refills, streams or stands by; false while a server is away or refuses.
@@ -26,4 +26,4 @@ struct ForwarderState {
   std::atomic<bool> reload_refused{false};
 };
 
-}  // namespace tupletrail
+}  // namespace tupletrail::forward

@@ -19,11 +19,11 @@ constexpr int kMessagesPerStep = 2048;
 
 }  // namespace
 
-Stream::Stream(Source& source, Sink& sink, const Limits& limits, Random random,
+Stream::Stream(source::Source& source, Sink& sink, const Limits& limits, Random random,
                const Position& stored, Lsn slot_confirmed)
     : source_(source),
       sink_(sink),
-      progress_(stored, slot_confirmed),
+      tracker_(stored, slot_confirmed),
       pacer_(limits),
       rounds_(source, std::move(random)),
       published_lsn_(slot_confirmed) {}
@@ -33,7 +33,7 @@ Wait Stream::step(Time now) {
   const Input input = read(now);
   const bool input_waiting = input == Input::kMoreWaiting;
   if (const auto due = batch_due(input_waiting); due && *due <= now) {
-    in_flight_ = progress_.position();
+    in_flight_ = tracker_.position();
     watermark_in_flight_ = std::exchange(watermark_in_batch_, false);
     published_at_ = now;
     pacer_.hand_over();
@@ -43,7 +43,7 @@ Wait Stream::step(Time now) {
     send_status(now);
   }
   if (now >= rounds_.due()) {
-    rounds_.advance(checked_pulse(), now);
+    rounds_.advance(checked_status(), now);
   }
   if (input_waiting && pacer_.has_room()) {
     return {.until = now};
@@ -71,13 +71,13 @@ void Stream::collect_published() {
   pacer_.batch_published();
   published_lsn_ = in_flight_.lsn;
   if (watermark_in_flight_) {
-    source_.store_watermark(in_flight_);
+    source_.store_watermark(in_flight_.watermark_update());
   }
 }
 
 Stream::Input Stream::read(Time now) {
   for (int count = 0; count < kMessagesPerStep && pacer_.has_room(); ++count) {
-    const std::optional<StreamMessage> message = source_.next_message();
+    const std::optional<source::StreamMessage> message = source_.next_message();
     if (!message) {
       quiet_since_ = count > 0 ? now : quiet_since_.value_or(now);
       return count > 0 ? Input::kAllRead : Input::kNone;
@@ -91,28 +91,28 @@ Stream::Input Stream::read(Time now) {
   return Input::kMoreWaiting;
 }
 
-void Stream::handle(const StreamMessage& message, Time now) {
+void Stream::handle(const source::StreamMessage& message, Time now) {
   if (const auto* row = std::get_if<event::Row>(&message)) {
-    if (progress_.admit({row->seq, row->at})) {
-      pacer_.add(sink_.add(*row, progress_.position().commit.time), now);
+    if (tracker_.admit({row->seq, row->at})) {
+      pacer_.add(sink_.add(*row, tracker_.position().commit.time), now);
     }
-  } else if (const auto* begin = std::get_if<Begin>(&message)) {
-    progress_.begin(begin->commit);
+  } else if (const auto* begin = std::get_if<source::Begin>(&message)) {
+    tracker_.begin(begin->commit);
     pacer_.begin_transaction(begin->age);
-  } else if (const auto* commit = std::get_if<Commit>(&message)) {
-    progress_.commit(commit->end);
+  } else if (const auto* commit = std::get_if<source::Commit>(&message)) {
+    tracker_.commit(commit->end);
     pacer_.end_transaction();
-  } else if (const auto* keepalive = std::get_if<Keepalive>(&message)) {
-    progress_.keepalive(keepalive->lsn);
-  } else if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
-    if (const auto watermark = rounds_.finish(*heartbeat); watermark && !progress_.skipping()) {
-      progress_.reach_watermark(*watermark);
+  } else if (const auto* keepalive = std::get_if<source::Keepalive>(&message)) {
+    tracker_.keepalive(keepalive->lsn);
+  } else if (const auto* heartbeat = std::get_if<source::Heartbeat>(&message)) {
+    if (const auto watermark = rounds_.finish(*heartbeat); watermark && !tracker_.skipping()) {
+      tracker_.reach_watermark(*watermark);
       watermark_in_batch_ = true;
       pacer_.add(0, now);
     }
-  } else if (std::holds_alternative<TableDescribed>(message)) {
+  } else if (std::holds_alternative<source::TableDescribed>(message)) {
     // If rows have been skipped, none that came after them may go out before the refill.
-    checked_pulse();
+    checked_status();
   }
 }
 
@@ -120,22 +120,22 @@ std::optional<Time> Stream::batch_due(bool input_waiting) const {
   if (!pacer_.empty()) {
     return pacer_.due(input_waiting);
   }
-  const Lsn idle_wal = progress_.position().lsn - published_lsn_;
-  if (pacer_.in_flight() || progress_.skipping() || idle_wal == 0) {
+  const Lsn idle_wal = tracker_.position().lsn - published_lsn_;
+  if (pacer_.in_flight() || tracker_.skipping() || idle_wal == 0) {
     return std::nullopt;
   }
   return idle_wal >= kIdleWalBytes ? published_at_ : published_at_ + kIdlePositionEvery;
 }
 
-Pulse Stream::checked_pulse() {
-  Pulse pulse = source_.pulse();
-  if (pulse.publication != progress_.position().publication) {
+source::ForwarderStatus Stream::checked_status() {
+  source::ForwarderStatus status = source_.forwarder_status();
+  if (status.publication != tracker_.position().publication) {
     throw std::runtime_error("publication tupletrail has been changed or dropped");
   }
-  if (pulse.generation != progress_.position().generation) {
+  if (status.generation != tracker_.position().generation) {
     throw std::runtime_error("the forwarder's row in audit_internal.forwarders has been changed");
   }
-  return pulse;
+  return status;
 }
 
 void Stream::send_status(Time now) {

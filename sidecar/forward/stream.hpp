@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "forward/pacer.hpp"
-#include "forward/ports.hpp"
-#include "forward/progress.hpp"
+#include "forward/sink.hpp"
+#include "forward/stream_tracker.hpp"
 #include "forward/wait.hpp"
 #include "forward/watermark.hpp"
 
@@ -15,8 +15,8 @@ namespace tupletrail::forward {
 class Stream {
  public:
   // Kafka holds `stored`, and the source streams from `slot_confirmed`.
-  Stream(Source& source, Sink& sink, const Limits& limits, Random random, const Position& stored,
-         Lsn slot_confirmed);
+  Stream(source::Source& source, Sink& sink, const Limits& limits, Random random,
+         const Position& stored, Lsn slot_confirmed);
 
   Wait step(Time now);
   // Reads no more. Returns true once what was in flight is published and confirmed.
@@ -27,14 +27,14 @@ class Stream {
 
   void collect_published();
   Input read(Time now);
-  void handle(const StreamMessage& message, Time now);
+  void handle(const source::StreamMessage& message, Time now);
   [[nodiscard]] std::optional<Time> batch_due(bool input_waiting) const;
-  Pulse checked_pulse();
+  source::ForwarderStatus checked_status();
   void send_status(Time now);
 
-  Source& source_;
+  source::Source& source_;
   Sink& sink_;
-  Progress progress_;
+  StreamTracker tracker_;
   Pacer pacer_;
   WatermarkRounds rounds_;
 

@@ -5,31 +5,31 @@
 namespace tupletrail::forward {
 namespace {
 
-constexpr Time::duration kPulseEvery = std::chrono::seconds(1);
+constexpr Time::duration kAskEvery = std::chrono::seconds(1);
 constexpr Time::duration kFirstLook = std::chrono::milliseconds(25);
 
 }  // namespace
 
-void WatermarkRounds::advance(const Pulse& pulse, Time now) {
-  due_ = now + kPulseEvery;
-  if (!mark_ && pulse.last_seq != last_result_.value_or(pulse.watermark)) {
-    mark_ = source_.mark();
-    marked_at_ = now;
+void WatermarkRounds::advance(const source::ForwarderStatus& status, Time now) {
+  due_ = now + kAskEvery;
+  if (!sample_ && status.last_seq != last_result_.value_or(status.watermark)) {
+    sample_ = source_.sample_seq();
+    sampled_at_ = now;
     due_ = now + kFirstLook;
-  } else if (mark_ && !nonce_ && pulse.oldest_xid <= mark_->xid) {
-    due_ = now + std::clamp(now - marked_at_, kFirstLook, kPulseEvery);
-  } else if (mark_ && !nonce_) {
+  } else if (sample_ && !nonce_ && status.oldest_xid <= sample_->xid) {
+    due_ = now + std::clamp(now - sampled_at_, kFirstLook, kAskEvery);
+  } else if (sample_ && !nonce_) {
     nonce_ = random_();
     source_.write_heartbeat(*nonce_);
   }
 }
 
-std::optional<std::int64_t> WatermarkRounds::finish(const Heartbeat& heartbeat) {
-  if (!mark_ || nonce_ != heartbeat.nonce) {
+std::optional<std::int64_t> WatermarkRounds::finish(const source::Heartbeat& heartbeat) {
+  if (!sample_ || nonce_ != heartbeat.nonce) {
     return std::nullopt;
   }
-  last_result_ = mark_->seq;
-  mark_.reset();
+  last_result_ = sample_->seq;
+  sample_.reset();
   nonce_.reset();
   return last_result_;
 }

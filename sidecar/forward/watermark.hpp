@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "forward/ports.hpp"
+#include "forward/sink.hpp"
 
 namespace tupletrail::forward {
 
@@ -17,22 +17,23 @@ using Random = std::function<std::int64_t()>;
 // ended, then send a heartbeat after them. A round is only good on the connections that began it.
 class WatermarkRounds {
  public:
-  WatermarkRounds(Source& source, Random random) : source_(source), random_(std::move(random)) {}
+  WatermarkRounds(source::Source& source, Random random)
+      : source_(source), random_(std::move(random)) {}
 
-  // When advance() wants a fresh pulse.
+  // When advance() wants a fresh status.
   [[nodiscard]] Time due() const { return due_; }
-  void advance(const Pulse& pulse, Time now);
+  void advance(const source::ForwarderStatus& status, Time now);
 
   // The new watermark, if this is the heartbeat that ends the round.
-  std::optional<std::int64_t> finish(const Heartbeat& heartbeat);
+  std::optional<std::int64_t> finish(const source::Heartbeat& heartbeat);
 
  private:
-  Source& source_;
+  source::Source& source_;
   Random random_;
-  std::optional<Mark> mark_;
+  std::optional<source::SeqSample> sample_;
   std::optional<std::int64_t> nonce_;
   std::optional<std::int64_t> last_result_;
-  Time marked_at_;
+  Time sampled_at_;
   Time due_;
 };
 

@@ -7,13 +7,10 @@
 #include <vector>
 
 #include "query/key.hpp"
-#include "clients/http/parameters.hpp"
 #include "query/position.hpp"
 #include "query/table_name.hpp"
 
-namespace tupletrail::api {
-
-class Trail;
+namespace tupletrail::query {
 
 struct Filter {
   // There is no filter without them, so that no route can forget.
@@ -28,9 +25,9 @@ struct Filter {
   std::optional<std::string> actor;
   std::optional<std::string> login;
   std::optional<std::int64_t> txid;
-  std::optional<event::Timestamp> tx_at;
-  std::optional<event::Timestamp> from;
-  std::optional<event::Timestamp> to;
+  std::optional<Timestamp> tx_at;
+  std::optional<Timestamp> from;
+  std::optional<Timestamp> to;
   std::vector<std::string> words;
   std::optional<std::vector<Position>> among;  // only these events
 };
@@ -49,11 +46,4 @@ struct Grouping {
   std::optional<std::string> interval;  // a unit of date_trunc
 };
 
-// These throw a Refusal.
-Filter read_filter(postgres::Connection& connection, const Trail& trail,
-                   const Parameters& parameters, const Grants& grants);
-Paging read_paging(const Parameters& parameters, Order usual);
-std::size_t read_limit(const Parameters& parameters);
-Grouping read_grouping(const Parameters& parameters);
-
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

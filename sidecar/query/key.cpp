@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/json.hpp"
+#include "base/json_object.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
 #include "clients/http/refusal.hpp"
 #include "clients/postgres/sql.hpp"
-#include "base/json_object.hpp"
-#include "base/json_string.hpp"
-#include "base/text.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 namespace {
-
-using event::JsonObject;
 
 struct Value {
   std::string json;
@@ -45,10 +44,10 @@ std::string as_type(const Value& value, std::string_view type) {
     return value.json;
   }
   if (type == "uuid") {
-    return event::json_string(lower_case(trimmed(value.text)));
+    return json::quoted(lower_case(trimmed(value.text)));
   }
   if (type == "text" || type.starts_with("character") || type.ends_with("citext")) {
-    return event::json_string(value.text);
+    return json::quoted(value.text);
   }
   if (type == "boolean" && (value.text == "true" || value.text == "false")) {
     return value.text;
@@ -58,22 +57,22 @@ std::string as_type(const Value& value, std::string_view type) {
 
 Value bare_value(std::string_view typed) {
   const std::string wrapped = fmt::format(R"({{"":{}}})", typed);
-  const auto object = typed.starts_with('"') ? JsonObject::parse(wrapped) : std::nullopt;
+  const auto object = typed.starts_with('"') ? json::ParsedObject::parse(wrapped) : std::nullopt;
   const std::string text(object && object->members().size() == 1 ? object->text("") : typed);
-  return {event::json_string(text), text};
+  return {json::quoted(text), text};
 }
 
-// Nothing if `typed` is no key of this shape.
-std::optional<std::vector<Value>> values_in(const KeyShape& shape, std::string_view typed,
-                                            const std::optional<JsonObject>& object) {
-  if (shape.columns.size() != (object ? object->members().size() : 1)) {
+// Nothing if `typed` is no key of this definition.
+std::optional<std::vector<Value>> values_in(const KeyDefinition& definition, std::string_view typed,
+                                            const std::optional<json::ParsedObject>& object) {
+  if (definition.columns.size() != (object ? object->members().size() : 1)) {
     return std::nullopt;
   }
   if (!object) {
     return std::vector{bare_value(typed)};
   }
   std::vector<Value> values;
-  for (const KeyColumn& column : shape.columns) {
+  for (const KeyColumn& column : definition.columns) {
     if (object->json(column.name).empty()) {
       return std::nullopt;
     }
@@ -82,28 +81,29 @@ std::optional<std::vector<Value>> values_in(const KeyShape& shape, std::string_v
   return values;
 }
 
-Key make_key(const KeyShape& shape, const std::vector<Value>& values, bool convert) {
-  Key key{.table_id = shape.table_id, .json = "", .values = {}};
+Key make_key(const KeyDefinition& definition, const std::vector<Value>& values, bool convert) {
+  Key key{.table_id = definition.table_id, .json = "", .values = {}};
+  json::Object object;
   for (std::size_t index = 0; index < values.size(); ++index) {
-    const KeyColumn& column = shape.columns[index];
+    const KeyColumn& column = definition.columns[index];
     key.values.push_back(convert ? as_type(values[index], column.type) : values[index].json);
-    key.json += (index > 0 ? "," : "") + event::json_string(column.name) + ":" + key.values.back();
+    object.add(column.name, json::Value::raw(key.values.back()));
   }
-  key.json = "{" + key.json + "}";
+  key.json = object.text();
   return key;
 }
 
-bool same_table(const KeyShape& one, const KeyShape& other) {
+bool same_table(const KeyDefinition& one, const KeyDefinition& other) {
   return one.table_id == other.table_id && one.source == other.source;
 }
 
-void add_era(std::span<const KeyShape> shapes, const KeyShape& matched,
-             const std::vector<Value>& values, std::vector<Key>& keys) {
-  for (const KeyShape& shape : shapes) {
-    if (same_table(shape, matched) && shape.era == matched.era &&
-        shape.columns.size() == values.size()) {
-      keys.push_back(make_key(shape, values, true));
-      if (Key as_given = make_key(shape, values, false); as_given.json != keys.back().json) {
+void add_spellings(std::span<const KeyDefinition> definitions, const KeyDefinition& matched,
+                   const std::vector<Value>& values, std::vector<Key>& keys) {
+  for (const KeyDefinition& definition : definitions) {
+    if (same_table(definition, matched) && definition.version == matched.version &&
+        definition.columns.size() == values.size()) {
+      keys.push_back(make_key(definition, values, true));
+      if (Key as_given = make_key(definition, values, false); as_given.json != keys.back().json) {
         keys.push_back(std::move(as_given));
       }
     }
@@ -116,24 +116,24 @@ bool is_key_object(std::string_view typed) {
   return trimmed(typed).starts_with('{');
 }
 
-std::vector<Key> spell_key(std::string_view typed, std::span<const KeyShape> shapes) {
-  const auto object = is_key_object(typed) ? JsonObject::parse(typed) : std::nullopt;
+std::vector<Key> spell_key(std::string_view typed, std::span<const KeyDefinition> definitions) {
+  const auto object = is_key_object(typed) ? json::ParsedObject::parse(typed) : std::nullopt;
   if (is_key_object(typed) && !object) {
-    throw bad_request(
+    throw http::bad_request(
         R"(key: expected JSON such as {"id":42}, or the value of a key of one column)");
   }
   std::vector<Key> keys;
-  const KeyShape* matched = nullptr;
-  for (const KeyShape& shape : shapes) {
-    if (matched != nullptr && same_table(*matched, shape)) {
+  const KeyDefinition* matched = nullptr;
+  for (const KeyDefinition& definition : definitions) {
+    if (matched != nullptr && same_table(*matched, definition)) {
       continue;
     }
-    if (const auto values = values_in(shape, typed, object)) {
-      matched = &shape;
-      add_era(shapes, shape, *values, keys);
+    if (const auto values = values_in(definition, typed, object)) {
+      matched = &definition;
+      add_spellings(definitions, definition, *values, keys);
     }
   }
   return keys;
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

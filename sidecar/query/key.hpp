@@ -7,18 +7,19 @@
 #include <string_view>
 #include <vector>
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 
 struct KeyColumn {
   std::string name;
   std::string type;  // empty if unknown
 };
 
-// One form that a table's key has had. Renaming or retyping its columns does not start a new era.
-struct KeyShape {
+// One form that a table's key has had. Renaming or retyping its columns does not make a new
+// version.
+struct KeyDefinition {
   std::string source;
   std::int64_t table_id = 0;
-  int era = 0;
+  int version = 0;
   std::vector<KeyColumn> columns;
 };
 
@@ -29,9 +30,10 @@ struct Key {
 };
 
 // `typed` is a JSON object, or the value of a key of one column. The result has that key in each
-// form of its era. `shapes` lists each table's together, the latest first. Throws a Refusal.
-std::vector<Key> spell_key(std::string_view typed, std::span<const KeyShape> shapes);
+// form of its version. `definitions` lists each table's together, the latest first. Throws a
+// Refusal.
+std::vector<Key> spell_key(std::string_view typed, std::span<const KeyDefinition> definitions);
 
 bool is_key_object(std::string_view typed);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "clients/http/parameters.hpp"
-#include "clients/http/refusal.hpp"
 #include "base/quantity.hpp"
+#include "base/text.hpp"
+#include "clients/http/refusal.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 namespace {
 
 constexpr std::string_view kVersion = "1";
@@ -21,12 +21,8 @@ bool is_uuid(std::string text) {
 
 }  // namespace
 
-event::Timestamp from_microseconds(std::int64_t microseconds) {
-  return event::Timestamp(std::chrono::microseconds(microseconds));
-}
-
-std::string to_text(event::Timestamp time) {
-  return std::string(event::time_text(time).view());
+std::string to_text(Timestamp time) {
+  return std::string(time_text(time).view());
 }
 
 std::int64_t seq_of(const Position& position) {
@@ -43,10 +39,10 @@ Position parse_cursor(std::string_view cursor) {
   const std::vector<std::string> parts = split(cursor, ".");
   if (parts.size() == 3 && parts[0] == kVersion && is_uuid(parts[2])) {
     if (const auto at = parse_integer(parts[1]); at && *at >= 0 && *at < kYear10000) {
-      return {from_microseconds(*at), parts[2]};
+      return {from_unix_microseconds(*at), parts[2]};
     }
   }
-  throw bad_request(R"(cursor: expected the "next" of an earlier page)");
+  throw http::bad_request(R"(cursor: expected the "next" of an earlier page)");
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -7,17 +7,16 @@
 
 #include "base/time.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 
 struct Position {
-  event::Timestamp at;
+  Timestamp at;
   std::string id;
 
   auto operator<=>(const Position&) const = default;
 };
 
-event::Timestamp from_microseconds(std::int64_t microseconds);
-std::string to_text(event::Timestamp time);
+std::string to_text(Timestamp time);
 
 // The seq that the id of a captured event ends in.
 std::int64_t seq_of(const Position& position);
@@ -26,4 +25,4 @@ std::string to_cursor(const Position& position);
 // Throws a Refusal.
 Position parse_cursor(std::string_view cursor);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

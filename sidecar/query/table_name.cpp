@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "base/quotes.hpp"
-#include "clients/http/refusal.hpp"
 #include "base/text.hpp"
+#include "clients/http/refusal.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 namespace {
 
 // Takes one part off the front. Empty if there is none.
@@ -52,7 +52,7 @@ TableName parse_table_name(std::string_view text) {
       break;
     }
   }
-  throw bad_request(fmt::format(
+  throw http::bad_request(fmt::format(
       R"(expected a table such as orders, public.orders or shop.public.orders, found "{}")", text));
 }
 
@@ -72,23 +72,23 @@ std::vector<std::string> to_texts(std::span<const TableName> names) {
   return texts;
 }
 
-std::string is_one_of(Sql& sql, std::span<const TableName> names) {
-  Conditions choices;
+std::string is_one_of(postgres::Sql& sql, std::span<const TableName> names) {
+  postgres::Conditions choices;
   for (const TableName& name : names) {
-    Conditions parts{"table_name = " + sql.value(name.table)};
+    postgres::Conditions parts{"table_name = " + sql.value(name.table)};
     if (!name.schema.empty()) {
       parts.push_back("schema_name = " + sql.value(name.schema));
     }
     if (!name.source.empty()) {
       parts.push_back("source = " + sql.value(name.source));
     }
-    choices.push_back(all_of(parts));
+    choices.push_back(postgres::all_of(parts));
   }
-  return any_of(choices);
+  return postgres::any_of(choices);
 }
 
-std::string is_granted(Sql& sql, const Grants& grants) {
+std::string is_granted(postgres::Sql& sql, const Grants& grants) {
   return grants ? is_one_of(sql, *grants) : "true";
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -9,7 +9,7 @@
 
 #include "clients/postgres/sql.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 
 // An empty source or schema stands for any.
 struct TableName {
@@ -30,7 +30,7 @@ std::string to_text(const TableName& name);
 std::vector<std::string> to_texts(std::span<const TableName> names);
 
 // Conditions on the columns source, schema_name and table_name.
-std::string is_one_of(Sql& sql, std::span<const TableName> names);
-std::string is_granted(Sql& sql, const Grants& grants);
+std::string is_one_of(postgres::Sql& sql, std::span<const TableName> names);
+std::string is_granted(postgres::Sql& sql, const Grants& grants);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -4,35 +4,35 @@
 
 #include <algorithm>
 
-#include "clients/http/refusal.hpp"
-#include "base/json_string.hpp"
+#include "base/json_text.hpp"
 #include "base/text.hpp"
+#include "clients/http/refusal.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 namespace {
 
 constexpr std::size_t kMostGroups = 10000;
 
-// Each table's shapes, the latest first, with a row for each column.
-constexpr std::string_view kKeyShapes = R"(
+// Each table's definitions, the latest first, with a row for each column.
+constexpr std::string_view kKeyDefinitions = R"(
 WITH steps AS (
     SELECT source, table_id, seq, definition,
            definition -> 'key' <> lag(definition -> 'key') OVER w
-               AND NOT definition ? 'renamed_columns' AS new_era
+               AND NOT definition ? 'renamed_columns' AS is_new_key
     FROM {0} WHERE definition -> 'key' <> '[]'
         AND (source, table_id) IN (SELECT source, table_id FROM {0} WHERE {1})
     WINDOW w AS (PARTITION BY source, table_id ORDER BY seq)
-), shapes AS (
+), keys AS (
     SELECT source, table_id, seq,
-           count(*) FILTER (WHERE new_era) OVER (PARTITION BY source, table_id ORDER BY seq) AS era,
+           count(*) FILTER (WHERE is_new_key) OVER (PARTITION BY source, table_id ORDER BY seq) AS version,
            (SELECT jsonb_agg(jsonb_build_array(k.name, jsonb_path_query_first(
                        definition, '$.columns[*] ? (@.name == $name).type',
                        jsonb_build_object('name', k.name))) ORDER BY k.place)
             FROM jsonb_array_elements(definition -> 'key') WITH ORDINALITY AS k (name, place)) AS columns
     FROM steps
 )
-SELECT source, table_id, era, c.place, c.pair ->> 0, c.pair ->> 1
-FROM (SELECT source, table_id, era, columns, max(seq) AS seq FROM shapes GROUP BY 1, 2, 3, 4) AS s,
+SELECT source, table_id, version, c.place, c.pair ->> 0, c.pair ->> 1
+FROM (SELECT source, table_id, version, columns, max(seq) AS seq FROM keys GROUP BY 1, 2, 3, 4) AS s,
      jsonb_array_elements(columns) WITH ORDINALITY AS c (pair, place)
 ORDER BY source, table_id, seq DESC, c.place)";
 
@@ -44,7 +44,7 @@ bool is_plain(std::string_view word) {
 }
 
 // The range of times spares the partitions that hold none of them.
-std::string is_among(Sql& sql, const std::vector<Position>& positions) {
+std::string is_among(postgres::Sql& sql, const std::vector<Position>& positions) {
   if (positions.empty()) {
     return "false";
   }
@@ -60,18 +60,18 @@ std::string is_among(Sql& sql, const std::vector<Position>& positions) {
                      sql.array(times, "timestamptz"), sql.array(ids, "uuid"));
 }
 
-Refusal no_such_key(const TableName& table, const std::vector<KeyShape>& shapes) {
-  if (shapes.empty()) {
-    return bad_request(
+http::Refusal no_such_key(const TableName& table, const std::vector<KeyDefinition>& definitions) {
+  if (definitions.empty()) {
+    return http::bad_request(
         fmt::format("table {} is audited without a key, so its rows have no history; search its "
                     "events instead",
                     to_text(table)));
   }
   std::vector<std::string> members;
-  for (const KeyColumn& column : shapes.front().columns) {
-    members.push_back(event::json_string(column.name) + ":…");
+  for (const KeyColumn& column : definitions.front().columns) {
+    members.push_back(json::quoted(column.name) + ":…");
   }
-  return bad_request(
+  return http::bad_request(
       fmt::format("key: table {} needs {{{}}}", to_text(table), fmt::join(members, ",")));
 }
 
@@ -81,23 +81,25 @@ Page Trail::history(postgres::Connection& connection, const Filter& filter,
                     const std::string& typed_key, const Paging& paging) const {
   const std::optional<Table> table = find_table(connection, filter);
   if (!table) {
-    throw Refusal(Status::kNotFound, fmt::format("there is no audited table {} that you may read",
-                                                 to_text(filter.tables.front())));
+    throw http::Refusal(http::Status::kNotFound,
+                        fmt::format("there is no audited table {} that you may read",
+                                    to_text(filter.tables.front())));
   }
   Filter exact(filter.grants);
   exact.tables = {table->name};
-  std::vector<KeyShape> shapes =
-      table->id == 0 ? observed_shapes(connection, exact) : key_shapes(connection, exact);
-  std::erase_if(shapes, [&](const KeyShape& shape) { return shape.table_id != table->id; });
-  if (api::spell_key(typed_key, shapes).empty()) {
-    throw no_such_key(table->name, shapes);
+  std::vector<KeyDefinition> definitions =
+      table->id == 0 ? observed_keys(connection, exact) : key_definitions(connection, exact);
+  std::erase_if(definitions,
+                [&](const KeyDefinition& definition) { return definition.table_id != table->id; });
+  if (query::spell_key(typed_key, definitions).empty()) {
+    throw no_such_key(table->name, definitions);
   }
-  return row_history(connection, filter, *table, shapes, typed_key, paging);
+  return row_history(connection, filter, *table, definitions, typed_key, paging);
 }
 
 void Trail::count(postgres::Connection& connection, const Filter& filter, const Grouping& grouping,
                   Counts& counts) const {
-  Sql sql;
+  postgres::Sql sql;
   const std::string time = grouping.interval
                                ? fmt::format("date_trunc({}, at)", sql.value(*grouping.interval))
                                : "NULL::timestamptz";
@@ -106,15 +108,15 @@ void Trail::count(postgres::Connection& connection, const Filter& filter, const 
       fmt::format(
           "SELECT {}, s, n, t, o, c FROM (SELECT {}, {}, {}, count(*) FROM {} WHERE {} "
           "GROUP BY 1, 2, 3, 4, 5 LIMIT {}) AS g (time, s, n, t, o, c)",
-          time_as_text("time"), time,
+          postgres::time_as_text("time"), time,
           grouping.table ? "source, schema_name, table_name" : "''::text, ''::text, ''::text",
           grouping.op ? "op" : "''::text", dialect_.events, matches(sql, filter), kMostGroups + 1));
   for (int row = 0; row < groups.rows(); ++row) {
-    counts[{groups.text(row, 0), groups.text(row, 1), groups.text(row, 2), groups.text(row, 3),
-            groups.text(row, 4)}] += groups.integer(row, 5);
+    const auto part = [&](int column) { return groups.nullable_text(row, column).value_or(""); };
+    counts[{part(0), part(1), part(2), part(3), part(4)}] += groups.integer(row, 5);
   }
   if (counts.size() > kMostGroups) {
-    throw bad_request(
+    throw http::bad_request(
         fmt::format("there are more than {} groups; take a longer interval, or narrow from and to",
                     kMostGroups));
   }
@@ -124,7 +126,7 @@ TableName Trail::spell_table(postgres::Connection& connection, const TableName& 
                              const Grants& grants) const {
   const TableName lower{typed.source, lower_case(typed.schema), lower_case(typed.table)};
   const auto is_known = [&](const TableName& name) {
-    Sql sql;
+    postgres::Sql sql;
     return sql.run(connection,
                    fmt::format("SELECT FROM {} WHERE {} AND {} LIMIT 1", dialect_.definitions,
                                is_one_of(sql, {&name, 1}), is_granted(sql, grants)))
@@ -135,26 +137,26 @@ TableName Trail::spell_table(postgres::Connection& connection, const TableName& 
 
 std::vector<Key> Trail::spell_key(postgres::Connection& connection, const Filter& filter,
                                   const std::string& typed) const {
-  std::vector<KeyShape> shapes = key_shapes(connection, filter);
-  if (shapes.empty()) {
-    shapes = observed_shapes(connection, filter);
+  std::vector<KeyDefinition> definitions = key_definitions(connection, filter);
+  if (definitions.empty()) {
+    definitions = observed_keys(connection, filter);
   }
-  std::vector<Key> keys = api::spell_key(typed, shapes);
+  std::vector<Key> keys = query::spell_key(typed, definitions);
   if (is_key_object(typed)) {
     keys.push_back({.table_id = 0, .json = typed, .values = {}});
   }
   return keys;
 }
 
-std::string Trail::matches(Sql& sql, const Filter& filter) const {
-  Conditions conditions{in_named_tables(sql, filter)};
+std::string Trail::matches(postgres::Sql& sql, const Filter& filter) const {
+  postgres::Conditions conditions{in_named_tables(sql, filter)};
   const auto add = [&](const auto& part, const auto& condition) {
     if (part) {
       conditions.push_back(condition(*part));
     }
   };
   const auto time = [&](std::string_view comparison) {
-    return [&sql, comparison](event::Timestamp at) {
+    return [&sql, comparison](Timestamp at) {
       return fmt::format("{} {}", comparison, sql.value(to_text(at), "timestamptz"));
     };
   };
@@ -176,34 +178,35 @@ std::string Trail::matches(Sql& sql, const Filter& filter) const {
   if (filter.among) {
     conditions.push_back(is_among(sql, *filter.among));
   }
-  return all_of(conditions);
+  return postgres::all_of(conditions);
 }
 
-std::string Trail::in_named_tables(Sql& sql, const Filter& filter) {
-  Conditions conditions{is_granted(sql, filter.grants)};
+std::string Trail::in_named_tables(postgres::Sql& sql, const Filter& filter) {
+  postgres::Conditions conditions{is_granted(sql, filter.grants)};
   if (filter.source) {
     conditions.push_back("source = " + sql.value(*filter.source));
   }
   if (!filter.tables.empty()) {
     conditions.push_back(is_one_of(sql, filter.tables));
   }
-  return all_of(conditions);
+  return postgres::all_of(conditions);
 }
 
-std::vector<KeyShape> Trail::key_shapes(postgres::Connection& connection,
-                                        const Filter& filter) const {
-  Sql sql;
+std::vector<KeyDefinition> Trail::key_definitions(postgres::Connection& connection,
+                                                  const Filter& filter) const {
+  postgres::Sql sql;
   const postgres::Result rows = sql.run(
-      connection, fmt::format(kKeyShapes, dialect_.definitions, in_named_tables(sql, filter)));
-  std::vector<KeyShape> shapes;
+      connection, fmt::format(kKeyDefinitions, dialect_.definitions, in_named_tables(sql, filter)));
+  std::vector<KeyDefinition> definitions;
   for (int row = 0; row < rows.rows(); ++row) {
     if (rows.integer(row, 3) == 1) {
-      shapes.push_back(
+      definitions.push_back(
           {rows.text(row, 0), rows.integer(row, 1), static_cast<int>(rows.integer(row, 2)), {}});
     }
-    shapes.back().columns.push_back({rows.text(row, 4), rows.text(row, 5)});
+    definitions.back().columns.push_back(
+        {rows.nullable_text(row, 4).value_or(""), rows.nullable_text(row, 5).value_or("")});
   }
-  return shapes;
+  return definitions;
 }
 
 std::string Trail::with_fit(const std::string& query, const std::string& order, std::size_t limit) {
@@ -214,14 +217,14 @@ std::string Trail::with_fit(const std::string& query, const std::string& order, 
       query, order, limit, kPageBytes);
 }
 
-std::string Trail::has_actor(Sql& sql, const std::string& actor) const {
+std::string Trail::has_actor(postgres::Sql& sql, const std::string& actor) const {
   return "actor = " + sql.value(actor);
 }
 
 // Of the tables that have had the name, the one that had it last. A bare name prefers public.
 std::optional<Trail::Table> Trail::find_table(postgres::Connection& connection,
                                               const Filter& filter) const {
-  Sql sql;
+  postgres::Sql sql;
   const postgres::Result rows = sql.run(
       connection,
       fmt::format("WITH named AS (SELECT DISTINCT ON (1, 2) source, schema_name, table_name, "
@@ -234,17 +237,18 @@ std::optional<Trail::Table> Trail::find_table(postgres::Connection& connection,
     names.push_back({rows.text(row, 0), rows.text(row, 1), rows.text(row, 2)});
   }
   if (names.size() > 1) {
-    throw bad_request(fmt::format("table: could be any of {}", fmt::join(to_texts(names), ", ")));
+    throw http::bad_request(
+        fmt::format("table: could be any of {}", fmt::join(to_texts(names), ", ")));
   }
   return names.empty() ? std::nullopt : std::optional(Table{names.front(), rows.integer(0, 3)});
 }
 
-std::vector<KeyShape> Trail::observed_shapes(postgres::Connection& /*connection*/,
-                                             const Filter& /*filter*/) const {
+std::vector<KeyDefinition> Trail::observed_keys(postgres::Connection& /*connection*/,
+                                                const Filter& /*filter*/) const {
   return {};
 }
 
-std::string Trail::holds_word(Sql& sql, const std::string& word) const {
+std::string Trail::holds_word(postgres::Sql& sql, const std::string& word) const {
   const std::string in_values = fmt::format(
       "EXISTS (SELECT FROM jsonb_path_query({}, 'strict $.**') AS v WHERE jsonb_typeof(v) NOT IN "
       "('object', 'array') AND strpos(lower(v #>> '{{}}'), lower({})) > 0)",
@@ -254,10 +258,10 @@ std::string Trail::holds_word(Sql& sql, const std::string& word) const {
 }
 
 // A masked column reads the same before and after.
-std::string Trail::changes_column(Sql& sql, const std::string& column) const {
+std::string Trail::changes_column(postgres::Sql& sql, const std::string& column) const {
   return fmt::format(
       "op <> 'schema' AND (({1} -> {0})::text IS DISTINCT FROM ({2} -> {0})::text OR {3} ? {0})",
       sql.value(column), dialect_.old_values, dialect_.new_values, dialect_.masked);
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -9,7 +9,7 @@
 
 #include "query/filter.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::query {
 
 // A page ends with the event that passes this size.
 inline constexpr std::size_t kPageBytes = std::size_t{8} << 20U;
@@ -78,31 +78,32 @@ class Trail {
     std::int64_t id = 0;
   };
 
-  std::string matches(Sql& sql, const Filter& filter) const;
-  static std::string in_named_tables(Sql& sql, const Filter& filter);
-  std::vector<KeyShape> key_shapes(postgres::Connection& connection, const Filter& filter) const;
+  std::string matches(postgres::Sql& sql, const Filter& filter) const;
+  static std::string in_named_tables(postgres::Sql& sql, const Filter& filter);
+  std::vector<KeyDefinition> key_definitions(postgres::Connection& connection,
+                                             const Filter& filter) const;
   // Around a query with the column `bytes`, adds `fits`: whether the row belongs on the page.
   static std::string with_fit(const std::string& query, const std::string& order,
                               std::size_t limit);
 
-  virtual std::string has_key(Sql& sql, const std::vector<Key>& keys) const = 0;
-  virtual std::string has_actor(Sql& sql, const std::string& actor) const;
+  virtual std::string has_key(postgres::Sql& sql, const std::vector<Key>& keys) const = 0;
+  virtual std::string has_actor(postgres::Sql& sql, const std::string& actor) const;
   // A quick test that passes whatever holds the word.
-  virtual std::string may_hold(Sql& sql, const std::string& word) const = 0;
+  virtual std::string may_hold(postgres::Sql& sql, const std::string& word) const = 0;
   virtual std::optional<Table> find_table(postgres::Connection& connection,
                                           const Filter& filter) const;
   virtual Page row_history(postgres::Connection& connection, const Filter& filter,
-                           const Table& table, const std::vector<KeyShape>& shapes,
+                           const Table& table, const std::vector<KeyDefinition>& definitions,
                            const std::string& typed_key, const Paging& paging) const = 0;
-  // The shapes to try for a table that no schema event describes.
-  virtual std::vector<KeyShape> observed_shapes(postgres::Connection& connection,
-                                                const Filter& filter) const;
+  // The definitions to try for a table that no schema event describes.
+  virtual std::vector<KeyDefinition> observed_keys(postgres::Connection& connection,
+                                                   const Filter& filter) const;
 
  private:
-  std::string holds_word(Sql& sql, const std::string& word) const;
-  std::string changes_column(Sql& sql, const std::string& column) const;
+  std::string holds_word(postgres::Sql& sql, const std::string& word) const;
+  std::string changes_column(postgres::Sql& sql, const std::string& column) const;
 
   Dialect dialect_;
 };
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::query

@@ -1,7 +1,14 @@
+// The section `api`, and all else that a server is told.
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
+
+#include "collect/search/config.hpp"
+#include "config/common.hpp"
+#include "source/config.hpp"
+#include "store/config.hpp"
 
 namespace tupletrail {
 
@@ -16,5 +23,19 @@ struct ApiConfig {
   std::string tls_certificate;  // file names; both or neither
   std::string tls_key;
 };
+
+ConfigKeys api_keys(ApiConfig& api);
+
+namespace serve {
+
+struct Config {
+  SourceConfig source;
+  StoreConfig store;
+  std::optional<SearchConfig> search;
+  HttpConfig http;
+  ApiConfig api;
+};
+
+}  // namespace serve
 
 }  // namespace tupletrail

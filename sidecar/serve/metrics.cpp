@@ -5,7 +5,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include "forward/metrics.hpp"
+#include "base/metrics.hpp"
 
 namespace tupletrail::serve {
 
@@ -26,7 +26,7 @@ struct Metrics::Families {
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
 Metrics::~Metrics() = default;
 
-void Metrics::count(std::string_view route, api::Status status,
+void Metrics::count(std::string_view route, http::Status status,
                     std::chrono::duration<double> took) {
   static const prometheus::Histogram::BucketBoundaries kSeconds{0.005, 0.025, 0.1, 0.5, 2.5, 10};
   const std::string name(route);
@@ -38,7 +38,7 @@ void Metrics::count(std::string_view route, api::Status status,
 std::string Metrics::text(const State& state) {
   std::vector<Metric> gauges;
   const auto add = [&](const char* name, const char* help, auto value) {
-    gauges.push_back({Metric::Kind::kGauge, name, help, static_cast<double>(value)});
+    gauges.push_back(gauge(name, help, value));
   };
   add("api_database_up", "1 while the database answers.", state.database_up);
   add("api_draining", "1 while this instance drains.", state.draining);

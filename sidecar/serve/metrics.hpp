@@ -17,13 +17,13 @@ class Metrics {
     bool database_up = false;
     bool draining = false;
     int open_requests = 0;
-    Pool::Load pool;
+    postgres::Pool::Load pool;
   };
 
   Metrics();
   ~Metrics();
 
-  void count(std::string_view route, api::Status status, std::chrono::duration<double> took);
+  void count(std::string_view route, http::Status status, std::chrono::duration<double> took);
   std::string text(const State& state);
 
  private:

@@ -1,29 +1,27 @@
 #include "serve/serve.hpp"
 
-#include <csignal>
 #include <thread>
 
-#include "clients/monitor/service_monitor.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
-#include "serve/backend.hpp"
 #include "clients/http/server.hpp"
+#include "clients/monitor/service_monitor.hpp"
+#include "serve/api/databases.hpp"
 #include "serve/service.hpp"
 
-namespace tupletrail {
-namespace serve {
+namespace tupletrail::serve {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kProbeEvery = std::chrono::milliseconds(500);
 constexpr auto kDrainPoll = std::chrono::milliseconds(20);
-const ListenAddress kUsualAddress{"127.0.0.1", 9187};
+const http::Address kUsualAddress{"127.0.0.1", 9187};
 
 // On a connection of its own, so that a busy pool does not look like an outage.
-void watch_database(Instance& instance) {
-  Pool probe(1, kProbeEvery, [&] {
-    return open_database(instance.config, "tupletrail serve probe", signals::stop_requested);
+void watch_database(api::Instance& instance) {
+  postgres::Pool probe(1, kProbeEvery, [&] {
+    return api::open_database(instance.config, "tupletrail serve probe", signals::stop_requested);
   });
   std::optional<std::string> last_problem;
   do {
@@ -45,7 +43,7 @@ void watch_database(Instance& instance) {
 }
 
 // The port stays open meanwhile, for a gateway that has not yet seen /readyz fail.
-void finish_requests(Instance& instance, std::optional<Listener>& listener) {
+void finish_requests(api::Instance& instance, std::optional<http::Server>& listener) {
   log::info("draining {} open requests", instance.open_requests.load());
   const auto keep_open_until = Clock::now() + instance.config.api.drain_delay;
   const auto deadline = keep_open_until + instance.config.api.drain_timeout;
@@ -67,43 +65,30 @@ bool is_loopback(const std::string& host) {
 
 }  // namespace
 
-Instance::Instance(const Config& settings)
-    : config(settings),
-      trail(make_trail(settings)),
-      pool(settings.api.pool_size, settings.api.pool_timeout,
-           [this] {
-             return open_database(config, "tupletrail serve", [this] { return giving_up.load(); });
-           }),
-      source_pool(1, std::chrono::seconds(1),
-                  [this] { return open_source(config, [this] { return giving_up.load(); }); }) {}
-
-}  // namespace serve
-
-int run_serve(const Config& config) {
-  signals::catch_reload();
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  serve::Instance instance(config);
-  serve::Service service(instance);
-  const ListenAddress address = config.http.listen.value_or(serve::kUsualAddress);
-  std::optional<serve::Listener> listener;
-  listener.emplace(address, config.api,
-                   [&](const serve::Request& request) { return service.answer(request); });
+int run(const Config& config) {
+  api::Instance instance(config);
+  Service service(instance);
+  const http::Address address = config.http.listen.value_or(kUsualAddress);
+  std::optional<http::Server> listener;
+  listener.emplace(http::ServerOptions{address, kMostOpenRequests + kSpareThreads,
+                                       config.api.tls_certificate, config.api.tls_key},
+                   [&](const http::Received& request) { return service.answer(request); });
 
   const bool has_tls = !config.api.tls_certificate.empty();
   log::info("serving the {} on {}://{}:{}", config.api.reads_store ? "store" : "outbox",
             has_tls ? "https" : "http",
             address.host.find(':') == std::string::npos ? address.host : "[" + address.host + "]",
             address.port);
-  if (!has_tls && !serve::is_loopback(address.host)) {
+  if (!has_tls && !is_loopback(address.host)) {
     log::warn("tokens and events travel unencrypted; set api.tls, or keep this behind a gateway");
   }
   const ServiceMonitor monitor(
       std::nullopt, {.metrics = {}, .is_ready = {}, .activity = [&]() -> std::string_view {
                        return instance.database_up ? "serving" : "connecting";
                      }});
-  serve::watch_database(instance);
-  serve::finish_requests(instance, listener);
+  watch_database(instance);
+  finish_requests(instance, listener);
   return kExitDone;
 }
 
-}  // namespace tupletrail
+}  // namespace tupletrail::serve

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cli/config.hpp"
+#include "serve/config.hpp"
 
-namespace tupletrail {
+namespace tupletrail::serve {
 
 // Serves the API and the page until a stop is requested, and then drains.
-int run_serve(const Config& config);
+int run(const Config& config);
 
-}  // namespace tupletrail
+}  // namespace tupletrail::serve

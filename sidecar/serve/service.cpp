@@ -2,87 +2,62 @@
 
 #include <fmt/core.h>
 
-#include "serve/auth/signature.hpp"
-#include "base/json_string.hpp"
 #include "base/log.hpp"
+#include "base/metrics.hpp"
 #include "base/text.hpp"
-#include "clients/http/server.hpp"
+#include "query/timeout.hpp"
+#include "serve/auth/signature.hpp"
 #include "serve/web/page.hpp"
 
 namespace tupletrail::serve {
 namespace {
 
-using api::Refusal;
-using api::Status;
 using Clock = std::chrono::steady_clock;
 
-std::string_view error_code(Status status) {
-  static const std::map<Status, std::string_view> kCodes{
-      {Status::kBadRequest, "bad_request"},
-      {Status::kUnauthorized, "unauthorized"},
-      {Status::kForbidden, "forbidden"},
-      {Status::kNotFound, "not_found"},
-      {Status::kMethodNotAllowed, "method_not_allowed"},
-      {Status::kConflict, "conflict"},
-      {Status::kTooLarge, "too_large"},
-      {Status::kTooManyRequests, "too_many_requests"},
-      {Status::kInternal, "internal"},
-      {Status::kUnavailable, "unavailable"},
-      {Status::kTimeout, "timeout"}};
-  return kCodes.at(status);
-}
-
-Reply wrong_method(const std::string& allowed) {
-  Reply reply = error_reply({Status::kMethodNotAllowed, "this route takes " + allowed});
-  reply.headers.emplace_back("Allow", allowed);
-  return reply;
-}
-
-Reply no_such_route() {
-  return error_reply({Status::kNotFound, "there is no such route"});
-}
-
-Refusal database_away() {
-  return {Status::kUnavailable, "the database is not available; try again"};
+http::Refusal database_away() {
+  return {http::Status::kUnavailable, "the database is not available; try again"};
 }
 
 // The database's words go only to the log: they could quote what the caller may not read.
-Refusal as_refusal(const std::exception& error) {
-  if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) {
+http::Refusal as_refusal(const std::exception& error) {
+  if (const auto* refusal = dynamic_cast<const http::Refusal*>(&error)) {
     return *refusal;
+  }
+  if (dynamic_cast<const postgres::Pool::Busy*>(&error) != nullptr) {
+    return {http::Status::kUnavailable, error.what()};
   }
   if (const auto* failure = dynamic_cast<const postgres::Error*>(&error)) {
     const std::string& state = failure->sqlstate();
-    if (is_outage(*failure)) {
+    if (postgres::is_outage(*failure)) {
       log::debug("a request failed: {}", error.what());
       return database_away();
     }
-    if (state == "57014") {  // query_canceled
-      return api::took_too_long();
+    if (state == postgres::kQueryCanceled) {
+      return query::took_too_long();
     }
     if (state.starts_with("22") || state == "54001") {  // data exception, or nested too deep
       log::debug("a request failed: {}", error.what());
-      return api::bad_request("a key or another value is not valid for its type");
+      return http::bad_request("a key or another value is not valid for its type");
     }
   }
   log::error("a request failed: {}", error.what());
-  return {Status::kInternal, "the request failed; the server's log says why"};
+  return {http::Status::kInternal, "the request failed; the server's log says why"};
 }
 
-std::string bearer_secret(const Request& request) {
-  const std::vector<std::string> words = api::split(request.header("authorization"), " \t");
+std::string bearer_secret(const http::Received& request) {
+  const std::vector<std::string> words = split(request.header("authorization"), " \t");
   if (words.size() != 2 || lower_case(words[0]) != "bearer") {
-    throw Refusal(Status::kUnauthorized,
-                  "send a token in the header Authorization: Bearer <token>");
+    throw http::Refusal(http::Status::kUnauthorized,
+                        "send a token in the header Authorization: Bearer <token>");
   }
   return words[1];
 }
 
-Refusal unknown_token() {
-  return {Status::kUnauthorized, "the token is unknown, revoked or expired"};
+http::Refusal unknown_token() {
+  return {http::Status::kUnauthorized, "the token is unknown, revoked or expired"};
 }
 
-auth::SignedRequest signed_parts(const Request& request) {
+auth::SignedRequest signed_parts(const http::Received& request) {
   return {request.header("x-app-id"),
           request.header("x-timestamp"),
           request.header("x-nonce"),
@@ -95,10 +70,10 @@ auth::SignedRequest signed_parts(const Request& request) {
 // Counts a request as open until the last of its reply is written.
 class OpenRequest {
  public:
-  explicit OpenRequest(Instance& instance) : open_(instance.open_requests) {
+  explicit OpenRequest(api::Instance& instance) : open_(instance.open_requests) {
     if (open_.rank() > kMostOpenRequests) {
-      throw Refusal(Status::kTooManyRequests,
-                    fmt::format("{} requests are open; try again", kMostOpenRequests));
+      throw http::Refusal(http::Status::kTooManyRequests,
+                          fmt::format("{} requests are open; try again", kMostOpenRequests));
     }
     if (!signals::stop_requested()) {
       before_stop_.emplace(instance.open_before_stop);
@@ -106,16 +81,12 @@ class OpenRequest {
   }
 
  private:
-  Held open_;
-  std::optional<Held> before_stop_;
+  api::Held open_;
+  std::optional<api::Held> before_stop_;
 };
 
-Reply plain_text(Status status, std::string text) {
-  return {.status = status, .body = std::move(text), .content_type = "text/plain"};
-}
-
-Reply file_reply(const web::File& file) {
-  Reply reply{.body = std::string(file.body), .content_type = std::string(file.content_type)};
+http::Reply file_reply(const web::File& file) {
+  http::Reply reply{.body = std::string(file.body), .content_type = std::string(file.content_type)};
   for (const auto& [name, value] : web::headers()) {
     reply.headers.emplace_back(name, value);
   }
@@ -124,31 +95,18 @@ Reply file_reply(const web::File& file) {
 
 }  // namespace
 
-Reply error_reply(const Refusal& refusal) {
-  Reply reply{
-      .status = refusal.status(),
-      .body = fmt::format(R"({{"error":{{"code":"{}","message":{}}}}})",
-                          error_code(refusal.status()), event::json_string(refusal.what()))};
-  if (reply.status == Status::kTooManyRequests || reply.status == Status::kUnavailable) {
-    reply.headers.emplace_back("Retry-After", "1");
-  } else if (reply.status == Status::kUnauthorized) {
-    reply.headers.emplace_back("WWW-Authenticate", "Bearer");
-  }
-  return reply;
-}
-
-Reply Service::answer(const Request& request) {
+http::Reply Service::answer(const http::Received& request) {
   if (!request.path().starts_with("/api/")) {
     return answer_openly(request);
   }
   const auto began = Clock::now();
-  const Match match = find_route(request.method, request.path());
+  const api::Match match = api::find_route(request.method, request.path());
   std::string caller = "-";
-  Reply reply;
+  http::Reply reply;
   try {
     reply = answer_api(request, match, caller);
   } catch (const std::exception& error) {
-    reply = error_reply(as_refusal(error));
+    reply = http::error_reply(as_refusal(error));
   }
   reply.headers.emplace_back("Cache-Control", "no-store");
   reply.headers.emplace_back("X-Content-Type-Options", "nosniff");
@@ -159,32 +117,34 @@ Reply Service::answer(const Request& request) {
   return reply;
 }
 
-Reply Service::answer_openly(const Request& request) {
+http::Reply Service::answer_openly(const http::Received& request) {
   const std::string_view path = request.path();
   const bool draining = instance_.drained_by_admin || signals::stop_requested();
-  Reply reply;
+  http::Reply reply;
   if (path == "/healthz") {
-    reply = plain_text(Status::kOk, "ok\n");
+    reply = http::text_reply("ok\n");
   } else if (path == "/readyz") {
-    reply = draining                ? plain_text(Status::kUnavailable, "draining\n")
-            : instance_.database_up ? plain_text(Status::kOk, "ready\n")
-                                    : plain_text(Status::kUnavailable, "no database\n");
+    reply = draining                ? http::text_reply("draining\n", http::Status::kUnavailable)
+            : instance_.database_up ? http::text_reply("ready\n")
+                                    : http::text_reply("no database\n", http::Status::kUnavailable);
   } else if (path == "/metrics") {
     reply.body = metrics_.text(
         {instance_.database_up, draining, instance_.open_requests, instance_.pool.load()});
-    reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
+    reply.content_type = kMetricsContentType;
   } else if (const auto file = web::find_file(path)) {
     reply = file_reply(*file);
   } else {
-    return no_such_route();
+    return http::no_such_route();
   }
-  return request.method == "GET" || request.method == "HEAD" ? reply : wrong_method("GET");
+  return request.method == "GET" || request.method == "HEAD" ? reply : http::wrong_method("GET");
 }
 
 // What can be refused without the database is, so that it takes no connection.
-Reply Service::answer_api(const Request& request, const Match& match, std::string& caller_name) {
+http::Reply Service::answer_api(const http::Received& request, const api::Match& match,
+                                std::string& caller_name) {
   const auto open = std::make_shared<OpenRequest>(instance_);
-  const auth::Role role = role_needed(match.route != nullptr ? match.route->path : request.path());
+  const auth::Role role =
+      api::role_needed(match.route != nullptr ? match.route->path : request.path());
   const auth::SignedRequest signature = signed_parts(request);
   std::string secret;
   if (role == auth::Role::kApp) {
@@ -192,7 +152,7 @@ Reply Service::answer_api(const Request& request, const Match& match, std::strin
   } else if (secret = bearer_secret(request); !auth::has_form_of_secret(secret)) {
     throw unknown_token();
   }
-  Reply reply;
+  http::Reply reply;
   instance_.pool.run([&](postgres::Connection& connection) {
     auth::Caller caller;
     if (role == auth::Role::kApp) {
@@ -207,7 +167,7 @@ Reply Service::answer_api(const Request& request, const Match& match, std::strin
     caller_name = caller.name;
     check_rate(caller);
     if (role == auth::Role::kAdmin && caller.role != auth::Role::kAdmin) {
-      throw Refusal(Status::kForbidden, "this route needs an admin's token");
+      throw http::Refusal(http::Status::kForbidden, "this route needs an admin's token");
     }
     reply = call(request, match, connection, caller);
   });
@@ -222,21 +182,22 @@ Reply Service::answer_api(const Request& request, const Match& match, std::strin
   return reply;
 }
 
-Reply Service::call(const Request& request, const Match& match, postgres::Connection& connection,
-                    const auth::Caller& caller) {
+http::Reply Service::call(const http::Received& request, const api::Match& match,
+                          postgres::Connection& connection, const auth::Caller& caller) {
   if (match.route == nullptr) {
-    return match.allowed_methods.empty() ? no_such_route() : wrong_method(match.allowed_methods);
+    return match.allowed_methods.empty() ? http::no_such_route()
+                                         : http::wrong_method(match.allowed_methods);
   }
   return match.route->answer({instance_, connection, caller,
-                              api::Parameters(request.query(), match.route->parameters),
-                              api::decode_url(match.path_value), request.body});
+                              http::Parameters(request.query(), match.route->parameters),
+                              http::decode_url(match.path_value), request.body});
 }
 
 void Service::check_rate(const auth::Caller& caller) {
   if (!rate_limiter_.admit(caller.name, Clock::now())) {
-    throw Refusal(Status::kTooManyRequests,
-                  fmt::format("this token has passed its limit of {} requests a second",
-                              instance_.config.api.rate_limit));
+    throw http::Refusal(http::Status::kTooManyRequests,
+                        fmt::format("this token has passed its limit of {} requests a second",
+                                    instance_.config.api.rate_limit));
   }
 }
 

@@ -1,29 +1,34 @@
 // From a request to its reply: limits, credentials, the route, and what a failure is called.
 #pragma once
 
-#include "serve/auth/rate_limiter.hpp"
-#include "serve/api/instance.hpp"
 #include "clients/http/message.hpp"
-#include "serve/metrics.hpp"
+#include "serve/api/instance.hpp"
 #include "serve/api/routes.hpp"
+#include "serve/auth/rate_limiter.hpp"
+#include "serve/metrics.hpp"
 
 namespace tupletrail::serve {
 
+// Each open request has a thread. The rest of them keep health checks and refusals quick.
+inline constexpr int kMostOpenRequests = 256;
+inline constexpr int kSpareThreads = 32;
+
 class Service {
  public:
-  explicit Service(Instance& instance)
+  explicit Service(api::Instance& instance)
       : instance_(instance), rate_limiter_(instance.config.api.rate_limit) {}
 
-  Reply answer(const Request& request);
+  http::Reply answer(const http::Received& request);
 
  private:
-  Reply answer_openly(const Request& request);
-  Reply answer_api(const Request& request, const Match& match, std::string& caller_name);
-  Reply call(const Request& request, const Match& match, postgres::Connection& connection,
-             const auth::Caller& caller);
+  http::Reply answer_openly(const http::Received& request);
+  http::Reply answer_api(const http::Received& request, const api::Match& match,
+                         std::string& caller_name);
+  http::Reply call(const http::Received& request, const api::Match& match,
+                   postgres::Connection& connection, const auth::Caller& caller);
   void check_rate(const auth::Caller& caller);
 
-  Instance& instance_;
+  api::Instance& instance_;
   auth::RateLimiter rate_limiter_;
   Metrics metrics_;
 };

@@ -1,8 +1,9 @@
 #include "source/extension_version.hpp"
 
 #include <fmt/core.h>
+#include "base/version.hpp"
 
-namespace tupletrail::postgres {
+namespace tupletrail::source {
 namespace {
 
 // The program is upgraded first, so it works with every released extension up to its own version.
@@ -15,22 +16,22 @@ constexpr const char* kOtherVersion = R"(
 
 }  // namespace
 
-std::optional<Misfit> extension_misfit(Connection& connection) {
-  const Result other = connection.query(kOtherVersion, {TUPLETRAIL_VERSION});
+std::optional<Misfit> extension_misfit(postgres::Connection& connection) {
+  const postgres::Result other = connection.query(kOtherVersion, {version()});
   if (other.rows() == 0) {
     return std::nullopt;
   }
   return Misfit{fmt::format("the extension is version {}, and this program is {}", other.text(0, 0),
-                            TUPLETRAIL_VERSION),
+                            version()),
                 other.boolean(0, 1)
                     ? "Upgrade this program."
                     : "Install the newer extension, then run ALTER EXTENSION tupletrail UPDATE;"};
 }
 
-void require_fitting_extension(Connection& connection) {
+void require_fitting_extension(postgres::Connection& connection) {
   if (const auto misfit = extension_misfit(connection)) {
-    throw Error(fmt::format("{}. {}", misfit->problem, misfit->fix), "55000");
+    throw postgres::Error(fmt::format("{}. {}", misfit->problem, misfit->fix), "55000");
   }
 }
 
-}  // namespace tupletrail::postgres
+}  // namespace tupletrail::source

@@ -6,7 +6,7 @@
 
 #include "clients/postgres/connection.hpp"
 
-namespace tupletrail::postgres {
+namespace tupletrail::source {
 
 struct Misfit {
   std::string problem;
@@ -14,9 +14,9 @@ struct Misfit {
 };
 
 // Nothing if the versions fit, or if the database does not have the extension.
-std::optional<Misfit> extension_misfit(Connection& connection);
+std::optional<Misfit> extension_misfit(postgres::Connection& connection);
 
 // Throws Error, with the fix.
-void require_fitting_extension(Connection& connection);
+void require_fitting_extension(postgres::Connection& connection);
 
-}  // namespace tupletrail::postgres
+}  // namespace tupletrail::source

@@ -7,7 +7,7 @@
 
 #include "event/wire.hpp"
 
-namespace tupletrail::postgres {
+namespace tupletrail::source {
 namespace {
 
 constexpr std::int64_t kSeqsPerSlice = 16384;
@@ -17,7 +17,7 @@ enum ExtentColumn : std::uint8_t { kSlice, kSegment, kFirstTid, kLastTid, kRows 
 
 // Rows lie nearly in seq order, so one pass finds the few pages that hold each slice of seq. The
 // BRIN index cannot do that for pages that vacuum has not summarized yet.
-Result find_extents(Connection& connection, const std::string& condition) {
+postgres::Result find_extents(postgres::Connection& connection, const std::string& condition) {
   return connection.query(fmt::format(
       "SET LOCAL work_mem = '32MB'; SET LOCAL jit = off; "
       "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL enable_sort = off; "
@@ -45,7 +45,7 @@ std::optional<event::Row> read_row(WireReader& reader) {
 
 }  // namespace
 
-OutboxReader::OutboxReader(Connection& connection, std::string condition)
+OutboxReader::OutboxReader(postgres::Connection& connection, std::string condition)
     : connection_(connection),
       condition_(std::move(condition)),
       extents_(find_extents(connection, condition_)) {}
@@ -100,4 +100,4 @@ void OutboxReader::start_next_slice() {
   header_read_ = false;
 }
 
-}  // namespace tupletrail::postgres
+}  // namespace tupletrail::source

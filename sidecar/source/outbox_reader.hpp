@@ -5,16 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "event/row.hpp"
 #include "clients/postgres/connection.hpp"
+#include "event/row.hpp"
 
-namespace tupletrail::postgres {
+namespace tupletrail::source {
 
 class OutboxReader {
  public:
   // `connection` must be in a REPEATABLE READ transaction, and is busy until the last row is read.
   // `condition` is SQL over the outbox's columns.
-  OutboxReader(Connection& connection, std::string condition);
+  OutboxReader(postgres::Connection& connection, std::string condition);
 
   [[nodiscard]] std::int64_t total_rows() const;
 
@@ -24,12 +24,12 @@ class OutboxReader {
  private:
   void start_next_slice();
 
-  Connection& connection_;
+  postgres::Connection& connection_;
   std::string condition_;
-  Result extents_;
+  postgres::Result extents_;
   int next_extent_ = 0;
   bool copying_ = false;
   bool header_read_ = false;
 };
 
-}  // namespace tupletrail::postgres
+}  // namespace tupletrail::source

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json_text.hpp"
 #include "event/encoder.hpp"
-#include "base/json_string.hpp"
+#include "event/id.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::source {
 namespace {
+
+using namespace query;  // This file implements its interface.
 
 constexpr std::int64_t kFirstWindow = 4096;
 constexpr std::int64_t kWindowGrowth = 16;
@@ -59,7 +62,7 @@ class OutboxTrail : public Trail {
   Page page(postgres::Connection& connection, const Filter& filter,
             const Paging& paging) const override {
     if (filter.keys || filter.txid) {
-      Sql sql;
+      postgres::Sql sql;
       const std::string condition = matches(sql, filter);
       return read(connection, sql, condition, paging);
     }
@@ -74,12 +77,12 @@ class OutboxTrail : public Trail {
     const postgres::Result outbox = connection.query(
         "SELECT seq FROM audit.status('1 year') "
         "WHERE kind = 'outbox'");
-    const std::int64_t newest = outbox.integer(0, 0);
+    const std::int64_t newest = outbox.nullable_integer(0, 0).value_or(0);
     const std::int64_t start = paging.after ? seq_of(*paging.after) : backwards ? newest : 0;
     const std::int64_t whole = std::min(backwards ? start : newest - start, newest);
     for (std::int64_t width = kFirstWindow;; width *= kWindowGrowth) {
       const bool is_last = width >= whole || width > INT64_MAX / kWindowGrowth;
-      Sql sql;
+      postgres::Sql sql;
       std::string condition = matches(sql, filter);
       if (!is_last) {
         condition += backwards ? fmt::format(" AND seq > {}", start - width)
@@ -91,7 +94,7 @@ class OutboxTrail : public Trail {
     }
   }
 
-  Page read(postgres::Connection& connection, const Sql& sql, std::string condition,
+  Page read(postgres::Connection& connection, const postgres::Sql& sql, std::string condition,
             const Paging& paging) const {
     const bool backwards = paging.order == Order::kNewest;
     if (paging.after) {
@@ -108,7 +111,7 @@ class OutboxTrail : public Trail {
         fmt::format("SELECT fits, seq, {}, txid, {}, table_id, op, schema_name, table_name, key, "
                     "old_key, CASE WHEN fits THEN old_values END, "
                     "CASE WHEN fits THEN new_values END, notes, origin FROM {}",
-                    time_as_number("at"), time_as_number("tx_at"),
+                    postgres::time_as_number("at"), postgres::time_as_number("tx_at"),
                     with_fit(rows, backwards ? "seq DESC" : "seq", paging.limit))));
   }
 
@@ -118,12 +121,12 @@ class OutboxTrail : public Trail {
     for (int index = 0; index < rows.rows() && rows.boolean(index, 0); ++index) {
       std::vector<std::string> texts;
       for (int column = 6; column <= 14; ++column) {
-        texts.push_back(rows.text(index, column));
+        texts.push_back(rows.nullable_text(index, column).value_or(""));
       }
       const event::Row row{rows.integer(index, 1),
-                           from_microseconds(rows.integer(index, 2)),
+                           from_unix_microseconds(rows.integer(index, 2)),
                            rows.integer(index, 3),
-                           from_microseconds(rows.integer(index, 4)),
+                           from_unix_microseconds(rows.integer(index, 4)),
                            rows.integer(index, 5),
                            texts[0],
                            texts[1],
@@ -143,7 +146,7 @@ class OutboxTrail : public Trail {
     return page;
   }
 
-  std::string has_key(Sql& sql, const std::vector<Key>& keys) const override {
+  std::string has_key(postgres::Sql& sql, const std::vector<Key>& keys) const override {
     std::vector<std::string> objects;
     std::vector<std::string> located;
     for (const Key& key : keys) {
@@ -161,7 +164,7 @@ class OutboxTrail : public Trail {
         locators, sql.array(objects, "jsonb"));
   }
 
-  std::string may_hold(Sql& sql, const std::string& word) const override {
+  std::string may_hold(postgres::Sql& sql, const std::string& word) const override {
     return fmt::format(
         "strpos(lower(concat(table_name, key, old_key, old_values, new_values, origin)), "
         "lower({})) > 0",
@@ -169,23 +172,23 @@ class OutboxTrail : public Trail {
   }
 
   Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
-                   const std::vector<KeyShape>& shapes, const std::string& typed_key,
+                   const std::vector<KeyDefinition>& definitions, const std::string& typed_key,
                    const Paging& paging) const override {
     std::vector<std::string> name_lists;
-    for (const KeyShape& shape : shapes) {
+    for (const KeyDefinition& definition : definitions) {
       std::vector<std::string> names;
-      for (const KeyColumn& column : shape.columns) {
-        names.push_back(event::json_string(column.name));
+      for (const KeyColumn& column : definition.columns) {
+        names.push_back(json::quoted(column.name));
       }
       name_lists.push_back(fmt::format("[{}]", fmt::join(names, ",")));
     }
-    Sql history;
+    postgres::Sql history;
     const postgres::Result found = history.run(
         connection,
         fmt::format(kHistory, table.id, history.value(to_text(table.name)),
-                    history.value(api::spell_key(typed_key, shapes).front().json, "jsonb"),
+                    history.value(query::spell_key(typed_key, definitions).front().json, "jsonb"),
                     history.array(name_lists, "jsonb")));
-    Sql sql;
+    postgres::Sql sql;
     const std::string condition =
         fmt::format("row_locator = ANY ({}) AND (seq IN (SELECT unnest({}))) IS TRUE AND {}",
                     sql.value(found.text(0, 1), "bigint[]"),
@@ -198,8 +201,8 @@ class OutboxTrail : public Trail {
 
 }  // namespace
 
-std::unique_ptr<Trail> make_outbox_trail(const std::string& source) {
+std::unique_ptr<query::Trail> make_outbox_trail(const std::string& source) {
   return std::make_unique<OutboxTrail>(source);
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::source

@@ -5,9 +5,9 @@
 
 #include "query/trail.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::source {
 
 // Reads the source's outbox, as a role that has audit.allow(..., 'read').
-std::unique_ptr<Trail> make_outbox_trail(const std::string& source);
+std::unique_ptr<query::Trail> make_outbox_trail(const std::string& source);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::source

@@ -6,7 +6,7 @@
 
 #include "event/wire.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::source {
 namespace {
 
 void require(bool condition, const char* complaint) {
@@ -15,8 +15,8 @@ void require(bool condition, const char* complaint) {
   }
 }
 
-event::Timestamp read_time(WireReader& reader) {
-  return event::from_postgres_time(reader.integer<std::int64_t>());
+Timestamp read_time(WireReader& reader) {
+  return from_postgres_time(reader.integer<std::int64_t>());
 }
 
 template <std::size_t kColumnCount>
@@ -65,7 +65,7 @@ StreamMessage read_relation(WireReader& reader, const PublishedTables& tables) {
 
 StreamMessage read_change(WireReader& reader, const PublishedTables& tables) {
   reader.bytes(2 * sizeof(Lsn));  // Row LSNs neither increase nor differ, so they are of no use.
-  const event::Timestamp sent_at = read_time(reader);
+  const Timestamp sent_at = read_time(reader);
   switch (const char type = reader.letter()) {
     case 'B': {
       const CommitId commit{reader.integer<Lsn>(), read_time(reader)};
@@ -108,14 +108,14 @@ StreamMessage parse_message(std::string_view data, const PublishedTables& tables
   return read_change(reader, tables);
 }
 
-std::string status_message(Lsn confirmed, event::Timestamp now, bool ask_for_reply) {
+std::string status_message(Lsn confirmed, Timestamp now, bool ask_for_reply) {
   std::string message = "r";
   append_integer(message, confirmed);  // written
   append_integer(message, confirmed);  // flushed
   append_integer(message, confirmed);  // applied
-  append_integer(message, event::to_postgres_time(now));
+  append_integer(message, to_postgres_time(now));
   message += static_cast<char>(ask_for_reply);
   return message;
 }
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

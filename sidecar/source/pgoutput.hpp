@@ -8,9 +8,9 @@
 #include <variant>
 
 #include "event/row.hpp"
-#include "forward/position.hpp"
+#include "source/lsn.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::source {
 
 struct Begin {
   CommitId commit;
@@ -48,6 +48,6 @@ struct PublishedTables {
 StreamMessage parse_message(std::string_view data, const PublishedTables& tables);
 
 // The client's answer. With 0 it confirms nothing.
-std::string status_message(Lsn confirmed, event::Timestamp now, bool ask_for_reply);
+std::string status_message(Lsn confirmed, Timestamp now, bool ask_for_reply);
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

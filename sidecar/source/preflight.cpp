@@ -5,27 +5,27 @@
 
 #include "source/extension_version.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::source {
 namespace {
 
 // The first column is true if there is a problem, the second says what it is, the third the fix.
-struct Check {
+struct Requirement {
   const char* name;
   const char* sql;
 };
 
-constexpr Check kWalLevel{"wal_level", R"(
+constexpr Requirement kWalLevel{"wal_level", R"(
     SELECT current_setting('wal_level') <> 'logical',
         format('wal_level is %s, and forwarding needs logical', current_setting('wal_level')),
         'Run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL.')"};
 
-constexpr Check kExtension{"extension", R"(
+constexpr Requirement kExtension{"extension", R"(
     SELECT NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'tupletrail'),
         format('database %I does not have the extension', current_database()),
         'As a superuser, run CREATE EXTENSION tupletrail; in it.')"};
 
 // Hosted services grant replication through a role of their own.
-constexpr Check kReplication{"replication", R"(
+constexpr Requirement kReplication{"replication", R"(
     SELECT NOT (rolreplication OR rolsuper) AND NOT EXISTS (
             SELECT FROM pg_roles AS hosted WHERE hosted.rolname = 'rds_replication'
                 AND pg_has_role(hosted.oid, 'MEMBER')),
@@ -33,37 +33,38 @@ constexpr Check kReplication{"replication", R"(
         format('Run ALTER ROLE %I REPLICATION;', rolname)
     FROM pg_roles WHERE rolname = session_user)"};
 
-constexpr Check kPrivileges{"privileges", R"(
+constexpr Requirement kPrivileges{"privileges", R"(
     SELECT NOT (has_schema_privilege(n.oid, 'USAGE') AND has_function_privilege(p.oid, 'EXECUTE')),
         format('role %I may not forward', current_user),
         format('Run SELECT audit.allow(%L, ''forward'');', quote_ident(current_user))
     FROM pg_proc AS p JOIN pg_namespace AS n ON n.oid = p.pronamespace
     WHERE n.nspname = 'audit_internal' AND p.proname = 'store_watermark')"};
 
-constexpr Check kSlot{"slot", R"(
+constexpr Requirement kSlot{"slot", R"(
     SELECT database IS DISTINCT FROM current_database() OR plugin <> 'pgoutput',
         format('replication slot %s is another''s: it is %s', slot_name,
                coalesce('for ' || plugin || ' in database ' || quote_ident(database), 'physical')),
         'Slot names are shared by the whole cluster. Set forwarder.name to a name of its own.'
     FROM pg_replication_slots WHERE slot_name = $1)"};
 
-void run(postgres::Connection& connection, const Check& check, std::vector<Finding>& findings,
+void run(postgres::Connection& connection, const Requirement& check, Findings& findings,
          const std::vector<std::string>& parameters = {}) {
   const postgres::Result result = connection.query(check.sql, parameters);
-  if (result.rows() > 0 && result.boolean(0, 0)) {
-    findings.push_back({check.name, result.text(0, 1), result.text(0, 2)});
+  if (result.rows() > 0 && result.nullable_text(0, 0) == "t") {
+    findings.push_back(
+        {Finding::Level::kProblem, check.name, result.text(0, 1), result.text(0, 2)});
   }
 }
 
 }  // namespace
 
-std::vector<Finding> preflight(postgres::Connection& connection, const std::string& forwarder) {
-  std::vector<Finding> findings;
-  for (const Check& check : {kWalLevel, kExtension, kReplication, kPrivileges}) {
+Findings preflight(postgres::Connection& connection, const std::string& forwarder) {
+  Findings findings;
+  for (const Requirement& check : {kWalLevel, kExtension, kReplication, kPrivileges}) {
     run(connection, check, findings);
   }
-  if (const auto misfit = postgres::extension_misfit(connection)) {
-    findings.push_back({"version", misfit->problem, misfit->fix});
+  if (const auto misfit = extension_misfit(connection)) {
+    findings.push_back({Finding::Level::kProblem, "version", misfit->problem, misfit->fix});
   }
   run(connection, kSlot, findings, {slot_name(forwarder)});
   if (const auto finding = check_standby_names(connection)) {
@@ -78,7 +79,7 @@ std::optional<Finding> check_standby_names(postgres::Connection& connection) {
   if (!names_standby(result.text(0, 0), result.text(0, 1))) {
     return std::nullopt;
   }
-  return Finding{"synchronous_standby_names",
+  return Finding{Finding::Level::kProblem, "synchronous_standby_names",
                  fmt::format("synchronous_standby_names = '{}' would make the forwarder a "
                              "synchronous standby, and commits would wait for Kafka",
                              result.text(0, 0)),
@@ -87,10 +88,6 @@ std::optional<Finding> check_standby_names(postgres::Connection& connection) {
 
 std::string slot_name(std::string_view forwarder) {
   return fmt::format("tupletrail_{}", forwarder);
-}
-
-std::string transactional_id_prefix(std::string_view source, std::string_view forwarder) {
-  return fmt::format("tupletrail.{}.{}-", source, forwarder);
 }
 
 bool names_standby(std::string_view setting, std::string_view application_name) {
@@ -112,4 +109,4 @@ bool names_standby(std::string_view setting, std::string_view application_name) 
   return false;
 }
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

@@ -6,28 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include "base/finding.hpp"
 #include "clients/postgres/connection.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::source {
 
-struct Finding {
-  std::string check;  // wal_level, extension, replication, privileges, slot, ...
-  std::string problem;
-  std::string fix;
-};
-
-// Changes nothing. Returns nothing if all is well.
-std::vector<Finding> preflight(postgres::Connection& connection, const std::string& forwarder);
+// Changes nothing. Returns only problems.
+Findings preflight(postgres::Connection& connection, const std::string& forwarder);
 
 // The one check that a reload of the server's settings can make fail.
 std::optional<Finding> check_standby_names(postgres::Connection& connection);
 
 std::string slot_name(std::string_view forwarder);
 
-// What the ids of all its transactional producers start with, so that one ACL covers them.
-std::string transactional_id_prefix(std::string_view source, std::string_view forwarder);
-
 // Whether the setting synchronous_standby_names would accept a standby of this name.
 bool names_standby(std::string_view setting, std::string_view application_name);
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

@@ -7,13 +7,13 @@
 #include <sstream>
 #include <utility>
 
-#include "source/preflight.hpp"
-#include "source/session.hpp"
-#include "forward/start.hpp"
 #include "base/log.hpp"
 #include "base/sleep.hpp"
+#include "event/wire.hpp"
+#include "source/forwarder.hpp"
+#include "source/preflight.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::source {
 namespace {
 
 using std::to_string;
@@ -50,7 +50,7 @@ bool is_loopback_tcp(int socket) {
 }
 
 Lsn lsn_at(const postgres::Result& result, int column) {
-  return parse_lsn(result.text(0, column)).value_or(0);
+  return parse_lsn(result.nullable_text(0, column).value_or("")).value_or(0);
 }
 
 // A server runs well without the file, which a restore or pg_resetwal may not have left it.
@@ -87,18 +87,12 @@ std::map<std::uint32_t, Lsn> timeline_ends(postgres::Connection& replication,
 
 }  // namespace
 
-void register_forwarder(postgres::Connection& connection, const std::string& forwarder) {
-  connection.query(fmt::format(
-      "SET LOCAL synchronous_commit = local; SELECT audit_internal.register_forwarder({})",
-      connection.literal(forwarder)));
-}
-
 PostgresSource::PostgresSource(const postgres::Options& options, std::string forwarder)
     : forwarder_(std::move(forwarder)),
       slot_(slot_name(forwarder_)),
       control_([&] {
         // Of two instances that get here together, at least one ends the other.
-        postgres::Connection control = open_session(options);
+        postgres::Connection control = open_forwarder_session(options);
         control.query("SELECT audit_internal.enlist_session($1)", {forwarder_});
         if (options.cancelled()) {
           throw postgres::Error("interrupted while connecting to PostgreSQL");
@@ -106,7 +100,7 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
         control.query("SELECT audit_internal.end_enlisted_sessions($1)", {forwarder_});
         return control;
       }()),
-      replication_(open_session(for_replication(options))),
+      replication_(open_forwarder_session(for_replication(options))),
       socket_(replication_.socket()),
       over_loopback_(is_loopback_tcp(socket_)) {
   if (over_loopback_) {
@@ -135,9 +129,9 @@ SourceFacts PostgresSource::inspect() {
                     .timeline = timeline,
                     .timeline_ends = timeline_ends(replication_, timeline),
                     .end_of_wal = lsn_at(system, 2),
-                    .pulse = pulse(),
+                    .status = forwarder_status(),
                     .slot = find_slot()};
-  if (facts.pulse.publication.empty()) {
+  if (facts.status.publication.empty()) {
     throw postgres::Error("publication tupletrail is being changed by someone else");
   }
   return facts;
@@ -146,18 +140,12 @@ SourceFacts PostgresSource::inspect() {
 bool PostgresSource::holds(const EventId& event) {
   return control_
       .query("SELECT EXISTS (SELECT FROM audit.outbox WHERE seq = $1 AND at = $2)",
-             {to_string(event.seq), std::string(event::time_text(event.at).view())})
+             {to_string(event.seq), std::string(time_text(event.at).view())})
       .boolean(0, 0);
 }
 
-std::vector<TableName> PostgresSource::audited_tables() {
-  const postgres::Result result =
-      control_.query("SELECT schema_name, table_name FROM audit.tables");
-  std::vector<TableName> tables;
-  for (int row = 0; row < result.rows(); ++row) {
-    tables.push_back({result.text(row, 0), result.text(row, 1)});
-  }
-  return tables;
+std::vector<Table> PostgresSource::audited_tables() {
+  return source::audited_tables(control_);
 }
 
 void PostgresSource::drop_slot() {
@@ -216,7 +204,7 @@ std::optional<StreamMessage> PostgresSource::next_message() {
     return data ? std::optional(parse_message(*data, tables_)) : std::nullopt;
   } catch (const postgres::Error& error) {
     if (slot_is_broken(error)) {
-      throw StreamUnusable(Reason::kStreamUnreadable, error.what());
+      throw MalformedData(error.what());
     }
     throw;
   }
@@ -225,7 +213,7 @@ std::optional<StreamMessage> PostgresSource::next_message() {
 // The walsender sends each message by itself. On loopback it also pays for the delivery of every
 // packet, unless its reader is away for long enough that they queue up and are joined. A Unix
 // socket's buffer, or a new connection's over a network, is too small to be left for so long.
-std::optional<Time::duration> PostgresSource::gathering_time() const {
+std::optional<std::chrono::microseconds> PostgresSource::gathering_time() const {
   return over_loopback_ ? std::optional(kLoopbackGatheringTime) : std::nullopt;
 }
 
@@ -248,23 +236,24 @@ void PostgresSource::repeat_status(const std::stop_token& stop) {
 }
 
 void PostgresSource::send_status(bool ask_for_reply) {
-  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  const auto now = current_time();
   replication_.write_copy(status_message(confirmed_, now, ask_for_reply));
 }
 
-Pulse PostgresSource::pulse() {
+ForwarderStatus PostgresSource::forwarder_status() {
   const postgres::Result result = control_.query(
       "SELECT watermark, generation, publication, last_seq, oldest_xid "
       "FROM audit_internal.forwarder_pulse($1)",
       {forwarder_});
-  return {.watermark = result.integer(0, 0),
-          .generation = result.integer(0, 1),
-          .publication = result.text(0, 2),
+  // The first two are NULL if the forwarder's row is gone, or it has never begun.
+  return {.watermark = result.nullable_integer(0, 0).value_or(0),
+          .generation = result.nullable_integer(0, 1).value_or(0),
+          .publication = result.nullable_text(0, 2).value_or(""),
           .last_seq = result.integer(0, 3),
           .oldest_xid = static_cast<std::uint64_t>(result.integer(0, 4))};
 }
 
-Mark PostgresSource::mark() {
+SeqSample PostgresSource::sample_seq() {
   const postgres::Result result =
       control_.query("SELECT last_seq, xid FROM audit_internal.mark_sequence(true)");
   return {.seq = result.integer(0, 0), .xid = static_cast<std::uint64_t>(result.integer(0, 1))};
@@ -274,16 +263,16 @@ void PostgresSource::write_heartbeat(std::int64_t nonce) {
   control_.query("SELECT audit_internal.write_heartbeat($1, $2)", {forwarder_, to_string(nonce)});
 }
 
-void PostgresSource::store_watermark(const Position& position) {
-  control_.query("SELECT audit_internal.store_watermark($1, $2, $3, $4)",
-                 {forwarder_, to_string(position.generation), position.publication,
-                  to_string(position.watermark)});
+void PostgresSource::store_watermark(const WatermarkUpdate& update) {
+  control_.query(
+      "SELECT audit_internal.store_watermark($1, $2, $3, $4)",
+      {forwarder_, to_string(update.generation), update.publication, to_string(update.watermark)});
 }
 
 // A slot of this name in another database is not ours to use or drop. Making ours then fails.
 std::optional<Slot> PostgresSource::find_slot() {
   const postgres::Result result = control_.query(
-      "SELECT confirmed_flush_lsn, wal_status = 'lost' OR confirmed_flush_lsn IS NULL "
+      "SELECT confirmed_flush_lsn, (wal_status = 'lost') IS TRUE OR confirmed_flush_lsn IS NULL "
       "FROM pg_replication_slots "
       "WHERE slot_name = $1 AND database = current_database() AND plugin = 'pgoutput'",
       {slot_});
@@ -293,4 +282,4 @@ std::optional<Slot> PostgresSource::find_slot() {
   return Slot{.confirmed = lsn_at(result, 0), .invalidated = result.boolean(0, 1)};
 }
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

@@ -6,13 +6,11 @@
 #include <string>
 #include <thread>
 
-#include "forward/ports.hpp"
 #include "clients/postgres/connection.hpp"
 #include "source/outbox_reader.hpp"
+#include "source/port.hpp"
 
-namespace tupletrail::forward {
-
-void register_forwarder(postgres::Connection& connection, const std::string& forwarder);
+namespace tupletrail::source {
 
 class PostgresSource final : public Source {
  public:
@@ -21,7 +19,7 @@ class PostgresSource final : public Source {
 
   SourceFacts inspect() override;
   bool holds(const EventId& event) override;
-  std::vector<TableName> audited_tables() override;
+  std::vector<Table> audited_tables() override;
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
   RefillSnapshot open_refill(std::int64_t watermark) override;
@@ -29,12 +27,12 @@ class PostgresSource final : public Source {
   void keep_slot() override;
   Lsn start_streaming() override;
   std::optional<StreamMessage> next_message() override;
-  [[nodiscard]] std::optional<Time::duration> gathering_time() const override;
+  [[nodiscard]] std::optional<std::chrono::microseconds> gathering_time() const override;
   void confirm(Lsn lsn, bool ask_for_reply) override;
-  Pulse pulse() override;
-  Mark mark() override;
+  ForwarderStatus forwarder_status() override;
+  SeqSample sample_seq() override;
   void write_heartbeat(std::int64_t nonce) override;
-  void store_watermark(const Position& position) override;
+  void store_watermark(const WatermarkUpdate& update) override;
 
   [[nodiscard]] int socket() const { return socket_; }
 
@@ -49,7 +47,7 @@ class PostgresSource final : public Source {
   postgres::Connection control_;
   postgres::Connection replication_;
   PublishedTables tables_;
-  std::optional<postgres::OutboxReader> reader_;
+  std::optional<OutboxReader> reader_;
 
   int socket_;
   bool over_loopback_;
@@ -58,4 +56,4 @@ class PostgresSource final : public Source {
   std::jthread status_repeater_;
 };
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::source

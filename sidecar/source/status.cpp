@@ -6,10 +6,10 @@
 
 #include "source/extension_version.hpp"
 
-namespace tupletrail {
+namespace tupletrail::source {
 namespace {
 
-constexpr const char* kQuery = R"(
+constexpr const char* kStatus = R"(
   SELECT s.*, json_strip_nulls(to_json(s))
   FROM (SELECT kind, name, state, seq, round(extract(epoch FROM age), 3) AS age_seconds, bytes,
                detail, hint
@@ -19,7 +19,7 @@ enum Column : std::uint8_t { kKind, kName, kState, kSeq, kAge, kBytes, kDetail, 
 
 postgres::Result query_status(postgres::Connection& connection) {
   try {
-    return connection.query(kQuery);
+    return connection.query(kStatus);
   } catch (const postgres::Error& error) {
     const std::string& code = error.sqlstate();
     if (code == "3F000" || code == "42883") {  // no such schema, no such function
@@ -49,24 +49,24 @@ const StatusRow* StatusReport::find(std::string_view kind, std::string_view name
 }
 
 StatusReport read_status(postgres::Connection& connection) {
-  postgres::require_fitting_extension(connection);
+  require_fitting_extension(connection);
   const postgres::Result result = query_status(connection);
   StatusReport report;
   for (int i = 0; i < result.rows(); ++i) {
+    const auto text = [&](Column column) { return result.nullable_text(i, column).value_or(""); };
     report.rows.push_back({
-        .kind = result.text(i, kKind),
-        .name = result.text(i, kName),
-        .state = result.text(i, kState),
-        .seq = result.integer(i, kSeq),
-        .age_seconds = result.is_null(i, kAge) ? 0 : std::stod(result.text(i, kAge)),
-        .bytes =
-            result.is_null(i, kBytes) ? std::nullopt : std::optional(result.integer(i, kBytes)),
-        .detail = result.text(i, kDetail),
-        .hint = result.text(i, kHint),
-        .json = result.text(i, kJson),
+        .kind = text(kKind),
+        .name = text(kName),
+        .state = text(kState),
+        .seq = result.nullable_integer(i, kSeq).value_or(0),
+        .age_seconds = result.is_null(i, kAge) ? 0 : result.real(i, kAge),
+        .bytes = result.nullable_integer(i, kBytes),
+        .detail = text(kDetail),
+        .hint = text(kHint),
+        .json = text(kJson),
     });
   }
   return report;
 }
 
-}  // namespace tupletrail
+}  // namespace tupletrail::source

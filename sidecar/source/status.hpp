@@ -9,7 +9,7 @@
 
 #include "clients/postgres/connection.hpp"
 
-namespace tupletrail {
+namespace tupletrail::source {
 
 struct StatusRow {
   std::string kind;
@@ -33,4 +33,11 @@ struct StatusReport {
 // If the extension or a privilege is missing, the postgres::Error says what to run.
 StatusReport read_status(postgres::Connection& connection);
 
-}  // namespace tupletrail
+// The same as parts of the API's pipeline: kind, name, state, healthy, age, detail and hint.
+inline constexpr std::string_view kPipelineParts = R"(
+SELECT kind, name, state,
+       hint IS NULL AND NOT (kind = 'forwarder' AND coalesce(age > '1 minute', false)),
+       age, detail, hint
+FROM audit.status())";
+
+}  // namespace tupletrail::source

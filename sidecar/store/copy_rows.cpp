@@ -33,8 +33,8 @@ void put(std::string& out, Integer value) {
   put_big_endian(out, value);
 }
 
-void put(std::string& out, event::Timestamp time) {
-  put(out, event::to_postgres_time(time));
+void put(std::string& out, Timestamp time) {
+  put(out, to_postgres_time(time));
 }
 
 void put(std::string& out, std::string_view bytes) {

@@ -2,25 +2,35 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "base/metric.hpp"
+#include "base/metrics.hpp"
 #include "clients/postgres/connection.hpp"
 
 namespace tupletrail::store {
 
-// Each duty gets a thread and a connection of its own. The connection holds a lock in the duty's
+// Each job gets a thread and a connection of its own. The connection holds a lock in the duty's
 // name, and a successor ends it before starting, so a deposed instance cannot write to the store.
-class Duty {
+class Job {
  public:
-  Duty() = default;
-  Duty(const Duty&) = delete;
-  Duty& operator=(const Duty&) = delete;
-  virtual ~Duty() = default;
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
 
+  // The metrics' label `duty`.
   [[nodiscard]] virtual std::string name() const = 0;
+
+  // The name in trail.followers, if this job is what keeps a follower's copy.
+  [[nodiscard]] virtual std::optional<std::string> follower() const { return std::nullopt; }
+
+  // Called first on each new connection, which may follow another instance's work under another
+  // configuration, or reach a restored store.
+  virtual void start(postgres::Connection& /*connection*/) {}
 
   // Does some work, and returns the pause before the next call. Whatever it throws is logged and
   // counted, and the next call comes with a new connection. Another instance may have done the
@@ -31,5 +41,7 @@ class Duty {
   // Called from other threads, also during run(), and only on the elected instance.
   [[nodiscard]] virtual std::vector<Metric> metrics() const { return {}; }
 };
+
+using Jobs = std::vector<std::unique_ptr<Job>>;
 
 }  // namespace tupletrail::store

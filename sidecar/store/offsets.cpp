@@ -40,9 +40,9 @@ std::int64_t note_divergence(postgres::Connection& connection, const Record& ref
                              const Place& place) {
   return connection
       .query("SELECT trail.note_divergence(($1, $2, $3, $4, $5, $6, $7)::trail.divergences)",
-             {uuid_text(refill.id), place.topic, std::to_string(place.partition),
+             {event::uuid_text(refill.id), place.topic, std::to_string(place.partition),
               std::to_string(place.offset), std::string(refill.source),
-              std::string(event::time_text(refill.at).view()), std::to_string(refill.watermark)})
+              std::string(time_text(refill.at).view()), std::to_string(refill.watermark)})
       .integer(0, 0);
 }
 

@@ -17,9 +17,9 @@ constexpr const char* kJoin = R"(
         (SELECT string_agg(record::jsonb ->> 'data', '' ORDER BY part) FROM run) END
     FROM size WHERE parts = $5)";
 
-std::vector<std::string> parameters(const Uuid& id, const Place& place,
+std::vector<std::string> parameters(const event::Uuid& id, const Place& place,
                                     const std::vector<std::string>& more = {}) {
-  std::vector<std::string> all{uuid_text(id), place.topic, std::to_string(place.partition),
+  std::vector<std::string> all{event::uuid_text(id), place.topic, std::to_string(place.partition),
                                std::to_string(place.offset)};
   all.insert(all.end(), more.begin(), more.end());
   return all;
@@ -35,35 +35,36 @@ void keep_part(postgres::Connection& connection, const Record& part, const Place
                  {std::to_string(part.part), std::to_string(part.parts), std::string(part.json)}));
 }
 
-std::optional<std::string> join_parts(postgres::Connection& connection, const Uuid& id,
+std::optional<std::string> join_parts(postgres::Connection& connection, const event::Uuid& id,
                                       std::int64_t parts, const Place& last) {
   const postgres::Result joined = connection.query(
       kJoin, parameters(id, last, {std::to_string(parts), std::to_string(kMaxEventBytes)}));
   if (joined.rows() == 0) {
     return std::nullopt;
   }
-  if (joined.boolean(0, 0)) {
+  if (joined.nullable_text(0, 0) == "t") {
     throw InvalidRecord("it is larger than 250 MB");
   }
-  return joined.text(0, 1);
+  return joined.nullable_text(0, 1).value_or("");
 }
 
-void forget_parts(postgres::Connection& connection, const Uuid& id, const Place& last) {
+void forget_parts(postgres::Connection& connection, const event::Uuid& id, const Place& last) {
   connection.query(R"(DELETE FROM trail.parts
                       WHERE (id, kafka_topic, kafka_partition) = ($1, $2, $3) AND kafka_offset <= $4)",
                    parameters(id, last));
 }
 
-std::int64_t give_up_parts(postgres::Connection& connection, const Uuid& id,
+std::int64_t give_up_parts(postgres::Connection& connection, const event::Uuid& id,
                            std::string_view reason) {
   return connection
-      .query("SELECT trail.give_up_parts($1, $2)", {uuid_text(id), std::string(reason)})
+      .query("SELECT trail.give_up_parts($1, $2)", {event::uuid_text(id), std::string(reason)})
       .integer(0, 0);
 }
 
 std::int64_t give_up_old_parts(postgres::Connection& connection) {
   return connection
-      .query(R"(SELECT sum(trail.give_up_parts(id, 'the other parts of its event did not come'))
+      .query(
+          R"(SELECT coalesce(sum(trail.give_up_parts(id, 'the other parts of its event did not come')), 0)
                 FROM (SELECT id FROM trail.parts GROUP BY id
                       HAVING max(stored_at) < now() - interval '1 hour') AS abandoned)")
       .integer(0, 0);

@@ -15,13 +15,13 @@ void keep_part(postgres::Connection& connection, const Record& part, const Place
 
 // The text of the event whose last part this is. Nothing if a part is missing, as when reading
 // began again in the middle of a finished event. Throws InvalidRecord if it is too large.
-std::optional<std::string> join_parts(postgres::Connection& connection, const Uuid& id,
+std::optional<std::string> join_parts(postgres::Connection& connection, const event::Uuid& id,
                                       std::int64_t parts, const Place& last);
 
-void forget_parts(postgres::Connection& connection, const Uuid& id, const Place& last);
+void forget_parts(postgres::Connection& connection, const event::Uuid& id, const Place& last);
 
 // Both turn parts into dead letters, unless their event is stored, and return how many.
-std::int64_t give_up_parts(postgres::Connection& connection, const Uuid& id,
+std::int64_t give_up_parts(postgres::Connection& connection, const event::Uuid& id,
                            std::string_view reason);
 std::int64_t give_up_old_parts(postgres::Connection& connection);
 

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "base/quotes.hpp"
-#include "clients/http/refusal.hpp"
+#include "query/timeout.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::store {
 namespace {
+
+using namespace query;  // This file implements its interface.
 
 using Clock = std::chrono::steady_clock;
 
@@ -44,7 +46,7 @@ Dialect store_dialect() {
           .tx_at = "(event::jsonb ->> 'tx_at')::timestamptz"};
 }
 
-std::string keys_array(Sql& sql, const std::vector<Key>& keys) {
+std::string keys_array(postgres::Sql& sql, const std::vector<Key>& keys) {
   std::vector<std::string> objects;
   objects.reserve(keys.size());
   for (const Key& key : keys) {
@@ -58,7 +60,7 @@ std::vector<Position> rest_of(const postgres::Result& rows, const Paging& paging
   std::vector<Position> positions;
   positions.reserve(rows.rows());
   for (int row = 0; row < rows.rows(); ++row) {
-    positions.push_back({from_microseconds(rows.integer(row, 0)), rows.text(row, 1)});
+    positions.push_back({from_unix_microseconds(rows.integer(row, 0)), rows.text(row, 1)});
   }
   if (paging.order == Order::kNewest) {
     std::ranges::reverse(positions);
@@ -76,9 +78,9 @@ std::vector<Position> rest_of(const postgres::Result& rows, const Paging& paging
   return positions;
 }
 
-class StoreTrail : public Trail {
+class Reader : public Trail {
  public:
-  StoreTrail(WordFinder finder, std::chrono::milliseconds timeout)
+  Reader(WordFinder finder, std::chrono::milliseconds timeout)
       : Trail(store_dialect()), finder_(std::move(finder)), timeout_(timeout) {}
 
   Page page(postgres::Connection& connection, const Filter& filter,
@@ -141,7 +143,7 @@ class StoreTrail : public Trail {
 
   Page read(postgres::Connection& connection, const Filter& filter, const Paging& paging) const {
     const bool backwards = paging.order == Order::kNewest;
-    Sql sql;
+    postgres::Sql sql;
     std::string condition = matches(sql, filter);
     if (paging.after) {
       // The subquery hides the time from the planner, which would spend longer on estimating each
@@ -155,7 +157,7 @@ class StoreTrail : public Trail {
                        paging.limit);
   }
 
-  static Page read_sorted(postgres::Connection& connection, const Sql& sql,
+  static Page read_sorted(postgres::Connection& connection, const postgres::Sql& sql,
                           const std::string& condition, const std::string& order,
                           std::size_t limit) {
     const std::string events =
@@ -165,7 +167,7 @@ class StoreTrail : public Trail {
     const postgres::Result rows =
         sql.run(connection,
                 fmt::format("SELECT fits, {}, id, orphaned, CASE WHEN fits THEN event END FROM {}",
-                            time_as_number("at"), with_fit(events, order, limit)));
+                            postgres::time_as_number("at"), with_fit(events, order, limit)));
     Page page;
     for (int row = 0; row < rows.rows() && rows.boolean(row, 0); ++row) {
       std::string json = rows.text(row, 4);
@@ -173,13 +175,13 @@ class StoreTrail : public Trail {
         json.insert(json.rfind('}'), R"(,"orphaned":true)");
       }
       page.events.push_back(
-          {{from_microseconds(rows.integer(row, 1)), rows.text(row, 2)}, std::move(json)});
+          {{from_unix_microseconds(rows.integer(row, 1)), rows.text(row, 2)}, std::move(json)});
     }
     page.has_more = std::cmp_less(page.events.size(), rows.rows());
     return page;
   }
 
-  std::string has_key(Sql& sql, const std::vector<Key>& keys) const override {
+  std::string has_key(postgres::Sql& sql, const std::vector<Key>& keys) const override {
     const std::string objects = keys_array(sql, keys);
     return fmt::format(
         "((jsonb_hash_extended(key, 0) = ANY ({1}) AND key = ANY ({0})) "
@@ -188,21 +190,21 @@ class StoreTrail : public Trail {
   }
 
   // A second comparison would make the planner expect far too few rows, and sort them all.
-  std::string has_actor(Sql& sql, const std::string& actor) const override {
+  std::string has_actor(postgres::Sql& sql, const std::string& actor) const override {
     return fmt::format(
         "left(actor, {0}) = left({1}, {0}) AND actor {2}", kIndexedActorLetters, sql.value(actor),
         actor.size() < kIndexedActorLetters ? "IS NOT NULL" : "= " + sql.value(actor));
   }
 
   // Other systems' events may spell any letter as an escape.
-  std::string may_hold(Sql& sql, const std::string& word) const override {
+  std::string may_hold(postgres::Sql& sql, const std::string& word) const override {
     return fmt::format("strpos(lower(event), lower({})) > 0 OR strpos(event, chr(92) || 'u') > 0",
                        sql.value(word));
   }
 
   static postgres::Result latest_events(postgres::Connection& connection, const Filter& filter,
                                         std::string_view select) {
-    Sql sql;
+    postgres::Sql sql;
     return sql.run(
         connection,
         fmt::format("WITH latest AS (SELECT at, source, schema_name, table_name, key FROM "
@@ -220,11 +222,11 @@ class StoreTrail : public Trail {
     if (event.rows() == 0) {
       return std::nullopt;
     }
-    return Table{{event.text(0, 0), event.text(0, 1), event.text(0, 2)}, 0};
+    return Table{{event.text(0, 0), event.nullable_text(0, 1).value_or(""), event.text(0, 2)}, 0};
   }
 
-  std::vector<KeyShape> observed_shapes(postgres::Connection& connection,
-                                        const Filter& filter) const override {
+  std::vector<KeyDefinition> observed_keys(postgres::Connection& connection,
+                                           const Filter& filter) const override {
     if (filter.tables.empty()) {
       return {};
     }
@@ -232,37 +234,37 @@ class StoreTrail : public Trail {
         latest_events(connection, filter,
                       "SELECT jsonb_object_keys((SELECT key FROM latest WHERE jsonb_typeof(key) = "
                       "'object' ORDER BY at DESC LIMIT 1))");
-    KeyShape shape;
+    KeyDefinition definition;
     for (int row = 0; row < names.rows(); ++row) {
-      shape.columns.push_back({names.text(row, 0), ""});
+      definition.columns.push_back({names.text(row, 0), ""});
     }
-    return shape.columns.empty() ? std::vector<KeyShape>() : std::vector{shape};
+    return definition.columns.empty() ? std::vector<KeyDefinition>() : std::vector{definition};
   }
 
-  static std::string in_table(Sql& sql, const Table& table, const Grants& grants) {
+  static std::string in_table(postgres::Sql& sql, const Table& table, const Grants& grants) {
     if (table.id == 0) {
-      return all_of({is_one_of(sql, {&table.name, 1}), is_granted(sql, grants)});
+      return postgres::all_of({is_one_of(sql, {&table.name, 1}), is_granted(sql, grants)});
     }
     return fmt::format("source = {} AND table_id = {} AND {}", sql.value(table.name.source),
                        table.id, is_granted(sql, grants));
   }
 
   Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
-                   const std::vector<KeyShape>& shapes, const std::string& typed_key,
+                   const std::vector<KeyDefinition>& definitions, const std::string& typed_key,
                    const Paging& paging) const override {
     const TableName& name = table.name;  // in quotes below, or trail.history would fold it
-    Sql sql;
+    postgres::Sql sql;
     const std::string query = fmt::format(
-        kHistory, fmt::arg("keys", keys_array(sql, api::spell_key(typed_key, shapes))),
+        kHistory, fmt::arg("keys", keys_array(sql, query::spell_key(typed_key, definitions))),
         fmt::arg("name", sql.value((name.schema.empty() ? "" : in_quotes(name.schema) + ".") +
                                    in_quotes(name.table))),
         fmt::arg("source", sql.value(name.source)),
         fmt::arg("in_table", in_table(sql, table, filter.grants)),
-        fmt::arg("time", time_as_number("at")));
+        fmt::arg("time", postgres::time_as_number("at")));
     Filter on_page(filter.grants);
     on_page.among = rest_of(sql.run(connection, query), paging);
     on_page.among->resize(std::min(on_page.among->size(), paging.limit + 1));
-    Sql events;
+    postgres::Sql events;
     const std::string condition = matches(events, on_page);
     return read_sorted(
         connection, events, condition,
@@ -276,8 +278,8 @@ class StoreTrail : public Trail {
 
 }  // namespace
 
-std::unique_ptr<Trail> make_store_trail(WordFinder finder, std::chrono::milliseconds timeout) {
-  return std::make_unique<StoreTrail>(std::move(finder), timeout);
+std::unique_ptr<query::Trail> make_reader(WordFinder finder, std::chrono::milliseconds timeout) {
+  return std::make_unique<Reader>(std::move(finder), timeout);
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::store

@@ -7,14 +7,15 @@
 
 #include "query/trail.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::store {
 
 // Asks a search index for the events that hold the filter's words. It may give more than match the
 // rest of the filter.
-using WordFinder = std::function<std::vector<Position>(const Filter&, const Paging&)>;
+using WordFinder =
+    std::function<std::vector<query::Position>(const query::Filter&, const query::Paging&)>;
 
 // Reads trail.events. Without a finder, the store itself is searched for words. `timeout` bounds
 // work that takes several queries.
-std::unique_ptr<Trail> make_store_trail(WordFinder finder, std::chrono::milliseconds timeout);
+std::unique_ptr<query::Trail> make_reader(WordFinder finder, std::chrono::milliseconds timeout);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::store

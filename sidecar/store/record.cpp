@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include "clients/postgres/input.hpp"
 
 namespace tupletrail::store {
 namespace {
@@ -77,7 +78,7 @@ Field visit(ondemand::value value, int depth) {
   } else if (field.type == Type::string) {
     field.text = storable(value.get_string());
   } else if (field.type == Type::number) {
-    if (!is_storable_number(field.text)) {
+    if (!postgres::is_storable_number(field.text)) {
       throw InvalidRecord("a number is malformed, or beyond PostgreSQL's numeric");
     }
   } else if (field.text != "true" && field.text != "false" && field.text != "null") {
@@ -152,8 +153,8 @@ class Fields {
     return result;
   }
 
-  std::optional<event::Timestamp> time(Name name) const {
-    return parsed(name, parse_time, "a time with its zone, such as 2026-12-25T10:00:00Z");
+  std::optional<Timestamp> time(Name name) const {
+    return parsed(name, parse_rfc3339, "a time with its zone, such as 2026-12-25T10:00:00Z");
   }
 
  private:
@@ -180,15 +181,15 @@ void read_part(const Fields& fields, Record& record) {
   }
 }
 
-event::Timestamp read_at(const Fields& fields, event::Timestamp now) {
-  const event::Timestamp at = required("at", fields.time("at"));
-  if (at < event::Timestamp() || at > now + kFurthestAhead) {
+Timestamp read_at(const Fields& fields, Timestamp now) {
+  const Timestamp at = required("at", fields.time("at"));
+  if (at < Timestamp() || at > now + kFurthestAhead) {
     refuse("at", "between 1970 and a year from now");
   }
   return at;
 }
 
-void read_refill(const Fields& fields, Record& record, event::Timestamp now) {
+void read_refill(const Fields& fields, Record& record, Timestamp now) {
   record.kind = Record::Kind::kRefill;
   record.at = read_at(fields, now);
   record.watermark = required("watermark", fields.count("watermark"));
@@ -206,10 +207,10 @@ void check_shown_fields(const Fields& fields) {
   fields.text("role");
   fields.text("application");
   fields.text("statement");
-  fields.parsed("client", is_address, "an IP address");
+  fields.parsed("client", postgres::is_address, "an IP address");
 }
 
-void read_event(const Fields& fields, Record& record, event::Timestamp now) {
+void read_event(const Fields& fields, Record& record, Timestamp now) {
   record.at = read_at(fields, now);
   record.schema = fields.name("schema");
   record.table = fields.name("table");
@@ -223,12 +224,12 @@ void read_event(const Fields& fields, Record& record, event::Timestamp now) {
   check_shown_fields(fields);
 }
 
-Record read_record(const Fields& fields, event::Timestamp now) {
+Record read_record(const Fields& fields, Timestamp now) {
   if (fields.count("v").value_or(1) != 1) {
     refuse("v", "1, the only version that this collector reads");
   }
   Record record;
-  record.id = required("id", fields.parsed("id", parse_uuid, "a UUID"));
+  record.id = required("id", fields.parsed("id", event::parse_uuid, "a UUID"));
   record.source = required("source", fields.name("source"));
   record.op = required("op", fields.name("op"));
   if (record.op == "part" || fields.count("parts")) {
@@ -252,7 +253,7 @@ RecordParser::RecordParser() : buffers_(std::make_unique<Buffers>()) {}
 
 RecordParser::~RecordParser() = default;
 
-Record RecordParser::parse(std::string_view json, event::Timestamp now) try {
+Record RecordParser::parse(std::string_view json, Timestamp now) try {
   json = trim_end(json);
   if (json.size() > kMaxEventBytes) {
     throw InvalidRecord("it is larger than 250 MB");

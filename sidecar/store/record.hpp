@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "base/time.hpp"
-#include "store/formats.hpp"
+#include "event/id.hpp"
 
 namespace tupletrail::store {
 
@@ -21,7 +21,7 @@ struct Place {
   std::string topic;
   std::int32_t partition = 0;
   std::int64_t offset = 0;
-  std::optional<event::Timestamp> time = std::nullopt;
+  std::optional<Timestamp> time = std::nullopt;
 };
 
 // The message is a sentence for the user, and holds none of the record's content.
@@ -35,8 +35,8 @@ struct Record {
 
   Kind kind = Kind::kEvent;
   std::string_view json;  // on one line
-  Uuid id{};
-  event::Timestamp at;
+  event::Uuid id{};
+  Timestamp at;
   std::string_view source;
   std::string_view op;
   std::optional<std::string_view> schema;
@@ -65,7 +65,7 @@ class RecordParser {
 
   // Throws InvalidRecord for all that trail.changes could not show. The views last until the next
   // call. An event may be at most a year ahead of `now`.
-  Record parse(std::string_view json, event::Timestamp now);
+  Record parse(std::string_view json, Timestamp now);
 
  private:
   struct Buffers;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "clients/postgres/transaction.hpp"
 #include "store/copy_rows.hpp"
 #include "store/dead_letters.hpp"
 
@@ -12,7 +13,7 @@ namespace tupletrail::store {
 namespace {
 
 constexpr std::size_t kBatchRows = 10'000;
-constexpr std::size_t kBatchBytes = std::size_t{8} << 20;
+constexpr std::size_t kEventBatchBytes = std::size_t{8} << 20;
 constexpr int kMostAttempts = 5;
 
 constexpr std::string_view kUniqueViolation = "23505";
@@ -20,15 +21,14 @@ constexpr std::string_view kNoPartition = "23514";
 constexpr std::string_view kDeadlock = "40P01";
 
 // The limits free the ids that a frozen instance was writing.
-constexpr const char* kBegin = R"(
-    BEGIN;
+constexpr const char* kWriting = R"(;
     SET LOCAL statement_timeout = '2min';
     SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT trail.begin_writing())";
 
 constexpr const char* kCreateIncoming = R"(
     CREATE TEMPORARY TABLE IF NOT EXISTS incoming ON COMMIT DELETE ROWS AS
-    SELECT {}, false AS has_free_id FROM trail.events WITH NO DATA;
+    SELECT {}, false AS is_untimed FROM trail.events WITH NO DATA;
     ALTER TABLE incoming ADD IF NOT EXISTS place bigserial)";
 
 // A value that the server will never take, however often it is asked.
@@ -39,10 +39,6 @@ bool blames_data(const postgres::Error& error) {
 
 }  // namespace
 
-event::Timestamp now() {
-  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-}
-
 Writer::Writer(postgres::Connection& connection, std::string span)
     : connection_(connection), span_(std::move(span)) {
   connection_.query(fmt::format(kCreateIncoming, kCopyColumns));
@@ -51,15 +47,15 @@ Writer::Writer(postgres::Connection& connection, std::string span)
 void Writer::add(const Record& event, const Place& place, bool orphaned) {
   const std::size_t begin = data_.size();
   append_copy_row(data_, event, place, orphaned);
-  const bool has_free_id = !spells_time(event.id, event.at);
-  rows_.push_back({begin, data_.size(), event.json.size(), has_free_id, place});
+  const bool is_untimed = !event::spells_time(event.id, event.at);
+  rows_.push_back({begin, data_.size(), event.json.size(), is_untimed, place});
   days_.insert(std::chrono::floor<std::chrono::days>(event.at));
-  expects_repeats_ = expects_repeats_ || has_free_id;
+  expects_repeats_ = expects_repeats_ || is_untimed;
 }
 
 std::optional<std::string> Writer::add(std::string_view json, const Place& place, bool orphaned) {
   try {
-    const Record record = parser_.parse(json, now());
+    const Record record = parser_.parse(json, current_time());
     if (record.kind != Record::Kind::kEvent) {
       return "it is a part or a refill record, not a whole event";
     }
@@ -71,7 +67,7 @@ std::optional<std::string> Writer::add(std::string_view json, const Place& place
 }
 
 bool Writer::full() const {
-  return rows_.size() >= kBatchRows || data_.size() >= kBatchBytes;
+  return rows_.size() >= kBatchRows || data_.size() >= kEventBatchBytes;
 }
 
 Written Writer::write_batch(bool restoring) {
@@ -85,7 +81,7 @@ Written Writer::write_batch(bool restoring) {
   rows_.clear();
   days_.clear();
   data_.clear();
-  if (data_.capacity() > 4 * kBatchBytes) {
+  if (data_.capacity() > 4 * kEventBatchBytes) {
     data_.shrink_to_fit();
   }
   return written;
@@ -95,7 +91,7 @@ Written Writer::write_batch(bool restoring) {
 void Writer::ensure_partitions() {
   std::string days;
   for (const std::chrono::sys_days day : days_) {
-    days.append(days.empty() ? "" : ",").append(event::time_text(day).view());
+    days.append(days.empty() ? "" : ",").append(time_text(day).view());
   }
   connection_.query("SELECT trail.ensure_partition(day, $2) FROM unnest($1::timestamptz[]) AS day",
                     {"{" + days + "}", span_});
@@ -128,14 +124,14 @@ void Writer::write(Rows rows, bool restoring, Written& written) {
   for (int attempt = 1;; ++attempt) {
     ensure_partitions();
     try {
-      connection_.query(kBegin);
+      postgres::Transaction transaction(connection_, kWriting);
       Written now{.stored = std::ssize(rows)};
       if (expects_repeats_) {
         now = merge(rows, restoring);
       } else {
         copy("trail.events", rows);
       }
-      connection_.query("COMMIT");
+      transaction.commit();
       written = {written.stored + now.stored, written.repeats + now.repeats,
                  written.refused + now.refused};
       return;
@@ -143,9 +139,6 @@ void Writer::write(Rows rows, bool restoring, Written& written) {
       const std::string& state = error.sqlstate();
       const bool may_pass =
           state == kUniqueViolation || state == kNoPartition || state == kDeadlock;
-      if (may_pass || blames_data(error)) {
-        connection_.query("ROLLBACK");
-      }
       if (!may_pass || attempt == kMostAttempts) {
         throw;
       }
@@ -162,9 +155,9 @@ void Writer::copy(std::string_view table, Rows rows) {
 
 Written Writer::merge(Rows rows, bool restoring) {
   copy("incoming", rows);
-  if (std::ranges::any_of(rows, &Row::has_free_id)) {
+  if (std::ranges::any_of(rows, &Row::is_untimed)) {
     connection_.query(
-        "UPDATE incoming SET has_free_id = true WHERE at IS DISTINCT FROM trail.time_in(id)");
+        "UPDATE incoming SET is_untimed = true WHERE at IS DISTINCT FROM trail.time_in(id)");
   }
   const postgres::Result merged =
       connection_.query("SELECT * FROM trail.merge_incoming($1)", {restoring ? "true" : "false"});

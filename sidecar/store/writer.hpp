@@ -44,7 +44,7 @@ class Writer {
     std::size_t begin = 0;
     std::size_t end = 0;
     std::size_t text_bytes = 0;
-    bool has_free_id = false;
+    bool is_untimed = false;
     Place place;
   };
   using Rows = std::span<const Row>;
@@ -64,7 +64,5 @@ class Writer {
   std::set<std::chrono::sys_days> days_;
   bool expects_repeats_ = false;
 };
-
-event::Timestamp now();
 
 }  // namespace tupletrail::store

@@ -39,9 +39,7 @@ def wait_archived(collector: Collector) -> None:
     collector.wait_stored()
     collector.wait_for(
         """SELECT NOT EXISTS (
-               SELECT FROM trail.partitions AS p LEFT JOIN trail.archive_periods AS a USING (name)
-               JOIN trail.events AS e ON e.at >= p.from_at AND e.at < p.to_at
-               WHERE p.to_at < now() - interval '1 day'
-                   AND e.revision > coalesce(a.revision, 0))""",
+               SELECT FROM trail.partitions AS p WHERE to_at < now() - interval '1 day'
+                   AND trail.last_revision_in(p) > coalesce(trail.cursor_of('archive', name), 0))""",
         "the archive to catch up",
     )

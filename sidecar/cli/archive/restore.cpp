@@ -1,11 +1,13 @@
 #include <algorithm>
 
-#include "cli/archive/commands.hpp"
-#include "collect/archive/events.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
 #include "base/terminal.hpp"
-#include "cli/replay/selection.hpp"
+#include "cli/archive/commands.hpp"
+#include "cli/time_range.hpp"
+#include "collect/archive/events.hpp"
+#include "collect/schema.hpp"
+#include "store/retention.hpp"
 #include "store/session.hpp"
 #include "store/writer.hpp"
 
@@ -18,16 +20,25 @@ struct Range {
   std::string until;
 };
 
+postgres::Connection open_store(const Config& config) {
+  auto store = store::open_session(
+      {.conninfo = config.store.postgres, .application_name = "tupletrail archive restore"});
+  const postgres::SchemaState state = postgres::inspect_schema(store, collect::trail_schema());
+  if (state == postgres::SchemaState::kOlder) {
+    throw postgres::Error(
+        "the store is from an older version; upgrade the collectors first, which migrate it");
+  }
+  if (state == postgres::SchemaState::kAbsent) {
+    collect::migrate(store);
+  }
+  return store;
+}
+
 // Keeps retention away from the period before any of it is back.
 Range hold(postgres::Connection& store, const RestoreOptions& options) {
-  const TimeRange typed = time_range(store, options.since, options.until);
-  store.query("DELETE FROM trail.retention_holds WHERE until < now()");
-  const auto held = store.query(fmt::format(
-      R"(INSERT INTO trail.retention_holds
-         VALUES ({0}, least({1}::timestamptz, '9999-01-01'), now() + {2} * interval '1 ms')
-         RETURNING to_char(from_at, {3}), to_char(to_at, {3}))",
-      typed.since, typed.until, options.keep.count(), R"('YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"));
-  return {held.text(0, 0), held.text(0, 1)};
+  const auto [since, until] = time_range(store, options.since, options.until);
+  store::hold_periods(store, since, until, options.keep);
+  return {std::string(time_text(since).view()), std::string(time_text(until).view())};
 }
 
 // Newest first: the store keeps the first copy of an id, and the last word on an orphan counts.
@@ -37,12 +48,8 @@ std::vector<std::pair<std::string, std::string>> files_for(postgres::Connection&
   for (const std::string& file : archive.files(kEventsFolder)) {
     files.emplace(file, "");
   }
-  const auto others = store.query(
-      "SELECT file FROM trail.archive_files WHERE kind <> 'events' OR last_at < $1 OR first_at >= "
-      "$2",
-      {range.since, range.until});
-  for (int row = 0; row < others.rows(); ++row) {
-    files.erase(others.text(row, 0));
+  for (const std::string& file : files_outside(store, range.since, range.until)) {
+    files.erase(file);
   }
   std::vector<std::pair<std::string, std::string>> ordered(files.begin(), files.end());
   std::ranges::sort(ordered, std::greater(),
@@ -78,7 +85,7 @@ void restore_file(Archive& archive, const Manifest& manifest, const Range& range
 
 int run_restore(const Config& config, const RestoreOptions& options) {
   Archive archive(config.archive.value(), signals::stop_requested);
-  auto store = store::open_session(config.store.postgres, "tupletrail archive restore");
+  auto store = open_store(config);
   const Range range = hold(store, options);
   store::Writer writer(store, config.store.partition_by);
   Counts counts;

@@ -2,13 +2,13 @@
 
 #include <system_error>
 
-#include "collect/archive/catalog.hpp"
-#include "cli/archive/commands.hpp"
-#include "base/quantity.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
 #include "base/printable.hpp"
+#include "base/quantity.hpp"
 #include "base/terminal.hpp"
+#include "cli/archive/commands.hpp"
+#include "collect/archive/catalog.hpp"
 #include "store/session.hpp"
 
 namespace tupletrail::archive {
@@ -29,7 +29,9 @@ std::optional<std::map<std::string, std::string>> ask_store(const Config& config
     return std::nullopt;
   }
   try {
-    auto store = store::open_session(config.store.postgres, "tupletrail archive verify");
+    auto store = store::open_session(
+        {.conninfo = config.store.postgres, .application_name = "tupletrail archive verify"});
+    store::require_existing(store);
     return recorded_files(store);
   } catch (const postgres::Error& error) {
     findings.problems.push_back({"the store's list of files", error.what()});
@@ -67,12 +69,16 @@ void check_files(const Config& config, Archive& archive, Findings& findings) {
 }
 
 std::string as_json(const Findings& findings) {
-  std::vector<std::string> problems;
+  json::Array problems;
   for (const Problem& problem : findings.problems) {
-    problems.push_back(problem.json());
+    problems.emplace_back(problem.as_json());
   }
-  return fmt::format(R"({{"files":{},"events":{},"bytes":{},"problems":[{}]}})", findings.files,
-                     findings.events, findings.bytes, fmt::join(problems, ","));
+  return printable(json::Object{
+      {"files", findings.files},
+      {"events", findings.events},
+      {"bytes", findings.bytes},
+      {"problems",
+       problems}}.text());
 }
 
 std::string as_text(const Findings& findings) {

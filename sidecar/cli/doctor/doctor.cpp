@@ -3,18 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "cli/doctor/checks.hpp"
 #include "base/exit.hpp"
+#include "base/json.hpp"
 #include "base/printable.hpp"
 #include "base/terminal.hpp"
+#include "cli/doctor/checks.hpp"
+#include "source/diagnosis.hpp"
 
 namespace tupletrail {
 namespace {
 
-using doctor::Finding;
-using doctor::Findings;
 using doctor::Level;
 
 std::pair<std::string_view, Style> look_of(Level level) {
@@ -50,24 +49,23 @@ std::string as_text(const Findings& findings) {
 }
 
 std::string as_json(const Findings& findings, bool healthy) {
-  nlohmann::ordered_json report{{"ok", healthy}};
+  json::Array entries;
   for (const Finding& finding : findings) {
-    nlohmann::ordered_json entry{{"level", look_of(finding.level).first},
-                                 {"check", finding.check},
-                                 {"detail", finding.detail}};
-    if (!finding.fix.empty()) {
-      entry["fix"] = finding.fix;
-    }
-    report["findings"].push_back(std::move(entry));
+    entries.emplace_back(json::Object{
+        {"level", look_of(finding.level).first},
+        {"check", finding.check},
+        {"detail",
+         finding.detail}}.add_unless_empty("fix", finding.fix));
   }
-  return printable(report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) + "\n";
+  return printable(json::Object{{"ok", healthy}, {"findings", entries}}.text()) + "\n";
 }
 
 }  // namespace
 
 int run_doctor(const Config& config, const DoctorOptions& options) {
   Findings findings;
-  const std::vector<doctor::TableName> tables = doctor::check_postgres(config, findings);
+  const std::vector<source::Table> tables =
+      source::diagnose(config.source.postgres, config.forwarder.name, findings);
   doctor::check_kafka(config, tables, findings);
   const bool healthy = std::ranges::count(findings, Level::kProblem, &Finding::level) == 0;
   print(options.json ? as_json(findings, healthy) : as_text(findings));

@@ -5,13 +5,12 @@
 #include <set>
 
 #include "base/quantity.hpp"
-#include "cli/doctor/checks.hpp"
-#include "event/topic.hpp"
-#include "source/preflight.hpp"
-#include "clients/kafka/producer.hpp"
 #include "base/text.hpp"
-#include "forward/rules/router.hpp"
+#include "cli/doctor/checks.hpp"
+#include "clients/kafka/producer.hpp"
+#include "event/topic.hpp"
 #include "forward/formats/formatter.hpp"
+#include "forward/rules/router.hpp"
 
 namespace tupletrail::doctor {
 namespace {
@@ -66,7 +65,7 @@ void check_position_topic(kafka::Admin& admin, const Config& config, Findings& f
 // With an id of its own, because taking one of the forwarder's would fence it.
 void check_transactions(const Config& config, Findings& findings) {
   const std::string prefix =
-      forward::transactional_id_prefix(config.source.name, config.forwarder.name);
+      event::transactional_id_prefix(config.source.name, config.forwarder.name);
   try {
     kafka::Producer({.brokers = config.kafka.brokers,
                      .properties = config.kafka.properties,
@@ -98,14 +97,14 @@ void check_protocol(kafka::Properties properties, Findings& findings) {
   }
 }
 
-std::set<std::string> event_topics(const Config& config, std::vector<TableName> tables) {
+std::set<std::string> event_topics(const Config& config, std::vector<source::Table> tables) {
   std::set<std::string> topics;
   tables.emplace_back();
-  for (const TableName& name : tables) {
+  for (const source::Table& name : tables) {
     topics.merge(rules::possible_topics(config.rules, config.kafka.topic, config.source.name,
                                         name.schema, name.table));
   }
-  if (const auto notices = shape::notices_topic(config)) {
+  if (const auto notices = formats::notices_topic(config.kafka.format, config.source.name)) {
     topics.insert(*notices);
   }
   return topics;
@@ -154,7 +153,8 @@ Findings judge_topic(const kafka::TopicInfo& topic, kafka::Properties settings) 
   return findings;
 }
 
-void check_kafka(const Config& config, const std::vector<TableName>& tables, Findings& findings) {
+void check_kafka(const Config& config, const std::vector<source::Table>& tables,
+                 Findings& findings) {
   check_protocol(config.kafka.properties, findings);
   const std::set<std::string> topics = event_topics(config, tables);
   try {

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "base/quantity.hpp"
 #include "base/exit.hpp"
+#include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/printable.hpp"
+#include "base/quantity.hpp"
 #include "base/signals.hpp"
 #include "base/terminal.hpp"
 #include "source/status.hpp"
@@ -21,28 +22,28 @@ constexpr auto kShortestPause = std::chrono::milliseconds(100);
 constexpr auto kLongestPause = std::chrono::milliseconds(2000);
 constexpr auto kAnswerTimeout = std::chrono::seconds(60);
 
-std::int64_t newest_seq(const StatusReport& report) {
-  const StatusRow* outbox = report.find("outbox");
+std::int64_t newest_seq(const source::StatusReport& report) {
+  const source::StatusRow* outbox = report.find("outbox");
   return outbox == nullptr ? 0 : outbox->seq;
 }
 
-bool has_published(const StatusReport& report, const std::string& name, std::int64_t seq) {
-  const StatusRow* forwarder = report.find("forwarder", name);
+bool has_published(const source::StatusReport& report, const std::string& name, std::int64_t seq) {
+  const source::StatusRow* forwarder = report.find("forwarder", name);
   return forwarder != nullptr && (forwarder->state == "current" || forwarder->seq >= seq);
 }
 
-std::string label(const StatusRow& row) {
+std::string label(const source::StatusRow& row) {
   return printable(row.name.empty() ? row.kind : row.kind + " " + row.name);
 }
 
-std::string as_text(const StatusReport& report, const std::string& forwarder) {
+std::string as_text(const source::StatusReport& report, const std::string& forwarder) {
   const Palette paint = Palette::detect();
   std::size_t width = 0;
-  for (const StatusRow& row : report.rows) {
+  for (const source::StatusRow& row : report.rows) {
     width = std::max(width, label(row).size());
   }
   std::string text;
-  for (const StatusRow& row : report.rows) {
+  for (const source::StatusRow& row : report.rows) {
     const std::string since =
         row.kind == "blocker"
             ? " for " + format_duration(std::chrono::duration<double>(row.age_seconds))
@@ -62,15 +63,16 @@ std::string as_text(const StatusReport& report, const std::string& forwarder) {
   return text;
 }
 
-std::string as_json(const StatusReport& report, const Config& config, bool drained) {
-  std::vector<std::string> rows;
-  rows.reserve(report.rows.size());
-  for (const StatusRow& row : report.rows) {
-    rows.push_back(printable(row.json));
+std::string as_json(const source::StatusReport& report, const Config& config, bool drained) {
+  json::Array rows;
+  for (const source::StatusRow& row : report.rows) {
+    rows.push_back(json::Value::raw(row.json));
   }
-  return fmt::format(R"({{"source":"{}","forwarder":"{}","drained":{},"status":[{}]}})"
-                     "\n",
-                     config.source.name, config.forwarder.name, drained, fmt::join(rows, ","));
+  const json::Object status{{"source", config.source.name},
+                            {"forwarder", config.forwarder.name},
+                            {"drained", drained},
+                            {"status", rows}};
+  return printable(status.text()) + "\n";
 }
 
 }  // namespace
@@ -80,7 +82,7 @@ int run_status(const Config& config, const StatusOptions& options) {
   postgres::Connection connection({.conninfo = config.source.postgres,
                                    .application_name = "tupletrail status",
                                    .timeout = kAnswerTimeout});
-  StatusReport report = read_status(connection);
+  source::StatusReport report = source::read_status(connection);
   const std::int64_t target = newest_seq(report);
   const auto drained = [&] { return has_published(report, config.forwarder.name, target); };
   while (options.wait_drained && !drained()) {
@@ -91,7 +93,7 @@ int run_status(const Config& config, const StatusOptions& options) {
                  target, format_duration(waited));
       break;
     }
-    report = read_status(connection);
+    report = source::read_status(connection);
   }
   print(options.json ? as_json(report, config, drained()) : as_text(report, config.forwarder.name));
   return options.wait_drained && !drained() ? kExitFailed : kExitDone;

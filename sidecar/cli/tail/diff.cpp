@@ -10,8 +10,6 @@
 namespace tupletrail {
 namespace {
 
-using event::JsonObject;
-
 constexpr std::size_t kLongestValue = 400;
 constexpr std::size_t kLeadIn = 40;
 
@@ -39,7 +37,7 @@ std::string excerpt(std::string_view json, std::size_t from = 0) {
                      end < json.size() ? "…" : "", format_size(std::ssize(json)));
 }
 
-std::string assignments(const JsonObject& key) {
+std::string assignments(const json::ParsedObject& key) {
   std::string text;
   for (const auto& [name, json] : key.members()) {
     text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, excerpt(json));
@@ -57,7 +55,7 @@ Style style_of(std::string_view op) {
   return op == "update" ? Style::kYellow : Style::kCyan;
 }
 
-std::string headline(const JsonObject& event, Palette paint) {
+std::string headline(const json::ParsedObject& event, Palette paint) {
   std::string line;
   const auto add = [&](Style style, const std::string& text) {
     if (!text.empty()) {
@@ -77,7 +75,7 @@ std::string headline(const JsonObject& event, Palette paint) {
   return line + "\n";
 }
 
-std::string details(const JsonObject& event, Palette paint) {
+std::string details(const json::ParsedObject& event, Palette paint) {
   std::string fields;
   for (const auto& [name, json] : event.members()) {
     if (std::ranges::count(kNotDetails, name) == 0) {
@@ -120,9 +118,9 @@ std::string column(const std::string& name, std::string_view before, std::string
   return paint(Style::kPlain, "~ " + name + ": ") + change(before, after, paint);
 }
 
-std::string columns(const JsonObject& event, Palette paint) {
-  const JsonObject before = event.object("old");
-  const JsonObject after = event.object("new");
+std::string columns(const json::ParsedObject& event, Palette paint) {
+  const json::ParsedObject before = event.object("old");
+  const json::ParsedObject after = event.object("new");
   const std::vector<std::string> masked = event.texts("masked");
   std::string lines;
   const auto add = [&](const std::string& name) {
@@ -142,7 +140,7 @@ std::string columns(const JsonObject& event, Palette paint) {
 
 }  // namespace
 
-std::string format_diff(const JsonObject& event, Palette palette) {
+std::string format_diff(const json::ParsedObject& event, Palette palette) {
   return headline(event, palette) + details(event, palette) + columns(event, palette);
 }
 

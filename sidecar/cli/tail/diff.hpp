@@ -8,6 +8,6 @@
 namespace tupletrail {
 
 // An event as lines for a person: what happened to which row, who did it, and each column.
-std::string format_diff(const event::JsonObject& event, Palette palette);
+std::string format_diff(const json::ParsedObject& event, Palette palette);
 
 }  // namespace tupletrail

@@ -15,13 +15,12 @@ namespace tupletrail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using event::JsonObject;
 
 // Events are held back this long, or up to this size, to be put in order with other partitions'.
 constexpr auto kHoldFor = std::chrono::milliseconds(250);
 constexpr std::size_t kHoldBytes = std::size_t{16} << 20;
 
-bool is_notice(const JsonObject& event) {
+bool is_notice(const json::ParsedObject& event) {
   return event.json("op") == R"("refill")";
 }
 
@@ -37,8 +36,8 @@ class Printer {
   }
 
   void add(const WholeRecord& record) {
-    const std::string json = event::compact_json(record.value);
-    const std::optional<JsonObject> event = JsonObject::parse(json);
+    const std::string json = json::compact(record.value);
+    const std::optional<json::ParsedObject> event = json::ParsedObject::parse(json);
     if (!event || event->json("op").empty()) {
       log::warn("skipped a record of {} bytes that is not an event", record.value.size());
     } else if (is_wanted(*event) && !is_repeated_notice(*event)) {
@@ -60,7 +59,7 @@ class Printer {
   }
 
  private:
-  bool is_wanted(const JsonObject& event) const {
+  bool is_wanted(const json::ParsedObject& event) const {
     return options_.tables.empty() || std::ranges::any_of(options_.tables, [&](const auto& name) {
              const std::string table = event.text("table");
              return name == table || name == event.text("schema") + "." + table;
@@ -68,7 +67,7 @@ class Printer {
   }
 
   // A refill is announced in every partition.
-  bool is_repeated_notice(const JsonObject& event) {
+  bool is_repeated_notice(const json::ParsedObject& event) {
     return is_notice(event) && !notices_.emplace(event.json("id")).second;
   }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/config.hpp"
 #include "base/terminal.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail {
 

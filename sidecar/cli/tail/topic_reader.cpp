@@ -1,7 +1,7 @@
 #include "cli/tail/topic_reader.hpp"
 
-#include "event/decode.hpp"
 #include "base/log.hpp"
+#include "event/decode.hpp"
 
 namespace tupletrail {
 namespace {

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "cli/config.hpp"
-#include "event/joiner.hpp"
-#include "event/topic.hpp"
 #include "clients/kafka/admin.hpp"
 #include "clients/kafka/consumer.hpp"
+#include "event/joiner.hpp"
+#include "event/topic.hpp"
 
 namespace tupletrail {
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/cancelled.hpp"
 #include "base/signals.hpp"
 
 namespace tupletrail::http {
@@ -35,7 +36,7 @@ struct Options {
   std::string password = {};
   // For a whole request. Without it, only a minute of silence ends one.
   std::optional<std::chrono::milliseconds> timeout = std::nullopt;
-  std::function<bool()> cancelled = signals::stop_requested;
+  Cancelled cancelled = signals::stop_requested;
 };
 
 struct Request {

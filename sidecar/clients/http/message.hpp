@@ -1,4 +1,4 @@
-// Requests and replies, free of the HTTP library.
+// What a server receives and answers, free of the HTTP library.
 #pragma once
 
 #include <functional>
@@ -9,11 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/json.hpp"
 #include "clients/http/refusal.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::http {
 
-struct Request {
+struct Received {
   std::string method;
   std::string target;                          // the path and query, as they were sent
   std::map<std::string, std::string> headers;  // names are in lower case
@@ -31,7 +32,7 @@ struct Request {
 };
 
 struct Reply {
-  api::Status status = api::Status::kOk;
+  Status status = Status::kOk;
   std::string body{};
   std::string content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers{};
@@ -40,6 +41,10 @@ struct Reply {
   std::function<std::optional<std::string>()> more{};
 };
 
-Reply error_reply(const api::Refusal& refusal);
+Reply json_reply(json::Object body, Status status = Status::kOk);
+Reply text_reply(std::string text, Status status = Status::kOk);
+Reply error_reply(const Refusal& refusal);
+Reply wrong_method(const std::string& allowed);
+Reply no_such_route();
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::http

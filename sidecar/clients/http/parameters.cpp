@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "clients/http/refusal.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
+#include "clients/http/refusal.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::http {
 namespace {
 
 constexpr std::size_t kMostRepeats = 100;
@@ -117,14 +117,4 @@ std::string read_choice(std::string_view name, std::string_view text,
   return word;
 }
 
-std::vector<std::string> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string> pieces;
-  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(separators, start);
-    pieces.emplace_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
-  }
-  return pieces;
-}
-
-}  // namespace tupletrail::api
+}  // namespace tupletrail::http

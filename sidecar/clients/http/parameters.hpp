@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tupletrail::api {
+namespace tupletrail::http {
 
 // Undoes percent-encoding, and refuses what PostgreSQL's text cannot hold.
 std::string decode_url(std::string_view text);
@@ -39,7 +39,4 @@ std::int64_t read_integer(std::string_view name, std::string_view text, std::int
 std::string read_choice(std::string_view name, std::string_view text,
                         std::initializer_list<std::string_view> choices);
 
-// The pieces between any of the separators, without the empty ones.
-std::vector<std::string> split(std::string_view text, std::string_view separators);
-
-}  // namespace tupletrail::api
+}  // namespace tupletrail::http

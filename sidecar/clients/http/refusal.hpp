@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace tupletrail::api {
+namespace tupletrail::http {
 
 enum class Status : std::uint16_t {
   kOk = 200,
@@ -40,9 +40,4 @@ inline Refusal bad_request(const std::string& message) {
   return {Status::kBadRequest, message};
 }
 
-inline Refusal took_too_long() {
-  return {Status::kTimeout,
-          "the query took too long; narrow it, for instance with table, from and to"};
-}
-
-}  // namespace tupletrail::api
+}  // namespace tupletrail::http

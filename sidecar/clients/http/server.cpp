@@ -9,14 +9,12 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::http {
 namespace {
 
-using api::Refusal;
-using api::Status;
 using Handled = httplib::Server::HandlerResponse;
 
-constexpr std::size_t kLargestBody = std::size_t{64} << 10U;
+constexpr std::size_t kLargestRequestBody = std::size_t{64} << 10U;
 // Closing with unread data resets the connection, and the client would miss the 413.
 constexpr std::size_t kLargestSkippedBody = std::size_t{16} << 20U;
 constexpr time_t kReadTimeoutSeconds = 5;
@@ -32,8 +30,8 @@ std::string tls_problem() {
   return reason != nullptr ? reason : "unknown error";
 }
 
-std::unique_ptr<httplib::Server> make_server(const ApiConfig& config) {
-  if (config.tls_certificate.empty()) {
+std::unique_ptr<httplib::Server> make_server(const ServerOptions& options) {
+  if (options.tls_certificate.empty()) {
     return std::make_unique<httplib::Server>();
   }
   std::string problem;
@@ -41,14 +39,14 @@ std::unique_ptr<httplib::Server> make_server(const ApiConfig& config) {
     SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
     // OpenSSL would ask the terminal for an encrypted key's password.
     SSL_CTX_set_default_passwd_cb(&context, [](char*, int, int, void*) { return 0; });
-    if (SSL_CTX_use_certificate_chain_file(&context, config.tls_certificate.c_str()) != 1) {
+    if (SSL_CTX_use_certificate_chain_file(&context, options.tls_certificate.c_str()) != 1) {
       problem = fmt::format("api.tls.certificate: cannot use {} as a PEM certificate: {}",
-                            config.tls_certificate, tls_problem());
-    } else if (SSL_CTX_use_PrivateKey_file(&context, config.tls_key.c_str(), SSL_FILETYPE_PEM) !=
+                            options.tls_certificate, tls_problem());
+    } else if (SSL_CTX_use_PrivateKey_file(&context, options.tls_key.c_str(), SSL_FILETYPE_PEM) !=
                    1 ||
                SSL_CTX_check_private_key(&context) != 1) {
       problem = fmt::format("api.tls.key: cannot use {} as that certificate's PEM key: {}",
-                            config.tls_key, tls_problem());
+                            options.tls_key, tls_problem());
     }
     return problem.empty();
   });
@@ -58,8 +56,8 @@ std::unique_ptr<httplib::Server> make_server(const ApiConfig& config) {
   return server;
 }
 
-Request convert(const httplib::Request& received, std::string body) {
-  Request request{received.method, received.target, {}, std::move(body)};
+Received convert(const httplib::Request& received, std::string body) {
+  Received request{received.method, received.target, {}, std::move(body)};
   for (const auto& [name, value] : received.headers) {
     request.headers.emplace(lower_case(name), value);
   }
@@ -112,21 +110,21 @@ bool has_body(const httplib::Request& request) {
 }
 
 Reply answer_with_body(const httplib::Request& request, const httplib::ContentReader& read,
-                       const Listener::Handler& handler) {
+                       const Server::Handler& handler) {
   const auto announced = request.get_header_value<std::uint64_t>("Content-Length");
   std::string body;
   std::size_t size = 0;
   const auto take = [&](const char* data, std::size_t more) {
     size += more;
-    body.append(data, size <= kLargestBody ? more : 0);
+    body.append(data, size <= kLargestRequestBody ? more : 0);
     return size <= kLargestSkippedBody;
   };
   const bool is_whole = announced <= kLargestSkippedBody && read(take);
-  if (size > kLargestBody || announced > kLargestBody) {
+  if (size > kLargestRequestBody || announced > kLargestRequestBody) {
     return error_reply({Status::kTooLarge, "the body is larger than the limit of 64 kB"});
   }
   return is_whole ? handler(convert(request, std::move(body)))
-                  : error_reply(api::bad_request("the body did not arrive whole"));
+                  : error_reply(bad_request("the body did not arrive whole"));
 }
 
 // What the library refuses by itself.
@@ -135,14 +133,14 @@ Handled explain(const httplib::Request& request, httplib::Response& response) {
     ignore_extras(request);
     send(error_reply(response.status == kUriTooLong
                          ? Refusal(Status::kTooLarge, "the URL is longer than the limit of 8 kB")
-                         : api::bad_request("the request is not valid HTTP")),
+                         : bad_request("the request is not valid HTTP")),
          response);
   }
   return Handled::Handled;
 }
 
-void set_limits(httplib::Server& server) {
-  server.new_task_queue = [] { return new httplib::ThreadPool(kMostOpenRequests + kSpareThreads); };
+void set_limits(httplib::Server& server, int threads) {
+  server.new_task_queue = [threads] { return new httplib::ThreadPool(threads); };
   // A connection that is kept alive would hold a thread, and hold up a drain.
   server.set_keep_alive_max_count(1);
   server.set_keep_alive_timeout(kReadTimeoutSeconds);
@@ -153,9 +151,10 @@ void set_limits(httplib::Server& server) {
 
 }  // namespace
 
-Listener::Listener(const ListenAddress& address, const ApiConfig& config, Handler handler)
-    : server_(make_server(config)), handler_(std::move(handler)) {
-  set_limits(*server_);
+Server::Server(const ServerOptions& options, Handler handler)
+    : server_(make_server(options)), handler_(std::move(handler)) {
+  const Address& address = options.address;
+  set_limits(*server_, options.threads);
   // The default is SO_REUSEPORT, with which two instances would share a port without an error.
   server_->set_socket_options([this](int socket) {
     const int on = 1;
@@ -190,10 +189,10 @@ Listener::Listener(const ListenAddress& address, const ApiConfig& config, Handle
   });
 }
 
-// Server::stop() would drop connections that are accepted but not yet read.
-Listener::~Listener() {
+// httplib::Server::stop() would drop connections that are accepted but not yet read.
+Server::~Server() {
   ::shutdown(socket_, SHUT_RDWR);
   thread_.join();
 }
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::http

@@ -1,32 +1,42 @@
-// The one adapter over cpp-httplib for the API.
+// The one adapter over cpp-httplib.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <thread>
 
-#include "cli/config.hpp"
 #include "clients/http/message.hpp"
 
 namespace httplib {
 class Server;
 }
 
-namespace tupletrail::serve {
+namespace tupletrail::http {
 
-// Each open request has a thread. The rest of them keep health checks and refusals quick.
-inline constexpr int kMostOpenRequests = 256;
-inline constexpr int kSpareThreads = 32;
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+};
 
-class Listener {
+struct ServerOptions {
+  Address address;
+  int threads = 0;                   // each open request has one
+  std::string tls_certificate = {};  // file names; both or neither
+  std::string tls_key = {};
+};
+
+class Server {
  public:
-  using Handler = std::function<Reply(const Request&)>;
+  using Handler = std::function<Reply(const Received&)>;
 
-  Listener(const ListenAddress& address, const ApiConfig& config, Handler handler);
+  // Throws if the address cannot be listened on.
+  Server(const ServerOptions& options, Handler handler);
   // Stops accepting, and waits for the requests that it has.
-  ~Listener();
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
+  ~Server();
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
 
  private:
   std::unique_ptr<httplib::Server> server_;
@@ -35,4 +45,4 @@ class Listener {
   std::thread thread_;
 };
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::http

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cancelled.hpp"
 #include "base/signals.hpp"
 
 struct rd_kafka_s;
@@ -33,7 +34,7 @@ struct Options {
   std::vector<std::string> brokers;
   Properties properties;  // the user's, for librdkafka
   // Asked at least once a second during a wait. True ends the wait with an Error.
-  std::function<bool()> cancelled = signals::stop_requested;
+  Cancelled cancelled = signals::stop_requested;
   // The longest wait for one operation, while no record is delivered.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
 };

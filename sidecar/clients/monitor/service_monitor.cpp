@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/metrics.hpp"
 #include "base/signals.hpp"
 #include "base/sleep.hpp"
 
 namespace tupletrail {
 
-ServiceMonitor::ServiceMonitor(const std::optional<ListenAddress>& address, Service service)
+ServiceMonitor::ServiceMonitor(const std::optional<http::Address>& address, Service service)
     : service_(std::move(service)) {
   if (!service_.reload) {
     service_.reload = [] {
@@ -18,11 +19,28 @@ ServiceMonitor::ServiceMonitor(const std::optional<ListenAddress>& address, Serv
     };
   }
   if (address) {
-    listener_.emplace(*address, service_.metrics,
-                      [this] { return service_.is_ready() && !signals::stop_requested(); });
+    constexpr int kThreads = 4;
+    server_.emplace(http::ServerOptions{.address = *address, .threads = kThreads},
+                    [this](const http::Received& request) { return answer(request); });
+    log::info("serving /metrics, /healthz and /readyz on {}:{}", address->host, address->port);
   }
   notifier_ =
       std::jthread([this](const std::stop_token& stop) { attend_to_service_manager(stop); });
+}
+
+http::Reply ServiceMonitor::answer(const http::Received& request) const {
+  if (request.method != "GET" && request.method != "HEAD") {
+    return http::wrong_method("GET, HEAD");
+  }
+  if (request.path() == "/metrics") {
+    return {.body = service_.metrics(), .content_type = kMetricsContentType};
+  }
+  if (request.path() == "/readyz") {
+    return service_.is_ready() && !signals::stop_requested()
+               ? http::text_reply("ready\n")
+               : http::text_reply("not ready\n", http::Status::kUnavailable);
+  }
+  return request.path() == "/healthz" ? http::text_reply("ok\n") : http::no_such_route();
 }
 
 // Ready does not wait for the servers: a unit must start while Kafka is down.

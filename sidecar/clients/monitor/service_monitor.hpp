@@ -6,7 +6,7 @@
 #include <string_view>
 #include <thread>
 
-#include "clients/monitor/http_listener.hpp"
+#include "clients/http/server.hpp"
 
 namespace tupletrail {
 
@@ -23,13 +23,14 @@ class ServiceMonitor {
   };
 
   // Throws if the address cannot be listened on.
-  ServiceMonitor(const std::optional<ListenAddress>& address, Service service);
+  ServiceMonitor(const std::optional<http::Address>& address, Service service);
 
  private:
+  [[nodiscard]] http::Reply answer(const http::Received& request) const;
   void attend_to_service_manager(const std::stop_token& stop) const;
 
   Service service_;
-  std::optional<HttpListener> listener_;
+  std::optional<http::Server> server_;
   std::jthread notifier_;
 };
 

@@ -101,24 +101,39 @@ int Result::rows() const {
 }
 
 bool Result::is_null(int row, int column) const {
+  if (PQgetvalue(result_.get(), row, column) == nullptr) {
+    throw Error(fmt::format("PostgreSQL's answer has no row {}, column {}", row, column));
+  }
   return PQgetisnull(result_.get(), row, column) != 0;
 }
 
 std::string Result::text(int row, int column) const {
-  const char* value = PQgetvalue(result_.get(), row, column);
-  if (value == nullptr) {
-    throw Error(fmt::format("PostgreSQL's answer has no row {}, column {}", row, column));
+  if (is_null(row, column)) {
+    throw Error(fmt::format(R"(PostgreSQL's answer has a NULL in column {}, "{}")", column,
+                            PQfname(result_.get(), column)),
+                "XX000");
   }
-  return value;
+  return PQgetvalue(result_.get(), row, column);
 }
 
 std::int64_t Result::integer(int row, int column) const {
-  const std::string digits = text(row, column);
-  return digits.empty() ? 0 : std::stoll(digits);
+  return std::stoll(text(row, column));
+}
+
+double Result::real(int row, int column) const {
+  return std::stod(text(row, column));
 }
 
 bool Result::boolean(int row, int column) const {
   return text(row, column) == "t";
+}
+
+std::optional<std::string> Result::nullable_text(int row, int column) const {
+  return is_null(row, column) ? std::nullopt : std::optional(text(row, column));
+}
+
+std::optional<std::int64_t> Result::nullable_integer(int row, int column) const {
+  return is_null(row, column) ? std::nullopt : std::optional(integer(row, column));
 }
 
 bool valid_conninfo(const std::string& conninfo) {
@@ -224,6 +239,11 @@ void Connection::copy_in(const std::string& sql, std::string_view data) {
   }
   flush();
   finish_command();
+}
+
+bool Connection::can_end_transaction() const {
+  const PGTransactionStatusType status = PQtransactionStatus(connection_.get());
+  return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
 }
 
 int Connection::socket() const {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -11,12 +12,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cancelled.hpp"
 #include "base/signals.hpp"
 
 struct pg_conn;
 struct pg_result;
 
 namespace tupletrail::postgres {
+
+inline constexpr std::string_view kQueryCanceled = "57014";
 
 class Error : public std::runtime_error {
  public:
@@ -30,7 +34,7 @@ class Error : public std::runtime_error {
   std::string sqlstate_;
 };
 
-// The rows of a query, as text. NULL reads as empty text, zero and false.
+// The rows of a query. Reading a NULL throws Error, except through the nullable_ methods.
 class Result {
  public:
   explicit Result(pg_result* result);
@@ -39,14 +43,24 @@ class Result {
   [[nodiscard]] bool is_null(int row, int column) const;
   [[nodiscard]] std::string text(int row, int column) const;
   [[nodiscard]] std::int64_t integer(int row, int column) const;
+  [[nodiscard]] double real(int row, int column) const;
   [[nodiscard]] bool boolean(int row, int column) const;
+
+  [[nodiscard]] std::optional<std::string> nullable_text(int row, int column) const;
+  [[nodiscard]] std::optional<std::int64_t> nullable_integer(int row, int column) const;
 
  private:
   friend class Connection;
+
+  // Values of the server's settings, by name. One without a value keeps the role's default.
+  using Settings = std::map<std::string, std::optional<std::string>>;
   std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
 };
 
 class Connection;
+
+// Values of the server's settings, by name. One without a value keeps the role's default.
+using Settings = std::map<std::string, std::optional<std::string>>;
 
 struct Options {
   std::string conninfo;
@@ -56,10 +70,12 @@ struct Options {
   bool primary = true;
   // Of several hosts, take the one that this connection reached.
   const Connection* same_server_as = nullptr;
-  // Asked several times a second during a wait. True ends the wait with an Error.
-  std::function<bool()> cancelled = signals::stop_requested;
+  // A cancelled wait ends with an Error.
+  Cancelled cancelled = signals::stop_requested;
   // The longest wait for the server's answer.
   std::optional<std::chrono::milliseconds> timeout = std::nullopt;
+  // For open_session(), over the settings that every session has.
+  Settings settings = {};
 };
 
 // Gives no reason, because libpq's can quote the password.
@@ -86,6 +102,8 @@ class Connection {
   // Runs COPY ... FROM STDIN.
   void copy_in(const std::string& sql, std::string_view data);
 
+  // Whether a transaction is open, and the connection is ready for a command that ends it.
+  [[nodiscard]] bool can_end_transaction() const;
   [[nodiscard]] int socket() const;
   [[nodiscard]] int server_version() const;  // 150004 for 15.4
 
@@ -101,7 +119,7 @@ class Connection {
 
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   std::unique_ptr<char, void (*)(void*)> copy_data_;
-  std::function<bool()> cancelled_;
+  Cancelled cancelled_;
   std::optional<std::chrono::milliseconds> timeout_;
   Clock::time_point quiet_since_;
 };

@@ -3,16 +3,15 @@
 #include <ctime>
 #include <stdexcept>
 
-#include "source/preflight.hpp"
-#include "source/session.hpp"
 #include "base/log.hpp"
 #include "base/sleep.hpp"
 
-namespace tupletrail::forward {
+namespace tupletrail::postgres {
 namespace {
 
 constexpr auto kRenewEvery = std::chrono::seconds(1);
-constexpr auto kLease = kSilenceLimit - std::chrono::milliseconds(500);
+constexpr auto kTryEvery = std::chrono::milliseconds(500);
+constexpr auto kSafetyMargin = std::chrono::milliseconds(500);
 
 // Unlike the steady clock, this one runs on while the machine is suspended.
 std::chrono::nanoseconds since_boot() {
@@ -23,14 +22,20 @@ std::chrono::nanoseconds since_boot() {
 
 }  // namespace
 
-bool Leadership::try_to_lead(postgres::Connection& connection, const std::string& forwarder) {
-  return connection
-      .query(fmt::format("SET idle_session_timeout = '{}s'; SELECT audit_internal.try_to_lead({})",
-                         kSilenceLimit.count(), connection.literal(forwarder)))
-      .boolean(0, 0);
+bool win(Connection& connection, const Election& election, const Cancelled& cancelled,
+         const std::function<void()>& standing_by) {
+  connection.query(fmt::format("SET idle_session_timeout = '{}s'", election.silence_limit.count()));
+  while (!connection.query(election.try_lock).boolean(0, 0)) {
+    standing_by();
+    if (!sleep_for(cancelled, kTryEvery)) {
+      return false;
+    }
+  }
+  return true;
 }
 
-Leadership::Leadership(postgres::Connection& connection) : connection_(connection) {
+Leadership::Leadership(Connection& connection, Election election)
+    : connection_(connection), election_(std::move(election)) {
   renew();
   keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
@@ -42,13 +47,10 @@ bool Leadership::held() const {
   return !lost_;
 }
 
-// The setting can change at any reload, so it is as good a question as any.
 void Leadership::renew() {
   const std::chrono::nanoseconds sent = since_boot();
-  if (const auto finding = check_standby_names(connection_)) {
-    throw std::runtime_error(finding->problem);
-  }
-  proven_until_ = sent + kLease;
+  election_.ask(connection_);
+  proven_until_ = sent + election_.silence_limit - kSafetyMargin;
 }
 
 void Leadership::keep(const std::stop_token& stop) {
@@ -62,4 +64,4 @@ void Leadership::keep(const std::stop_token& stop) {
   }
 }
 
-}  // namespace tupletrail::forward
+}  // namespace tupletrail::postgres

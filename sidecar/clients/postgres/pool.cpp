@@ -2,35 +2,33 @@
 
 #include <poll.h>
 
-#include "clients/http/refusal.hpp"
-
-namespace tupletrail::serve {
+namespace tupletrail::postgres {
 namespace {
 
 // A server says nothing to an idle connection but goodbye.
-bool was_closed(const postgres::Connection& connection) {
+bool was_closed(const Connection& connection) {
   pollfd descriptor{connection.socket(), POLLIN, 0};
   return poll(&descriptor, 1, 0) != 0;
 }
 
 }  // namespace
 
-void Pool::run(const std::function<void(postgres::Connection&)>& work) {
-  std::optional<postgres::Connection> connection = take_turn();
+void Pool::run(const std::function<void(Connection&)>& work) {
+  std::optional<Connection> connection = take_turn();
   try {
     if (!connection || was_closed(*connection)) {
       connection.reset();
       connection = open_();
     }
     work(*connection);
-  } catch (const postgres::Error& error) {
+  } catch (const Error& error) {
     if (is_outage(error)) {
       connection.reset();
     }
     const bool has_failed = !connection;
     end_turn(std::move(connection));
     if (has_failed) {
-      throw postgres::Error(error.what());
+      throw Error(error.what());
     }
     throw;
   } catch (...) {
@@ -45,7 +43,7 @@ Pool::Load Pool::load() {
   return {in_use_, waiting_.size()};
 }
 
-std::optional<postgres::Connection> Pool::take_turn() {
+std::optional<Connection> Pool::take_turn() {
   std::unique_lock lock(mutex_);
   const auto place = waiting_.emplace(waiting_.end());
   const bool has_turn = place->wait_for(
@@ -55,19 +53,18 @@ std::optional<postgres::Connection> Pool::take_turn() {
     waiting_.front().notify_one();
   }
   if (!has_turn) {
-    throw api::Refusal(api::Status::kUnavailable,
-                       "no database connection became free in time; try again");
+    throw Busy();
   }
   ++in_use_;
   if (idle_.empty()) {
     return std::nullopt;
   }
-  postgres::Connection connection = std::move(idle_.back());
+  Connection connection = std::move(idle_.back());
   idle_.pop_back();
   return connection;
 }
 
-void Pool::end_turn(std::optional<postgres::Connection> connection) {
+void Pool::end_turn(std::optional<Connection> connection) {
   const std::scoped_lock lock(mutex_);
   --in_use_;
   if (connection) {
@@ -78,11 +75,11 @@ void Pool::end_turn(std::optional<postgres::Connection> connection) {
   }
 }
 
-bool is_outage(const postgres::Error& error) {
+bool is_outage(const Error& error) {
   const std::string& state = error.sqlstate();
   const bool is_read_only = state == "25006";  // a primary that has been demoted
   return state.empty() || state.starts_with("08") || state.starts_with("53") ||
          state.starts_with("57P") || is_read_only;
 }
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::postgres

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace tupletrail::api {
+namespace tupletrail::postgres {
 
 std::string Sql::value(std::string_view text, std::string_view type) {
   values_.emplace_back(text);
@@ -37,4 +37,4 @@ std::string time_as_number(std::string_view expression) {
   return fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", expression);
 }
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::postgres

@@ -8,7 +8,7 @@
 
 #include "clients/postgres/connection.hpp"
 
-namespace tupletrail::api {
+namespace tupletrail::postgres {
 
 class Sql {
  public:
@@ -16,7 +16,7 @@ class Sql {
   std::string value(std::string_view text, std::string_view type = "text");
   std::string array(std::span<const std::string> items, std::string_view type = "text");
 
-  postgres::Result run(postgres::Connection& connection, const std::string& text) const {
+  Result run(Connection& connection, const std::string& text) const {
     return connection.query(text, values_);
   }
 
@@ -33,4 +33,4 @@ std::string any_of(const Conditions& conditions);
 std::string time_as_text(std::string_view expression);
 std::string time_as_number(std::string_view expression);
 
-}  // namespace tupletrail::api
+}  // namespace tupletrail::postgres

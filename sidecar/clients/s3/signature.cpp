@@ -3,7 +3,7 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 
-namespace tupletrail::archive {
+namespace tupletrail::s3 {
 namespace {
 
 std::string amazon_domain(std::string_view region) {
@@ -19,7 +19,7 @@ bool fits_host_name(std::string_view bucket) {
   return bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
 }
 
-http::Url bucket_url(const S3Config& config) {
+http::Url bucket_url(const Config& config) {
   if (!config.endpoint.empty()) {
     return http::parse_url(config.endpoint + "/" + config.bucket).value();
   }
@@ -29,14 +29,14 @@ http::Url bucket_url(const S3Config& config) {
 }
 
 // 20261225T100000Z
-std::string compact_time(event::Timestamp time) {
-  std::string text(event::time_text(time).view().substr(0, 19));
+std::string compact_time(Timestamp time) {
+  std::string text(time_text(time).view().substr(0, 19));
   std::erase(text, '-');
   std::erase(text, ':');
   return text + "Z";
 }
 
-std::string canonical_query(const S3Call& call) {
+std::string canonical_query(const Call& call) {
   std::string query;
   for (const auto& [name, value] : call.query) {
     query += (query.empty() ? "" : "&") + name + "=" + http::percent_encode(value);
@@ -44,7 +44,7 @@ std::string canonical_query(const S3Call& call) {
   return query;
 }
 
-std::string authorization(const S3Config& config, const std::string& target,
+std::string authorization(const Config& config, const std::string& target,
                           const http::Headers& headers) {
   std::string canonical = target + "\n";
   std::string names;
@@ -70,12 +70,12 @@ std::string authorization(const S3Config& config, const std::string& target,
 
 }  // namespace
 
-http::Request signed_request(const S3Config& config, const S3Call& call, event::Timestamp now) {
+http::Request signed_request(const Config& config, const Call& call, Timestamp now) {
   return signed_request(config, bucket_url(config), call, now);
 }
 
-http::Request signed_request(const S3Config& config, const http::Url& bucket, const S3Call& call,
-                             event::Timestamp now) {
+http::Request signed_request(const Config& config, const http::Url& bucket, const Call& call,
+                             Timestamp now) {
   std::string path = bucket.path;
   if (!call.key.empty() || path.empty()) {
     path += "/" + http::percent_encode(call.key, "/");
@@ -99,4 +99,4 @@ http::Request signed_request(const S3Config& config, const http::Url& bucket, co
           .body = call.body};
 }
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail::s3

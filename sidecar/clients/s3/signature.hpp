@@ -5,23 +5,23 @@
 #include <string>
 #include <string_view>
 
-#include "collect/archive/config.hpp"
 #include "base/time.hpp"
 #include "clients/http/client.hpp"
+#include "clients/s3/config.hpp"
 
-namespace tupletrail::archive {
+namespace tupletrail::s3 {
 
-struct S3Call {
+struct Call {
   std::string method;
   std::string key;  // with the prefix; empty for the bucket itself
   std::map<std::string, std::string> query = {};
   std::string_view body = {};
 };
 
-http::Request signed_request(const S3Config& config, const S3Call& call, event::Timestamp now);
+http::Request signed_request(const Config& config, const Call& call, Timestamp now);
 
 // The same at a given address: a scheme, a host, and the bucket unless the host names it.
-http::Request signed_request(const S3Config& config, const http::Url& bucket, const S3Call& call,
-                             event::Timestamp now);
+http::Request signed_request(const Config& config, const http::Url& bucket, const Call& call,
+                             Timestamp now);
 
-}  // namespace tupletrail::archive
+}  // namespace tupletrail::s3

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "base/json_text.hpp"
+#include "base/retry.hpp"
 #include "clients/http/client.hpp"
 
-namespace tupletrail::notify {
+namespace tupletrail::webhook {
 namespace {
 
-constexpr int kAttempts = 3;
+constexpr Retry::Policy kRetries{.first_pause = std::chrono::seconds(1),
+                                 .longest_pause = std::chrono::seconds(1),
+                                 .most_attempts = 3};
 
 // Chat services read <!channel> and <url|label> as markup, and the text can quote audited data.
 std::string without_markup(std::string text) {
@@ -23,22 +25,22 @@ std::string without_markup(std::string text) {
 }  // namespace
 
 std::string body(const Message& message) {
-  std::string json = R"({"v":1,"kind":")";
-  event::append_escaped(json, message.kind);
-  json += R"(","text":")";
-  event::append_escaped(json, without_markup(message.text));
-  return json + fmt::format(R"(","items":[{}]}})", fmt::join(message.items, ","));
+  return json::Object{{"v", 1},
+                      {"kind", message.kind},
+                      {"text", without_markup(message.text)},
+                      {"items", message.items}}
+      .text();
 }
 
-void send(const NotifyConfig& config, const Message& message,
-          const std::function<bool()>& cancelled) {
+void send(const Config& config, const Message& message, const Cancelled& cancelled) {
   http::Client client(
       {.ca_file = config.ca_file, .timeout = config.timeout, .cancelled = cancelled});
   const std::string json = body(message);
   http::Request request{
       .method = "POST", .url = config.url, .headers = config.headers, .body = json};
   request.headers.emplace("content-type", "application/json");
-  for (int attempt = 1;; ++attempt) {
+  Retry retry(kRetries, cancelled);
+  while (true) {
     std::string problem;
     try {
       const http::Response response = client.send(request);
@@ -49,10 +51,10 @@ void send(const NotifyConfig& config, const Message& message,
     } catch (const http::Error& error) {
       problem = error.what();
     }
-    if (attempt == kAttempts || cancelled() || !signals::sleep_for(std::chrono::seconds(1))) {
+    if (!retry.pause()) {
       throw http::Error("could not call the notify webhook: " + problem);
     }
   }
 }
 
-}  // namespace tupletrail::notify
+}  // namespace tupletrail::webhook

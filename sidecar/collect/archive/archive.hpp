@@ -5,10 +5,10 @@
 #include <set>
 #include <string>
 
+#include "base/digest.hpp"
 #include "collect/archive/gzip.hpp"
 #include "collect/archive/manifest.hpp"
 #include "collect/archive/storage.hpp"
-#include "base/digest.hpp"
 
 namespace tupletrail::archive {
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/json_text.hpp"
-#include "clients/http/client.hpp"
-#include "clients/webhook/webhook.hpp"
 #include "base/log.hpp"
 #include "base/printable.hpp"
+#include "clients/http/client.hpp"
+#include "clients/webhook/webhook.hpp"
 
 namespace tupletrail::archive {
 namespace {
@@ -37,6 +36,19 @@ std::map<std::string, std::string> recorded_files(postgres::Connection& store) {
   return files;
 }
 
+std::vector<std::string> files_outside(postgres::Connection& store, const std::string& since,
+                                       const std::string& until) {
+  const auto rows = store.query(
+      "SELECT file FROM trail.archive_files WHERE kind <> 'events' OR last_at < $1 OR first_at >= "
+      "$2",
+      {since, until});
+  std::vector<std::string> files;
+  for (int row = 0; row < rows.rows(); ++row) {
+    files.push_back(rows.text(row, 0));
+  }
+  return files;
+}
+
 void adopt_files(postgres::Connection& store, Archive& archive) {
   const auto recorded = recorded_files(store);
   for (const std::string& file : archive.files(kEventsFolder)) {
@@ -58,29 +70,25 @@ std::int64_t file_number(const std::string& file) {
   return number;
 }
 
-std::string Problem::json() const {
-  std::string json = R"({"file":)";
-  event::append_quoted(json, file);
-  json += R"(,"problem":)";
-  event::append_quoted(json, text);
-  return printable(json + "}");
+json::Object Problem::as_json() const {
+  return {{"file", file}, {"problem", text}};
 }
 
-void announce(const std::optional<NotifyConfig>& notify, const std::vector<Problem>& problems,
+void announce(const std::optional<webhook::Config>& notify, const std::vector<Problem>& problems,
               const Cancelled& cancelled) {
   if (!notify || problems.empty()) {
     return;
   }
-  notify::Message message{
+  webhook::Message message{
       "archive",
       printable(fmt::format("tupletrail found {} problem(s) in the archive. {}: {}",
                             problems.size(), problems[0].file, problems[0].text)),
       {}};
   for (std::size_t at = 0; at < std::min(problems.size(), kMostAnnounced); ++at) {
-    message.items.push_back(problems[at].json());
+    message.items.push_back(problems[at].as_json());
   }
   try {
-    notify::send(*notify, message, cancelled);
+    webhook::send(*notify, message, cancelled);
   } catch (const http::Error& error) {
     log::error("{}", error.what());
   }

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "collect/archive/archive.hpp"
-#include "config/notify.hpp"
 #include "clients/postgres/connection.hpp"
+#include "clients/webhook/webhook.hpp"
+#include "collect/archive/archive.hpp"
 
 namespace tupletrail::archive {
 
@@ -19,6 +19,10 @@ void record_file(postgres::Connection& store, const Manifest& manifest, bool ado
 // The SHA-256 of each file's manifest, by the file's key.
 std::map<std::string, std::string> recorded_files(postgres::Connection& store);
 
+// The files that hold no event from `since` up to `until`.
+std::vector<std::string> files_outside(postgres::Connection& store, const std::string& since,
+                                       const std::string& until);
+
 // Records the event files that another store wrote, or a collector just before it died.
 void adopt_files(postgres::Connection& store, Archive& archive);
 
@@ -29,11 +33,11 @@ struct Problem {
   std::string file;
   std::string text;
 
-  [[nodiscard]] std::string json() const;
+  [[nodiscard]] json::Object as_json() const;
 };
 
 // Calls the webhook, if there is one, and only logs it if that fails.
-void announce(const std::optional<NotifyConfig>& notify, const std::vector<Problem>& problems,
+void announce(const std::optional<webhook::Config>& notify, const std::vector<Problem>& problems,
               const Cancelled& cancelled);
 
 }  // namespace tupletrail::archive

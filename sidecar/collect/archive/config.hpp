@@ -6,18 +6,10 @@
 #include <optional>
 #include <string>
 
-namespace tupletrail {
+#include "clients/s3/config.hpp"
+#include "config/keys.hpp"
 
-struct S3Config {
-  std::string endpoint;  // empty for Amazon's
-  std::string region = "us-east-1";
-  std::string bucket;
-  std::string prefix;  // empty, or ends with a slash
-  std::string access_key_id;
-  std::string secret_access_key;
-  std::string session_token;
-  std::string ca_file;
-};
+namespace tupletrail {
 
 struct LogFolderConfig {
   std::string folder;
@@ -28,11 +20,14 @@ struct LogFolderConfig {
 
 struct ArchiveConfig {
   std::string folder;  // empty if `s3` is set
-  std::optional<S3Config> s3;
+  std::optional<s3::Config> s3;
   std::chrono::milliseconds after = std::chrono::hours(1);
   std::chrono::milliseconds every = std::chrono::minutes(10);
   std::int64_t file_size = std::int64_t{128} << 20;
   std::map<std::string, LogFolderConfig> logs;  // by name
 };
+
+// A blank section counts as none.
+ConfigKeys archive_keys(std::optional<ArchiveConfig>& archive);
 
 }  // namespace tupletrail

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/quantity.hpp"
 #include "base/json_text.hpp"
 #include "base/log.hpp"
+#include "base/quantity.hpp"
+#include "clients/postgres/transaction.hpp"
+#include "store/feed.hpp"
 
 namespace tupletrail::archive {
 namespace {
@@ -24,9 +26,8 @@ COPY (
     ',"kafka_partition":', kafka_partition, ',"kafka_offset":', kafka_offset,
     ',"kafka_time":"' || to_char(kafka_time, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') || '"',
     ',"event":', event, '}}')
-  FROM trail.events AS e
-  WHERE at >= '{}' AND at < '{}' AND revision > {} AND revision <= {}
-    AND orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a WHERE a.id = e.id)
+  FROM trail.period_feed('{}', '{}', {}, {}) AS e
+  WHERE orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a WHERE a.id = e.id)
   ORDER BY revision LIMIT {}
 ) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
 
@@ -34,7 +35,7 @@ COPY (
 constexpr const char* kOverlapping = R"sql(
 SELECT file, manifest_sha256, bool_or(adopted) OVER ()
 FROM trail.archive_files AS f,
-     (SELECT min(at), max(at) FROM trail.events WHERE at >= $1 AND at < $2 AND revision > $3) AS e
+     (SELECT min(at), max(at) FROM trail.period_feed($1, $2, $3, $4)) AS e
 WHERE kind = 'events' AND f.first_at <= e.max AND f.last_at >= e.min
 ORDER BY number, file)sql";
 
@@ -49,23 +50,24 @@ std::int64_t number_in(std::string_view text) {
 class Exporter {
  public:
   Exporter(postgres::Connection& store, Archive& archive, const Period& period,
-           std::int64_t horizon)
+           std::int64_t committed)
       : store_(store),
         archive_(archive),
         period_(period),
-        horizon_(horizon),
-        done_(period.is_expired ? 0 : period.archived) {
+        committed_(committed),
+        done_(period.needs_read_back ? 0 : period.archived) {
     store_.query(
-        "SET jit = off; SET client_min_messages = warning; DROP TABLE IF EXISTS pg_temp.archived; "
+        "SET client_min_messages = warning; DROP TABLE IF EXISTS pg_temp.archived; "
         "CREATE TEMPORARY TABLE archived (id uuid PRIMARY KEY, orphaned boolean NOT NULL)");
   }
 
   // The store refuses a repeat only of an event that it still has.
   std::vector<Problem> learn_archived_ids() {
-    const auto files =
-        store_.query(kOverlapping, {period_.from, period_.to, std::to_string(done_)});
+    const auto files = store_.query(kOverlapping, {period_.from, period_.to, std::to_string(done_),
+                                                   std::to_string(committed_)});
     std::vector<Problem> problems;
-    if (files.rows() == 0 || !(period_.is_expired || period_.was_dropped || files.boolean(0, 2))) {
+    if (files.rows() == 0 ||
+        !(period_.needs_read_back || period_.was_dropped || files.boolean(0, 2))) {
       return problems;
     }
     for (int row = 0; row < files.rows(); ++row) {
@@ -79,14 +81,14 @@ class Exporter {
   }
 
   void write_files(std::int64_t file_size) {
-    while (done_ < horizon_) {
+    while (done_ < committed_) {
       Draft draft;
       Manifest about;
-      while (done_ < horizon_ && draft.size() < file_size) {
+      while (done_ < committed_ && draft.size() < file_size) {
         copy_page(draft, about);
       }
       if (draft.is_empty()) {
-        save_progress();
+        save_cursor();
       } else {
         publish(draft, about);
       }
@@ -125,7 +127,7 @@ class Exporter {
   void copy_page(Draft& draft, Manifest& about) {
     archive_.stop_if_cancelled();
     store_.start_copy(
-        fmt::format(fmt::runtime(kPage), period_.from, period_.to, done_, horizon_, kPageRows));
+        fmt::format(fmt::runtime(kPage), period_.from, period_.to, done_, committed_, kPageRows));
     int rows = 0;
     for (; const auto row = store_.read_copy(); ++rows) {
       const std::size_t start = row->find('\x01') + 1;
@@ -137,34 +139,31 @@ class Exporter {
       done_ = number_in(row->substr(0, start - 1));
     }
     if (rows < kPageRows) {
-      done_ = horizon_;
+      done_ = committed_;
     }
   }
 
   void publish(Draft& draft, Manifest about) {
     const std::int64_t last =
-        store_.query("SELECT max(number) FROM trail.archive_files").integer(0, 0);
+        store_.query("SELECT coalesce(max(number), 0) FROM trail.archive_files").integer(0, 0);
     about.kind = "events";
     about.file = fmt::format("{}{}/{:08}", kEventsFolder, period_.from.substr(0, 10), last + 1);
     const Manifest written = archive_.add(draft, about, ".jsonl.gz");
-    store_.query("BEGIN");
+    postgres::Transaction transaction(store_);
     record_file(store_, written);
-    save_progress();
-    store_.query("COMMIT");
+    save_cursor();
+    transaction.commit();
     log::info("archived {} events as {}", written.lines, written.file);
   }
 
-  void save_progress() {
-    store_.query(
-        "INSERT INTO trail.archive_periods AS p VALUES ($1, $2) "
-        "ON CONFLICT (name) DO UPDATE SET revision = greatest(p.revision, excluded.revision)",
-        {period_.name, std::to_string(done_)});
+  void save_cursor() {
+    store::Cursor{"archive", period_.name}.move_to(store_, std::max(period_.archived, done_));
   }
 
   postgres::Connection& store_;
   Archive& archive_;
   const Period& period_;
-  std::int64_t horizon_;
+  std::int64_t committed_;
   std::int64_t done_;
 };
 
@@ -178,24 +177,30 @@ Line parse_line(std::string_view text) {
     throw Damage("it has a line that is not an archived event");
   }
   const auto field = [head = text.substr(0, end + 1)](std::string_view name) {
-    return event::member_value(head, name);
+    return json::member_value(head, name);
   };
-  return {.id = event::inside(field(R"("id")")),
-          .at = event::inside(field(R"("at")")),
+  return {.id = json::inside(field(R"("id")")),
+          .at = json::inside(field(R"("at")")),
           .orphaned = field(R"("orphaned")") == "true",
-          .place = {event::unquoted(field(R"("kafka_topic")")),
+          .place = {json::unquoted(field(R"("kafka_topic")")),
                     static_cast<std::int32_t>(number_in(field(R"("kafka_partition")"))),
                     number_in(field(R"("kafka_offset")")),
-                    event::parse_time(event::inside(field(R"("kafka_time")")))},
-          .event = event::inside(text.substr(end + kEvent.size() - 1))};
+                    parse_time(json::inside(field(R"("kafka_time")")))},
+          .event = json::inside(text.substr(end + kEvent.size() - 1))};
 }
 
 std::vector<Problem> archive_period(postgres::Connection& store, Archive& archive,
-                                    const Period& period, std::int64_t horizon,
+                                    const Period& period, std::int64_t committed,
                                     std::int64_t file_size) {
-  Exporter exporter(store, archive, period, horizon);
+  Exporter exporter(store, archive, period, committed);
   std::vector<Problem> problems = exporter.learn_archived_ids();
   exporter.write_files(file_size);
+  if (period.needs_read_back) {
+    store.query(
+        "INSERT INTO trail.archive_read_backs VALUES ($1, $2) "
+        "ON CONFLICT (name) DO UPDATE SET revision = $2, read_at = now()",
+        {period.name, std::to_string(committed)});
+  }
   return problems;
 }
 

@@ -28,14 +28,15 @@ struct Period {
   std::string to;
   std::int64_t archived = 0;  // up to this revision
   bool was_dropped = false;
+  bool needs_read_back = false;  // retention waits for nothing else
   bool is_expired = false;
 };
 
-// Once this returns, the archive holds each of the period's events up to `horizon`. For an expired
-// period that rests on no record: each was found in a file that has just been read. The damaged
+// Once this returns, the archive holds each of the period's events up to `committed`. After a
+// read-back that rests on no record: each was found in a file that has just been read. The damaged
 // files that were met are returned; what the store had of them has been written again.
 std::vector<Problem> archive_period(postgres::Connection& store, Archive& archive,
-                                    const Period& period, std::int64_t horizon,
+                                    const Period& period, std::int64_t committed,
                                     std::int64_t file_size);
 
 }  // namespace tupletrail::archive

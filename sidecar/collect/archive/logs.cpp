@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "collect/archive/catalog.hpp"
 #include "base/log.hpp"
-#include "store/writer.hpp"
+#include "base/time.hpp"
+#include "collect/archive/catalog.hpp"
 
 namespace tupletrail::archive {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::size_t kLongestName = 150;
 
 struct LogFile {
   fs::path path;
-  event::Timestamp changed;
+  Timestamp changed;
   std::string identity;  // stays when the file is renamed, and not when it is written to
 
   bool operator==(const LogFile&) const = default;
@@ -32,8 +32,8 @@ std::optional<LogFile> look_at(const fs::path& path) {
   if (lstat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) {
     return std::nullopt;
   }
-  const event::Timestamp changed(std::chrono::seconds(facts.st_mtim.tv_sec));
-  return LogFile{path, std::max(changed, event::Timestamp()),
+  const Timestamp changed(std::chrono::seconds(facts.st_mtim.tv_sec));
+  return LogFile{path, std::max(changed, Timestamp()),
                  fmt::format("{}:{}:{}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
                              facts.st_mtim.tv_nsec)};
 }
@@ -86,7 +86,7 @@ std::optional<Manifest> copy(Archive& archive, const std::string& name, const Lo
   Manifest about;
   about.kind = "log";
   about.original = file.path;
-  about.first_at = about.last_at = event::time_text(file.changed).view();
+  about.first_at = about.last_at = time_text(file.changed).view();
   about.file = fmt::format("{}{}/{}/{}", kLogsFolder, name, about.last_at.substr(0, 10),
                            plain_name(file.path));
   return archive.add(draft, about, ".gz");
@@ -133,7 +133,7 @@ void archive_logs(postgres::Connection& store, Archive& archive, const std::stri
   std::exception_ptr failure;
   for (const LogFile& file : files) {
     try {
-      if (store::now() - file.changed >= config.quiet_for) {
+      if (current_time() - file.changed >= config.quiet_for) {
         take(store, archive, name, file, config.remove && has_successor(file, files));
       }
     } catch (const std::system_error&) {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "collect/archive/archive.hpp"
 #include "clients/postgres/connection.hpp"
+#include "collect/archive/archive.hpp"
 
 namespace tupletrail::archive {
 

@@ -12,11 +12,11 @@ using Json = nlohmann::json;
 constexpr int kVersion = 1;
 
 std::string time_of(const Json& json) {
-  const auto time = event::parse_time(json.get<std::string>());
+  const auto time = parse_time(json.get<std::string>());
   if (!time) {
     throw Damage("its manifest holds an invalid time");
   }
-  return std::string(event::time_text(*time).view());
+  return std::string(time_text(*time).view());
 }
 
 }  // namespace

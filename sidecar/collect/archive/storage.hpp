@@ -6,12 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/cancelled.hpp"
 #include "base/file.hpp"
 #include "collect/archive/config.hpp"
 
 namespace tupletrail::archive {
-
-using Cancelled = std::function<bool()>;
 
 class Storage {
  public:
@@ -26,6 +25,6 @@ class Storage {
 };
 
 std::unique_ptr<Storage> open_folder(const std::string& path);
-std::unique_ptr<Storage> open_bucket(const S3Config& config, Cancelled cancelled);
+std::unique_ptr<Storage> open_bucket(const s3::Config& config, Cancelled cancelled);
 
 }  // namespace tupletrail::archive

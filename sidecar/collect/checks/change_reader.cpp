@@ -3,26 +3,23 @@
 #include <map>
 #include <set>
 
-#include "collect/checks/json.hpp"
+#include "base/json.hpp"
 
 namespace tupletrail::checks {
 namespace {
-
-constexpr std::string_view kQueryCanceled = "57014";
 
 // A batch is at most 2,000 events, and at most 8 MB and one event.
 constexpr const char* kBatchEnd = R"(
     SELECT max(revision) FROM (
         SELECT revision, sum(bytes) OVER (ORDER BY revision) - bytes AS before
-        FROM (SELECT revision, octet_length(event) AS bytes FROM trail.events
-              WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT 2000) AS e) AS sized
+        FROM (SELECT revision, octet_length(event) AS bytes FROM trail.feed($1, $2, 2000)) AS e) AS sized
     WHERE before < 8388608)";
 
 // One row for each column that a change has, and one for a change that has none. OFFSET 0 keeps to
 // the index on revision, and parses each event once.
 constexpr const char* kCells = R"(
     SELECT e.revision, e.id, e.at, e.source, w.schema_name, w.table_name, e.op = 'update', c.*
-    FROM (SELECT * FROM trail.events WHERE revision > $1 AND revision <= $2 OFFSET 0) AS e
+    FROM (SELECT * FROM trail.feed($1, $2, NULL) OFFSET 0) AS e
     JOIN jsonb_to_recordset($3) AS w (schema_name text, table_name text, columns text[])
         ON w.table_name = e.table_name AND w.schema_name = coalesce(e.schema_name, 'public')
     LEFT JOIN LATERAL (
@@ -40,7 +37,8 @@ Cell cell_at(const postgres::Result& rows, int row, int column) {
       {"absent", Kind::kAbsent}, {"masked", Kind::kMasked},   {"opaque", Kind::kOpaque},
       {"null", Kind::kNull},     {"boolean", Kind::kBoolean}, {"number", Kind::kNumber},
       {"string", Kind::kString}, {"json", Kind::kJson}};
-  return {kinds.at(rows.text(row, column)), rows.text(row, column + 1), rows.text(row, column + 2)};
+  return {kinds.at(rows.text(row, column)), rows.nullable_text(row, column + 1).value_or(""),
+          rows.nullable_text(row, column + 2).value_or("")};
 }
 
 std::string wanted_columns(const std::vector<const Check*>& checks) {
@@ -49,22 +47,22 @@ std::string wanted_columns(const std::vector<const Check*>& checks) {
     const std::vector<std::string> columns = columns_read(*check);
     tables[*check->table].insert(columns.begin(), columns.end());
   }
-  std::vector<std::string> wanted;
+  std::vector<json::Object> wanted;
   for (const auto& [table, columns] : tables) {
-    wanted.push_back(fmt::format(R"({{"schema_name":{},"table_name":{},"columns":{}}})",
-                                 json_string(table.schema), json_string(table.name),
-                                 json_strings({columns.begin(), columns.end()})));
+    wanted.push_back({{"schema_name", table.schema},
+                      {"table_name", table.name},
+                      {"columns", std::vector<std::string>(columns.begin(), columns.end())}});
   }
-  return json_array(wanted);
+  return json::Value(wanted).text();
 }
 
 }  // namespace
 
 ChangeBatch read_changes(postgres::Connection& connection, const std::vector<const Check*>& checks,
-                         std::int64_t after, std::int64_t horizon) {
+                         std::int64_t after, std::int64_t committed) {
   const postgres::Result end =
-      connection.query(kBatchEnd, {std::to_string(after), std::to_string(horizon)});
-  ChangeBatch batch{end.is_null(0, 0) ? horizon : end.integer(0, 0), {}};
+      connection.query(kBatchEnd, {std::to_string(after), std::to_string(committed)});
+  ChangeBatch batch{end.nullable_integer(0, 0).value_or(committed), {}};
   const postgres::Result rows = connection.query(
       kCells, {std::to_string(after), std::to_string(batch.up_to), wanted_columns(checks)});
   for (int row = 0; row < rows.rows(); ++row) {
@@ -89,7 +87,7 @@ Cell read_earlier_cell(postgres::Connection& connection, const StoredChange& upd
         connection.literal(update.at), connection.literal(update.id), connection.literal(column)));
     return rows.rows() > 0 ? cell_at(rows, 0, 0) : Cell();
   } catch (const postgres::Error& error) {
-    if (error.sqlstate() != kQueryCanceled) {
+    if (error.sqlstate() != postgres::kQueryCanceled) {
       throw;
     }
     return {};

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "collect/checks/verdict.hpp"
 #include "clients/postgres/connection.hpp"
+#include "collect/checks/verdict.hpp"
 
 namespace tupletrail::checks {
 
@@ -26,7 +26,7 @@ struct ChangeBatch {
 
 // The next changes after a revision, with only the tables and columns that `checks` read.
 ChangeBatch read_changes(postgres::Connection& connection, const std::vector<const Check*>& checks,
-                         std::int64_t after, std::int64_t horizon);
+                         std::int64_t after, std::int64_t committed);
 
 // The value that an update left as it was. Absent if the history does not tell it in good time.
 Cell read_earlier_cell(postgres::Connection& connection, const StoredChange& update,

@@ -8,8 +8,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "collect/checks/date_format.hpp"
 #include "base/text.hpp"
+#include "collect/checks/date_format.hpp"
 
 namespace tupletrail::checks {
 namespace {

@@ -140,7 +140,7 @@ const Value& defining_entry(const Value& item, const Fields& fields) {
 }
 
 // It goes into URLs and metric labels.
-std::string read_name(const Value& value) {
+std::string read_check_name(const Value& value) {
   constexpr std::string_view kWhat =
       "a name of up to 63 ASCII letters, digits, dots, dashes and underscores";
   std::string name = value.text(kWhat);
@@ -181,7 +181,7 @@ Check read_check(const Value& item) {
   std::ranges::copy(kind_keys(), std::back_inserter(keys));
   const Fields fields(item, keys);
   Check check;
-  check.name = read_name(fields.required("name"));
+  check.name = read_check_name(fields.required("name"));
   const Value& definition = defining_entry(item, fields);
   check.kind = definition.key();
   check.rule = kinds().at(check.kind)(definition, fields);
@@ -195,19 +195,14 @@ Check read_check(const Value& item) {
   return check;
 }
 
-}  // namespace
-}  // namespace tupletrail::checks
-
-namespace tupletrail {
-
-checks::Checks read_checks(const Value& section) {
-  checks::Checks all;
+Checks read_checks(const Value& section) {
+  Checks all;
   std::map<std::string, int> first_lines;
   for (const Value& item : section.is_blank() ? std::vector<Value>() : section.items()) {
-    if (all.size() == checks::kMostChecks) {
-      item.fail(fmt::format("more than the limit of {} checks", checks::kMostChecks));
+    if (all.size() == kMostChecks) {
+      item.fail(fmt::format("more than the limit of {} checks", kMostChecks));
     }
-    const std::string& name = all.emplace_back(checks::read_check(item)).name;
+    const std::string& name = all.emplace_back(read_check(item)).name;
     if (const auto [first, is_new] = first_lines.emplace(name, item.line()); !is_new) {
       item.fail(fmt::format(R"(the check on line {} is named "{}" too)", first->second, name));
     }
@@ -215,4 +210,9 @@ checks::Checks read_checks(const Value& section) {
   return all;
 }
 
-}  // namespace tupletrail
+}  // namespace
+}  // namespace tupletrail::checks
+
+tupletrail::ConfigKeys tupletrail::checks_keys(checks::Checks& checks) {
+  return {{"checks", [&](const Value& v) { checks = checks::read_checks(v); }}};
+}

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "collect/checks/check.hpp"
-#include "config/value.hpp"
+#include "config/keys.hpp"
 
 namespace tupletrail {
 
-// Reads the section `checks`.
-checks::Checks read_checks(const Value& section);
+// The section `checks`.
+ConfigKeys checks_keys(checks::Checks& checks);
 
 }  // namespace tupletrail

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "config/keys.hpp"
 
 namespace tupletrail::checks {
 namespace {
@@ -70,13 +71,9 @@ Fields::Fields(const Value& section, const std::vector<std::string>& known) : se
   }
   entries_ = section.entries();
   for (const Value& value : entries_) {
-    if (std::ranges::count(known, value.key()) > 0) {
-      continue;
+    if (std::ranges::count(known, value.key()) == 0) {
+      refuse_unknown_key(section, value, known);
     }
-    if (const auto suggestion = nearest(value.key(), known)) {
-      value.fail(fmt::format(R"(unknown key; did you mean "{}"?)", *suggestion));
-    }
-    value.fail(fmt::format("unknown key; expected one of {}", fmt::join(known, ", ")));
   }
 }
 

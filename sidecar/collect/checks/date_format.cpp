@@ -13,11 +13,8 @@
 #include "base/text.hpp"
 
 namespace tupletrail::checks {
-namespace {
 
 enum Unit : std::uint8_t { kYear, kMonth, kDay, kHour, kMinute, kSecond, kFraction, kZone, kUnits };
-
-}  // namespace
 
 struct DateFormat::Field {
   std::string_view name;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "collect/checks/json.hpp"
+#include "base/json.hpp"
 
 namespace tupletrail::checks {
 namespace {
@@ -70,12 +70,12 @@ std::string object_of(const Names& names, const std::string& alias) {
 
 std::string suspect(const Mirror& mirror, const std::string& key, const Names& columns,
                     const std::string& gone = "false") {
-  const std::string place =
-      fmt::format(R"({{"source":{},"schema_name":{},"table_name":{},"columns":{}}})",
-                  json_string(mirror.source), json_string(mirror.table.schema),
-                  json_string(mirror.table.name), json_strings(columns));
-  return fmt::format("{}::jsonb || jsonb_build_object('key', {}, 'gone', {})", literal(place), key,
-                     gone);
+  const json::Object place{{"source", mirror.source},
+                           {"schema_name", mirror.table.schema},
+                           {"table_name", mirror.table.name},
+                           {"columns", columns}};
+  return fmt::format("{}::jsonb || jsonb_build_object('key', {}, 'gone', {})",
+                     literal(place.text()), key, gone);
 }
 
 // A row that has left the other table is found in the trail only by its key. Where `by` is not that

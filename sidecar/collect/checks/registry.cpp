@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "collect/checks/json.hpp"
+#include "base/json.hpp"
 
 namespace tupletrail::checks {
 namespace {
@@ -17,21 +17,21 @@ struct Figure {
   const char* sql;
 };
 
-constexpr Figure kViolations{MetricKind::kCounter, "check_violations_total",
-                             "Violations found, without those that the run before had",
-                             "c.violations"};
+constexpr Figure kViolationsFigure{MetricKind::kCounter, "check_violations_total",
+                                   "Violations found, without those that the run before had",
+                                   "c.violations"};
 
 constexpr auto kChangeFigures = std::to_array<Figure>({
-    kViolations,
+    kViolationsFigure,
     {MetricKind::kCounter, "check_judged_total", "Changes that passed or failed", "c.judged"},
     {MetricKind::kCounter, "check_undecided_total", "Changes that hid a value that the check needs",
      "c.undecided"},
     {MetricKind::kGauge, "check_lag_events", "At most how many stored events are still to be read",
-     "trail.last_revision() - c.revision"},
+     "trail.last_revision() - trail.cursor_of('checks', c.name)"},
 });
 
 constexpr auto kRunFigures = std::to_array<Figure>({
-    kViolations,
+    kViolationsFigure,
     {MetricKind::kGauge, "check_run_violations", "Violations in the last run", "r.violations"},
     {MetricKind::kGauge, "check_run_errors", "Runs in a row that could not decide", "c.errors"},
     {MetricKind::kGauge, "check_run_timestamp_seconds", "When the last run ended",
@@ -55,31 +55,29 @@ std::string definition(const Check& check) {
   return text;
 }
 
-std::string as_json(const Check& check) {
-  return fmt::format(
-      R"({{"name":{},"kind":{},"scheduled":{},"description":{},"source":{},"tables":{},)"
-      R"("every":{},"keep":{},"definition":{}}})",
-      json_string(check.name), json_string(check.kind), check.scheduled(),
-      json_string(check.description), check.source.empty() ? "null" : json_string(check.source),
-      json_strings(tables_read(check)),
-      check.scheduled() ? fmt::format(R"("{} ms")", check.every.count()) : "null", check.keep,
-      json_string(definition(check)));
+json::Object registration(const Check& check) {
+  return {{"name", check.name},
+          {"kind", check.kind},
+          {"scheduled", check.scheduled()},
+          {"description", check.description},
+          {"source", json::null_if_empty(check.source)},
+          {"tables", tables_read(check)},
+          {"every",
+           json::null_if_empty(check.scheduled() ? fmt::format("{} ms", check.every.count()) : "")},
+          {"keep", check.keep},
+          {"definition", definition(check)}};
 }
 
 }  // namespace
 
 void Registry::enter(postgres::Connection& connection) const {
-  if (connection.query("SELECT current_setting('tupletrail.checks_entered', true)").boolean(0, 0)) {
-    return;
-  }
-  std::vector<std::string> all;
+  json::Array all;
   for (const Check& check : checks_) {
-    all.push_back(as_json(check));
+    all.emplace_back(registration(check));
   }
   const std::chrono::duration<double> age = std::chrono::steady_clock::now() - started_;
   connection.query("SELECT trail.register_checks($1, make_interval(secs => $2))",
-                   {json_array(all), fmt::format("{}", age.count())});
-  connection.query("SET jit = off; SET tupletrail.checks_entered = t");
+                   {json::Value(all).text(), fmt::format("{}", age.count())});
 }
 
 void Scoreboard::refresh(postgres::Connection& connection, bool scheduled) {
@@ -101,7 +99,7 @@ void Scoreboard::refresh(postgres::Connection& connection, bool scheduled) {
         metrics.push_back({figure.kind,
                            figure.name,
                            figure.help,
-                           std::stod(rows.text(row, column)),
+                           rows.real(row, column),
                            {{"check", rows.text(row, 0)}}});
       }
     }

@@ -16,8 +16,7 @@ class Registry {
 
   [[nodiscard]] const Checks& checks() const { return checks_; }
 
-  // Makes the store list these checks. It does so once for each connection, since another instance,
-  // with another configuration, may have been elected in between.
+  // Makes the store list these checks.
   void enter(postgres::Connection& connection) const;
 
  private:

@@ -1,12 +1,12 @@
 #include "collect/checks/run.hpp"
 
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 
-#include "collect/checks/json.hpp"
+#include "base/json.hpp"
+#include "base/sleep.hpp"
+#include "clients/postgres/transaction.hpp"
 #include "collect/checks/queries.hpp"
-#include "clients/postgres/connection.hpp"
+#include "store/session.hpp"
 
 namespace tupletrail::checks {
 namespace {
@@ -14,18 +14,11 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr std::string_view kQueryCanceled = "57014";
 constexpr std::string_view kUndefinedTable = "42P01";
 constexpr int kMostStored = 100;
 constexpr int kMostConfirmed = 10000;
 constexpr std::size_t kLongestMessage = 1000;
 constexpr auto kGrace = 10s;  // for the server to report its own timeout
-
-// Keys must come out as events write them. The server ends a query whose client has gone.
-constexpr const char* kSettings = R"(
-    SET default_transaction_read_only = on; SET statement_timeout = {};
-    SET client_connection_check_interval = '1s'; SET jit = off; SET TimeZone = UTC;
-    SET DateStyle = ISO; SET IntervalStyle = iso_8601; SET bytea_output = hex; SET lc_monetary = 'C')";
 
 // A suspicion is a violation only if the first look had it too, unless $1 is empty.
 constexpr const char* kViolations = R"(
@@ -41,12 +34,16 @@ class Run {
       : check_(check),
         stop_(stop),
         has_mirror_(store.has_mirror),
-        connection_({.conninfo = store.conninfo,
-                     .application_name = "tupletrail check " + check.name,
-                     .cancelled = [stop] { return stop.stop_requested(); },
-                     .timeout = check.timeout + kGrace}) {
-    connection_.query(fmt::format(fmt::runtime(kSettings), check.timeout.count()));
-  }
+        // Users' queries keep their search path. The server ends one whose client has gone.
+        connection_(store::open_session(
+            {.conninfo = store.conninfo,
+             .application_name = "tupletrail check " + check.name,
+             .cancelled = cancelled_by(stop),
+             .timeout = check.timeout + kGrace,
+             .settings = {{"search_path", std::nullopt},
+                          {"default_transaction_read_only", "on"},
+                          {"statement_timeout", std::to_string(check.timeout.count())},
+                          {"client_connection_check_interval", "1s"}}})) {}
 
   // The mirror of a new table appears a moment after its events have been taken.
   Outcome outcome() {
@@ -57,7 +54,6 @@ class Run {
         throw;
       }
     }
-    connection_.query("ROLLBACK");
     pause(1s);
     return attempt();
   }
@@ -84,17 +80,12 @@ class Run {
 
   // Whatever it does is rolled back. With a parameter, the server takes only one statement.
   postgres::Result read(const std::string& sql, const std::vector<std::string>& parameters = {}) {
-    connection_.query("BEGIN READ ONLY");
-    postgres::Result result = connection_.query(sql, parameters);
-    connection_.query("ROLLBACK");
-    return result;
+    const postgres::Transaction transaction(connection_, "READ ONLY");
+    return connection_.query(sql, parameters);
   }
 
   void pause(std::chrono::milliseconds duration) const {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop_, duration, [] { return false; });
-    if (stop_.stop_requested()) {
+    if (!sleep_for(stop_, duration)) {
       throw postgres::Error("interrupted");
     }
   }
@@ -105,10 +96,10 @@ class Run {
       return;
     }
     const auto deadline = Clock::now() + std::max<std::chrono::milliseconds>(check_.timeout, 1min);
-    const std::string horizon = connection_.query("SELECT trail.horizon()").text(0, 0);
-    const std::string tables = json_strings(tables_read(check_));
-    while (
-        !connection_.query("SELECT trail.has_mirrored($1, $2)", {horizon, tables}).boolean(0, 0)) {
+    const std::string committed = connection_.query("SELECT trail.committed_revision()").text(0, 0);
+    const std::string tables = json::Value(tables_read(check_)).text();
+    while (!connection_.query("SELECT trail.has_mirrored($1, $2)", {committed, tables})
+                .boolean(0, 0)) {
       if (Clock::now() > deadline) {
         throw std::runtime_error("the mirror is behind the store");
       }
@@ -121,7 +112,7 @@ class Run {
         "SELECT m.source, m.copy_table, k.name FROM trail.checked_mirror(nullif($1, ''), $2, $3, "
         "$4) AS m "
         "LEFT JOIN unnest(m.key) AS k (name) ON true",
-        {check_.source, table.schema, table.name, json_strings(columns)});
+        {check_.source, table.schema, table.name, json::Value(columns).text()});
     Mirror mirror{rows.text(0, 0), table, rows.text(0, 1), {}};
     for (int row = 0; row < rows.rows() && !rows.is_null(row, 2); ++row) {
       mirror.key.push_back(rows.text(row, 2));
@@ -136,22 +127,22 @@ class Run {
     if (first.total == 0 || check_.confirm_after == 0ms) {
       return first;
     }
-    settle();
+    wait_to_confirm();
     return look();
   }
 
-  void settle() {
+  void wait_to_confirm() {
     pause(check_.confirm_after);
     await_mirror();
   }
 
   // What all of this run's violations have in common.
-  [[nodiscard]] std::string common_members() const {
-    std::string members = R"("message":)" + json_string(check_.description);
+  [[nodiscard]] json::Object common_members() const {
+    json::Object members{{"message", check_.description}};
     if (own_) {
-      members +=
-          fmt::format(R"(,"source":{},"schema_name":{},"table_name":{})", json_string(own_->source),
-                      json_string(own_->table.schema), json_string(own_->table.name));
+      members.add("source", own_->source)
+          .add("schema_name", own_->table.schema)
+          .add("table_name", own_->table.name);
     }
     return members;
   }
@@ -160,9 +151,10 @@ class Run {
     if (passed) {
       return {"passed", "", observed};
     }
+    json::Object violation = common_members();
+    violation.add("identity", 0).add("detail", json::Object{{"observed", observed}});
     return {"failed", fmt::format("{}; found {}", describe(check_), observed), observed, 1,
-            fmt::format(R"([{{{},"identity":0,"detail":{{"observed":{}}}}}])", common_members(),
-                        json_string(observed))};
+            json::Value(std::vector<json::Object>(1, violation)).text()};
   }
 
   Outcome measure(const Aggregate& rule) {
@@ -191,11 +183,11 @@ class Run {
         return {"passed"};
       }
       suspected = identities_last && first.integer(0, 0) <= kMostConfirmed ? first.text(0, 1) : "";
-      settle();
+      wait_to_confirm();
     }
     const postgres::Result found =
         read(prelude + fmt::format(fmt::runtime(kViolations), query, kMostStored),
-             {suspected, "{" + common_members() + "}"});
+             {suspected, common_members().text()});
     const std::int64_t total = found.integer(0, 0);
     if (total == 0) {
       return {"passed"};
@@ -250,7 +242,7 @@ Outcome run_check(const Check& check, const Store& store, const std::stop_token&
   try {
     return Run(check, store, stop).outcome();
   } catch (const postgres::Error& error) {
-    failure.message = error.sqlstate() == kQueryCanceled
+    failure.message = error.sqlstate() == postgres::kQueryCanceled
                           ? fmt::format("cancelled, or slower than its timeout of {:g} s",
                                         std::chrono::duration<double>(check.timeout).count())
                           : cut_short(error.what());

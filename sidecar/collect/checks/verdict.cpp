@@ -30,7 +30,7 @@ std::string as_json(const Row& row) {
   for (const auto& [column, cell] : row) {
     if (!cell.shown.empty()) {
       members += members.empty() ? "" : ",";
-      event::append_quoted(members, column);
+      json::append_quoted(members, column);
       members += ":" + cell.shown;
     }
   }

@@ -2,53 +2,60 @@
 
 #include <mutex>
 
-#include "base/json_string.hpp"
-#include "collect/mirror/ripeness.hpp"
+#include "base/json.hpp"
 #include "base/log.hpp"
+#include "clients/postgres/transaction.hpp"
+#include "collect/mirror/holdback.hpp"
 
 namespace tupletrail::mirror {
 namespace {
 
-using Clock = store::Progress::Clock;
+using Clock = store::CaughtUp::Clock;
 using std::chrono::milliseconds;
 
 constexpr auto kRest = milliseconds(250);
 constexpr auto kCountEvery = std::chrono::seconds(2);
 constexpr const char* kEventsAtOnce = "20000";
 
-std::string json(std::string_view text) {
-  return text.empty() ? "null" : event::json_string(text);
-}
-
 std::string settings_json(const MirrorConfig& mirror) {
-  std::string tables;
+  using json::null_if_empty;
+  std::vector<json::Object> tables;
   for (const MirrorChoice& choice : mirror.tables) {
-    tables += fmt::format(R"({}{{"source":{},"topic":{},"table":{},"target":{},"audit_table":{}}})",
-                          tables.empty() ? "" : ",", json(choice.source), json(choice.topic),
-                          json(choice.table), json(choice.target), json(choice.audit_table));
+    tables.push_back({{"source", choice.source},
+                      {"topic", choice.topic},
+                      {"table", choice.table},
+                      {"target", null_if_empty(choice.target)},
+                      {"audit_table", null_if_empty(choice.audit_table)}});
   }
-  return fmt::format(R"({{"target":{},"audit_suffix":{},"column_prefix":{},"tables":[{}]}})",
-                     json(mirror.target), json(mirror.audit_suffix), json(mirror.column_prefix),
-                     tables);
+  return json::Object{{"target", mirror.target},
+                      {"audit_suffix", mirror.audit_suffix},
+                      {"column_prefix", mirror.column_prefix},
+                      {"tables", tables}}
+      .text();
 }
 
-class Mirror : public store::Duty {
+class Mirror : public store::Job {
  public:
-  Mirror(const Config& config, const store::Progress& progress)
-      : settings_(settings_json(config.mirror)),
-        group_(config.collector.group),
-        progress_(progress) {}
+  Mirror(const MirrorConfig& config, std::string group, const store::CaughtUp& caught_up)
+      : settings_(settings_json(config)), group_(std::move(group)), caught_up_(caught_up) {}
 
   [[nodiscard]] std::string name() const override { return "mirror"; }
+  [[nodiscard]] std::optional<std::string> follower() const override { return "mirror"; }
+
+  void start(postgres::Connection& connection) override {
+    holdback_ = {};
+    connection.query(
+        "SELECT set_config('tupletrail.consumer_group', $1, false), trail.mirror_plan($2)",
+        {group_, settings_});
+  }
 
   milliseconds run(postgres::Connection& connection, const std::stop_token& stop) override {
-    begin_session(connection);
     const bool has_more_to_queue = queue_events(connection);
-    const std::string ripe = std::to_string(ripeness_.ripe());
-    const postgres::Result due = connection.query("SELECT trail.mirrors_due($1)", {ripe});
+    const std::string ready = std::to_string(holdback_.ready());
+    const postgres::Result due = connection.query("SELECT trail.mirrors_due($1)", {ready});
     for (int row = 0; row < due.rows() && !stop.stop_requested(); ++row) {
       const postgres::Result problem =
-          connection.query("SELECT trail.mirror_step($1, $2)", {due.text(row, 0), ripe});
+          connection.query("SELECT trail.mirror_step($1, $2)", {due.text(row, 0), ready});
       if (!problem.is_null(0, 0)) {
         log::warn("cannot mirror {}", problem.text(0, 0));
       }
@@ -65,35 +72,23 @@ class Mirror : public store::Duty {
   }
 
  private:
-  // A new connection may follow another instance's work, or reach a restored store.
-  void begin_session(postgres::Connection& connection) {
-    if (connection.query("SELECT current_setting('tupletrail.consumer_group', true)")
-            .text(0, 0)
-            .empty()) {
-      ripeness_ = {};
-      connection.query(
-          "SELECT set_config('tupletrail.consumer_group', $1, false), trail.mirror_plan($2)",
-          {group_, settings_});
-    }
-  }
-
   bool queue_events(postgres::Connection& connection) {
-    const Clock::time_point settled_at = progress_.settled_at;
+    const Clock::time_point caught_up_at = caught_up_.at;
     const postgres::Result store =
-        connection.query("SELECT trail.horizon(), trail.last_revision()");
-    const std::int64_t horizon = store.integer(0, 0);
-    ripeness_.observe({settled_at, horizon, store.integer(0, 1), Clock::now()});
+        connection.query("SELECT trail.committed_revision(), trail.last_revision()");
+    const std::int64_t committed = store.integer(0, 0);
+    holdback_.observe({caught_up_at, committed, store.integer(0, 1), Clock::now()});
     // Retention and checks must never see the cursor past a new table's events before these are
     // queued.
-    connection.query("BEGIN");
+    postgres::Transaction transaction(connection);
     const postgres::Result taken = connection.query("SELECT * FROM trail.mirror_take($1, $2)",
-                                                    {std::to_string(horizon), kEventsAtOnce});
+                                                    {std::to_string(committed), kEventsAtOnce});
     if (taken.boolean(0, 1)) {
       connection.query("SELECT trail.mirror_plan($1)", {settings_});
     }
-    connection.query("COMMIT");
-    ripeness_.note_queued(taken.integer(0, 0));
-    return taken.integer(0, 0) < horizon;
+    transaction.commit();
+    holdback_.note_queued(taken.integer(0, 0));
+    return taken.integer(0, 0) < committed;
   }
 
   void count(postgres::Connection& connection) {
@@ -103,22 +98,19 @@ class Mirror : public store::Duty {
         FROM trail.mirror_status)");
     // A long queue takes long to count.
     next_count_ = Clock::now() + kCountEvery + 20 * (Clock::now() - start);
-    const auto gauge = [&](const char* name, const char* help, int column) {
-      return Metric{Metric::Kind::kGauge, name, help,
-                    static_cast<double>(totals.integer(0, column))};
-    };
+    const auto total = [&](int column) { return totals.nullable_integer(0, column).value_or(0); };
     const std::scoped_lock lock(mutex_);
-    metrics_ = {gauge("mirror_tables", "Source tables that are mirrored.", 0),
-                gauge("mirror_queued_events", "Events that wait to be mirrored.", 1),
-                gauge("mirror_failed_events", "Events that a mirror has passed over.", 2),
-                gauge("mirror_stalled_tables", "Mirrors that a problem holds up.", 3),
-                gauge("mirror_incomplete_tables", "Mirrors that need a snapshot.", 4)};
+    metrics_ = {gauge("mirror_tables", "Source tables that are mirrored.", total(0)),
+                gauge("mirror_queued_events", "Events that wait to be mirrored.", total(1)),
+                gauge("mirror_failed_events", "Events that a mirror has passed over.", total(2)),
+                gauge("mirror_stalled_tables", "Mirrors that a problem holds up.", total(3)),
+                gauge("mirror_incomplete_tables", "Mirrors that need a snapshot.", total(4))};
   }
 
   std::string settings_;
   std::string group_;
-  const store::Progress& progress_;
-  Ripeness ripeness_;
+  const store::CaughtUp& caught_up_;
+  Holdback holdback_;
   Clock::time_point next_count_;
   mutable std::mutex mutex_;
   std::vector<Metric> metrics_;
@@ -126,8 +118,13 @@ class Mirror : public store::Duty {
 
 }  // namespace
 
-std::unique_ptr<store::Duty> make_duty(const Config& config, const store::Progress& progress) {
-  return std::make_unique<Mirror>(config, progress);
+std::unique_ptr<store::Job> make_job(const MirrorConfig& config, const std::string& group,
+                                     const store::CaughtUp& caught_up) {
+  return std::make_unique<Mirror>(config, group, caught_up);
+}
+
+void switch_off(postgres::Connection& store) {
+  store.query("SELECT trail.mirror_off()");
 }
 
 }  // namespace tupletrail::mirror

@@ -1,14 +1,18 @@
-// Keeps the mirror tables. The work is done in the store, by its migrations 050 to 054.
+// Keeps the mirror tables. The work is done in the store, by the functions in sql/.
 #pragma once
 
 #include <memory>
 
-#include "cli/config.hpp"
+#include "collect/mirror/config.hpp"
+#include "store/caught_up.hpp"
 #include "store/job.hpp"
-#include "store/progress.hpp"
 
 namespace tupletrail::mirror {
 
-std::unique_ptr<store::Duty> make_duty(const Config& config, const store::Progress& progress);
+std::unique_ptr<store::Job> make_job(const MirrorConfig& config, const std::string& group,
+                                     const store::CaughtUp& caught_up);
+
+// For a configuration without a mirror. Leaves the tables, and lets retention go on without them.
+void switch_off(postgres::Connection& store);
 
 }  // namespace tupletrail::mirror

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "collect/search/config.hpp"
 #include "clients/http/client.hpp"
+#include "collect/search/config.hpp"
 #include "collect/search/messages.hpp"
 
 namespace tupletrail::search {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include "config/keys.hpp"
 
 namespace tupletrail {
 
@@ -12,5 +15,8 @@ struct SearchConfig {
   std::string ca_file;
   int shards = 1;
 };
+
+// A blank section counts as none.
+ConfigKeys search_keys(std::optional<SearchConfig>& search);
 
 }  // namespace tupletrail

@@ -5,20 +5,18 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/exit.hpp"
 #include "base/log.hpp"
-#include "base/terminal.hpp"
+#include "clients/postgres/transaction.hpp"
 #include "collect/search/cluster.hpp"
-#include "store/session.hpp"
+#include "store/feed.hpp"
 
 namespace tupletrail::search {
 namespace {
 
-using std::to_string;
-
 constexpr std::size_t kMostDocuments = 2000;
 constexpr std::size_t kBulkBytes = std::size_t{5} << 20;
 constexpr std::chrono::milliseconds kIdlePause(500);
+const store::Cursor kCursor{"search"};
 
 // The server cuts each event down, so a huge one never reaches this process. No JSON text holds
 // the two control characters, so COPY escapes nothing.
@@ -44,8 +42,7 @@ COPY (
                  jsonb_path_query(e.body -> field, 'strict $.**{{0 to 32}}') AS leaf
             WHERE jsonb_typeof(leaf) IN ('string', 'number', 'boolean')
             LIMIT 10000) AS pieces (piece))))
-  FROM (SELECT *, event::jsonb AS body FROM trail.events
-        WHERE revision > {} AND revision <= {} ORDER BY revision LIMIT {}) AS e
+  FROM (SELECT *, event::jsonb AS body FROM trail.feed({}, {}, {})) AS e
   ORDER BY e.revision
 ) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
 
@@ -68,17 +65,11 @@ struct Index {
   std::int64_t cursor = 0;
 };
 
-void request_rebuild(postgres::Connection& connection) {
-  connection.query("UPDATE trail.search_indexes SET current = false WHERE current");
-}
-
 Index current_index(postgres::Connection& store, const std::string& alias) {
   const auto rows = store.query(
-      "SELECT name, uuid, (SELECT revision FROM trail.cursors WHERE name = 'search') "
-      "FROM trail.search_indexes WHERE current AND alias = $1",
-      {alias});
+      "SELECT name, uuid FROM trail.search_indexes WHERE current AND alias = $1", {alias});
   if (rows.rows() > 0) {
-    return {rows.text(0, 0), rows.text(0, 1), rows.integer(0, 2)};
+    return {rows.text(0, 0), rows.nullable_text(0, 1).value_or(""), kCursor.read(store)};
   }
   request_rebuild(store);
   const auto made = store.query(
@@ -90,11 +81,10 @@ Index current_index(postgres::Connection& store, const std::string& alias) {
 
 void start_over(postgres::Connection& store, Index& index, const std::string& uuid) {
   log::info("filling the search index {} from the store", index.name);
-  store.query(
-      "WITH known AS (UPDATE trail.search_indexes SET uuid = $2 WHERE name = $1) "
-      "INSERT INTO trail.cursors VALUES ('search', 0) "
-      "ON CONFLICT (name) DO UPDATE SET revision = 0",
-      {index.name, uuid});
+  postgres::Transaction transaction(store);
+  store.query("UPDATE trail.search_indexes SET uuid = $2 WHERE name = $1", {index.name, uuid});
+  kCursor.move_to(store, 0);
+  transaction.commit();
   index.cursor = 0;
 }
 
@@ -115,7 +105,7 @@ bool expire_some(postgres::Connection& store, Cluster& cluster) {
       "FROM (SELECT * FROM trail.search_expiries ORDER BY from_at LIMIT 1) AS e, "
       "trail.search_indexes");
   const auto time = [&](int column) {
-    return event::Timestamp(std::chrono::microseconds(rows.integer(0, column)));
+    return Timestamp(std::chrono::microseconds(rows.integer(0, column)));
   };
   bool is_done = rows.rows() > 0;
   for (int row = 0; row < rows.rows(); ++row) {
@@ -128,18 +118,19 @@ bool expire_some(postgres::Connection& store, Cluster& cluster) {
   return rows.rows() > 0;
 }
 
-class Indexer : public store::Duty {
+class Indexer : public store::Job {
  public:
   explicit Indexer(SearchConfig config)
       : config_(std::move(config)),
         cluster_(config_, {.cancelled = [this] { return stop_.stop_requested(); }}) {}
 
   [[nodiscard]] std::string name() const override { return "search"; }
+  [[nodiscard]] std::optional<std::string> follower() const override { return "search"; }
 
   std::chrono::milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
     stop_ = stop;
     Index index = current_index(store, config_.index);
-    measure_lag(store, index.cursor);
+    lag_ = kCursor.lag_seconds(store);
     const IndexFacts facts = cluster_.open_index(index.name);
     if (facts.uuid != index.uuid) {
       start_over(store, index, facts.uuid);
@@ -167,35 +158,25 @@ class Indexer : public store::Duty {
   }
 
  private:
-  void measure_lag(postgres::Connection& store, std::int64_t cursor) {
-    const auto oldest = store.query(
-        "SELECT ceil(extract(epoch FROM now() - stored_at))::bigint FROM trail.events "
-        "WHERE revision > $1 ORDER BY revision LIMIT 1",
-        {to_string(cursor)});
-    lag_ = oldest.rows() == 0 ? 0 : static_cast<double>(oldest.integer(0, 0));
-  }
-
-  // Returns whether the index has reached the horizon.
+  // Returns whether the index has every committed event.
   bool feed(postgres::Connection& store, const Index& index) {
-    const std::int64_t horizon = store.query("SELECT trail.horizon()").integer(0, 0);
-    if (horizon <= index.cursor) {
+    const std::int64_t committed = store::committed_revision(store);
+    if (committed <= index.cursor) {
       return true;
     }
-    const Batch batch = read_batch(store, index.cursor, horizon);
+    const Batch batch = read_batch(store, index.cursor, committed);
     if (!batch.documents.empty()) {
       write(store, index, batch.documents);
     }
-    save_cursor(store, batch.is_last ? horizon : batch.documents.back().revision);
+    kCursor.move_to(store, batch.is_last ? committed : batch.documents.back().revision);
     return batch.is_last;
   }
 
   // Reads to the end before anything is sent, so that a slow index holds no lock in the store.
-  Batch read_batch(postgres::Connection& store, std::int64_t after, std::int64_t horizon) {
+  Batch read_batch(postgres::Connection& store, std::int64_t after, std::int64_t committed) {
     Batch batch;
     std::size_t bytes = 0;
-    // With many partitions the estimate passes JIT's threshold, and compiling takes seconds.
-    store.query("SET jit = off");
-    store.start_copy(fmt::format(fmt::runtime(kDocuments), after, horizon, limit_));
+    store.start_copy(fmt::format(fmt::runtime(kDocuments), after, committed, limit_));
     while (const auto row = store.read_copy()) {
       if (bytes < kBulkBytes) {
         bytes += row->size();
@@ -222,15 +203,10 @@ class Indexer : public store::Duty {
                      outcomes[at].reason);
           break;
         case Outcome::Kind::kTryAgain:
-          save_cursor(store, documents[at].revision - 1);
+          kCursor.move_to(store, documents[at].revision - 1);
           throw http::Error("OpenSearch cannot take events now: " + outcomes[at].reason);
       }
     }
-  }
-
-  static void save_cursor(postgres::Connection& store, std::int64_t revision) {
-    store.query("UPDATE trail.cursors SET revision = $1 WHERE name = 'search'",
-                {to_string(revision)});
   }
 
   SearchConfig config_;
@@ -244,15 +220,12 @@ class Indexer : public store::Duty {
 
 }  // namespace
 
-std::unique_ptr<store::Duty> make_indexer(const SearchConfig& config) {
+std::unique_ptr<store::Job> make_indexer(const SearchConfig& config) {
   return std::make_unique<Indexer>(config);
 }
 
-int run_rebuild(const Config& config) {
-  auto store = store::open_session(config.store.postgres, "tupletrail search rebuild");
-  request_rebuild(store);
-  print("the elected collector will fill a new index, and then replace the old one with it\n");
-  return kExitDone;
+void request_rebuild(postgres::Connection& store) {
+  store.query("UPDATE trail.search_indexes SET current = false WHERE current");
 }
 
 }  // namespace tupletrail::search

@@ -3,14 +3,14 @@
 
 #include <memory>
 
-#include "cli/config.hpp"
+#include "collect/search/config.hpp"
 #include "store/job.hpp"
 
 namespace tupletrail::search {
 
-std::unique_ptr<store::Duty> make_indexer(const SearchConfig& config);
+std::unique_ptr<store::Job> make_indexer(const SearchConfig& config);
 
 // Has the elected collector fill a new index. Readers use the old one until that has caught up.
-int run_rebuild(const Config& config);
+void request_rebuild(postgres::Connection& store);
 
 }  // namespace tupletrail::search

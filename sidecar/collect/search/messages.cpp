@@ -61,13 +61,13 @@ Json wrap(const char* name, Json inner) {
 }
 
 // date_nanos holds the years 1970 to 2262.
-event::Timestamp held_in_range(event::Timestamp time) {
+Timestamp held_in_range(Timestamp time) {
   using namespace std::chrono;
-  return std::clamp<event::Timestamp>(time, {}, sys_days(year(2262) / January / 1));
+  return std::clamp<Timestamp>(time, {}, sys_days(year(2262) / January / 1));
 }
 
-Json time_bound(const char* comparison, event::Timestamp time) {
-  return wrap("range", wrap("at", wrap(comparison, event::time_text(held_in_range(time)).view())));
+Json time_bound(const char* comparison, Timestamp time) {
+  return wrap("range", wrap("at", wrap(comparison, time_text(held_in_range(time)).view())));
 }
 
 Json all_of(Json filters) {
@@ -269,7 +269,7 @@ std::vector<Hit> read_hits(std::string_view reply) {
     std::vector<Hit> hits;
     for (const Json& hit : json.at("hits").at("hits")) {
       const std::chrono::microseconds at(hit.at("sort").at(0).get<std::int64_t>() / 1000);
-      hits.push_back({event::Timestamp(at), hit.at("_id")});
+      hits.push_back({Timestamp(at), hit.at("_id")});
     }
     return hits;
   });

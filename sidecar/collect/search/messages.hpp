@@ -47,8 +47,8 @@ std::vector<Outcome> read_bulk_reply(std::string_view reply,
                                      const std::vector<Document>& documents);
 
 struct Expiry {
-  event::Timestamp from;
-  event::Timestamp to;
+  Timestamp from;
+  Timestamp to;
   std::int64_t up_to = 0;
 };
 std::string expiry_body(const Expiry& expiry);

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "collect/search/config.hpp"
 #include "base/time.hpp"
+#include "collect/search/config.hpp"
 
 namespace tupletrail::search {
 
 struct Hit {
-  event::Timestamp at;
+  Timestamp at;
   std::string id;
 };
 
@@ -31,9 +31,9 @@ struct Query {
   std::string actor = {};
   std::string login = {};
   std::optional<std::int64_t> txid = std::nullopt;
-  std::optional<event::Timestamp> from = std::nullopt;
-  std::optional<event::Timestamp> to = std::nullopt;  // exclusive
-  bool newest_first = true;                           // by time, then id
+  std::optional<Timestamp> from = std::nullopt;
+  std::optional<Timestamp> to = std::nullopt;  // exclusive
+  bool newest_first = true;                    // by time, then id
   std::optional<Hit> after = std::nullopt;
   int limit = 100;  // up to 10,000
   std::chrono::milliseconds timeout = std::chrono::seconds(10);

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <utility>
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 using Name = std::pair<std::string_view, Base>;
@@ -48,4 +48,4 @@ ColumnType parse_column_type(std::string_view text) {
   return type;
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

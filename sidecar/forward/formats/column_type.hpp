@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 enum class Base : std::uint8_t {
   kPlain,  // written as in the default format
@@ -43,4 +43,4 @@ struct TableTypes {
   std::map<std::string, ColumnType, std::less<>> columns;  // by name, as a JSON string
 };
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "base/json_text.hpp"
+#include "base/version.hpp"
+#include "event/id.hpp"
 #include "event/omission.hpp"
 #include "forward/formats/debezium_values.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 using event::Omission;
@@ -25,8 +27,8 @@ struct Envelope {
 
 // A masked value is of no type, and Debezium writes a jsonb column in its text form anyway.
 bool stays_as_it_is(const Row& row, std::string_view name, const ColumnType& type) {
-  return event::lists_name(row.notes, R"("masked")", name) ||
-         (type.base == Base::kJsonb && event::lists_name(row.notes, R"("as_text")", name));
+  return json::lists_name(row.notes, R"("masked")", name) ||
+         (type.base == Base::kJsonb && json::lists_name(row.notes, R"("as_text")", name));
 }
 
 void append_row(std::string& out, std::string_view object, const Change& change,
@@ -37,7 +39,7 @@ void append_row(std::string& out, std::string_view object, const Change& change,
   }
   out += '{';
   std::string_view separator;
-  for (event::Members columns(object); const auto column = columns.next();) {
+  for (json::Members columns(object); const auto column = columns.next();) {
     out.append(std::exchange(separator, ",")).append(column->name) += ':';
     const auto known = change.types.columns.find(column->name);
     const ColumnType type = known == change.types.columns.end() ? ColumnType() : known->second;
@@ -52,7 +54,7 @@ void append_row(std::string& out, std::string_view object, const Change& change,
   out += '}';
 }
 
-void append_times(std::string& out, event::Timestamp time) {
+void append_times(std::string& out, Timestamp time) {
   const std::int64_t microseconds = time.time_since_epoch().count();
   fmt::format_to(std::back_inserter(out), R"("ts_ms":{0},"ts_us":{1},"ts_ns":{1}000)",
                  microseconds / 1000, microseconds);
@@ -61,9 +63,9 @@ void append_times(std::string& out, event::Timestamp time) {
 // What the default format has and Debezium's has not.
 void append_audit(std::string& out, const Row& row, const Omission* omission) {
   fmt::format_to(std::back_inserter(out), R"({{"id":"{}","seq":{},"at":"{}")",
-                 event::id_text(row.at, row.seq).view(), row.seq, event::time_text(row.at).view());
+                 event::id_text(row.at, row.seq).view(), row.seq, time_text(row.at).view());
   const Row& kept = omission != nullptr ? omission->remaining() : row;
-  for (const std::string_view fields : {event::inside(kept.notes), event::inside(kept.origin)}) {
+  for (const std::string_view fields : {json::inside(kept.notes), json::inside(kept.origin)}) {
     out.append(fields.empty() ? "" : ",").append(fields);
   }
   out += omission != nullptr ? omission->lists() : "";
@@ -72,13 +74,15 @@ void append_audit(std::string& out, const Row& row, const Omission* omission) {
 
 void append_source(std::string& out, const Change& change, const Omission* omission) {
   const Row& row = change.row;
-  out += R"({"version":"tupletrail-)" TUPLETRAIL_VERSION R"(","connector":"postgresql","name":)";
-  event::append_quoted(out, change.source);
+  static const std::string start =
+      R"({"version":"tupletrail-)" + version() + R"(","connector":"postgresql","name":)";
+  out += start;
+  json::append_quoted(out, change.source);
   append_times(out += ',', change.committed_at.value_or(row.at));
   out += row.op == "snapshot" ? R"(,"snapshot":"true")" : R"(,"snapshot":"false")";
-  event::append_quoted(out += R"(,"db":)", change.types.database);
-  event::append_quoted(out += R"(,"schema":)", row.schema);
-  event::append_quoted(out += R"(,"table":)", row.table);
+  json::append_quoted(out += R"(,"db":)", change.types.database);
+  json::append_quoted(out += R"(,"schema":)", row.schema);
+  json::append_quoted(out += R"(,"table":)", row.table);
   fmt::format_to(std::back_inserter(out),
                  R"(,"txId":{0},"lsn":{1},"sequence":"[null,\"{1}\"]","xmin":null,"origin":null,)"
                  R"("origin_lsn":null,"audit":)",
@@ -171,4 +175,4 @@ bool encode_debezium(const Change& change, std::size_t max_record_bytes, const e
   return publish({'c', row.key, {}, row.new_values}, change, max_record_bytes, emit) && whole;
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

@@ -12,7 +12,7 @@
 #include <iterator>
 #include <memory>
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -151,4 +151,4 @@ Converted floating(std::string_view text) {
   return std::string(text) + (is_made_of(text, "0123456789-") ? ".0" : "");
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

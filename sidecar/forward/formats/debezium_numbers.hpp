@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 using Converted = std::optional<std::string>;
 
@@ -22,4 +22,4 @@ Converted point(std::string_view text);
 // Always with a fraction or an exponent, so that readers make a float of it.
 Converted floating(std::string_view text);
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

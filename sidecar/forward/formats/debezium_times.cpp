@@ -9,7 +9,7 @@
 
 #include "base/time.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 namespace chrono = std::chrono;
@@ -39,7 +39,7 @@ std::optional<chrono::seconds> read_offset(std::string_view text) {
   }
   const std::string padded = std::string(text.substr(1)).append(":00:00");
   std::string_view clock = padded;
-  const auto size = event::take_time_of_day(clock);
+  const auto size = take_time_of_day(clock);
   return size ? std::optional(chrono::floor<chrono::seconds>(text[0] == '-' ? -*size : *size))
               : std::nullopt;
 }
@@ -65,18 +65,18 @@ std::optional<long double> seconds_in_unit(char unit, bool after_t) {
 }  // namespace
 
 Converted date(std::string_view text) {
-  const auto time = event::parse_time(text);
+  const auto time = parse_time(text);
   return time ? std::to_string(chrono::floor<chrono::days>(*time).time_since_epoch().count())
               : infinite(text, "2146033979", "-2147472691");
 }
 
 Converted time_of_day(std::string_view text, std::optional<int> precision) {
-  const auto time = event::take_time_of_day(text);
+  const auto time = take_time_of_day(text);
   return time && text.empty() ? Converted(count(*time, precision)) : std::nullopt;
 }
 
 Converted timestamp(std::string_view text, std::optional<int> precision) {
-  if (const auto time = event::parse_time(text)) {
+  if (const auto time = parse_time(text)) {
     return count(time->time_since_epoch(), precision);
   }
   return in_milliseconds(precision) ? infinite(text, "9223372036825200000", "-9223372036832400000")
@@ -84,12 +84,12 @@ Converted timestamp(std::string_view text, std::optional<int> precision) {
 }
 
 Converted zoned_time(std::string_view text) {
-  const auto local = event::take_time_of_day(text);
+  const auto local = take_time_of_day(text);
   const auto offset = read_offset(text);
   if (!local || !offset) {
     return std::nullopt;
   }
-  const auto stamp = event::time_text(event::Timestamp(*local - *offset + chrono::days(2)));
+  const auto stamp = time_text(Timestamp(*local - *offset + chrono::days(2)));
   std::string_view clock = stamp.view().substr(11, 15);
   clock = clock.substr(0, clock.find_last_not_of('0') + 1);
   return fmt::format(R"("{}Z")", clock.substr(0, clock.size() - (clock.ends_with('.') ? 1 : 0)));
@@ -135,4 +135,4 @@ Converted interval(std::string_view text) {
       std::llround(std::clamp<long double>(seconds * 1e6L, INT64_MIN, INT64_MAX)));
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

@@ -3,7 +3,7 @@
 
 #include "forward/formats/debezium_numbers.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 // Days since 1970.
 Converted date(std::string_view text);
@@ -16,4 +16,4 @@ Converted zoned_timestamp(std::string_view text);
 // Microseconds, with months of 30.4375 days.
 Converted interval(std::string_view text);
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

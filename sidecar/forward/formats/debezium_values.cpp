@@ -2,13 +2,12 @@
 
 #include <utility>
 
-#include "base/quantity.hpp"
-#include "base/json_string.hpp"
 #include "base/json_text.hpp"
+#include "base/quantity.hpp"
 #include "forward/formats/debezium_numbers.hpp"
 #include "forward/formats/debezium_times.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 constexpr int kMaxDimensions = 6;  // PostgreSQL's limit
@@ -26,11 +25,11 @@ std::string jsonb_text(std::string_view json) {
     in_string = in_string != (letter == '"' && !escaped);
     escaped = letter == '\\' && !escaped;
   }
-  return event::json_string(spaced);
+  return json::quoted(spaced);
 }
 
 Converted convert(std::string_view json, const ColumnType& type) {
-  const std::string_view text = json.starts_with('"') ? event::inside(json) : json;
+  const std::string_view text = json.starts_with('"') ? json::inside(json) : json;
   switch (type.base) {
     case Base::kPlain:
       break;
@@ -71,7 +70,7 @@ void append_nested(std::string& out, std::string_view json, const ColumnType& ty
   if (dimensions > 0 && json.starts_with('[')) {
     out += '[';
     std::string_view separator;
-    for (event::Items items(json); const auto item = items.next();) {
+    for (json::Items items(json); const auto item = items.next();) {
       append_nested(out += std::exchange(separator, ","), *item, type, dimensions - 1);
     }
     out += ']';
@@ -92,9 +91,8 @@ void append_debezium_value(std::string& out, std::string_view json, const Column
 void append_unavailable_value(std::string& out, const ColumnType& type) {
   constexpr std::string_view kPlaceholder = R"("__debezium_unavailable_value")";
   out += type.is_array ? "[" : "";
-  out +=
-      type.base == Base::kBytea ? base64(event::inside(kPlaceholder)) : std::string(kPlaceholder);
+  out += type.base == Base::kBytea ? base64(json::inside(kPlaceholder)) : std::string(kPlaceholder);
   out += type.is_array ? "]" : "";
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

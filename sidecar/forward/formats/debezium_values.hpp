@@ -5,7 +5,7 @@
 
 #include "forward/formats/column_type.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 // Appends a value of an event as Debezium's PostgreSQL connector writes it with its default
 // settings. A value that does not look like its type is appended as it is.
@@ -14,4 +14,4 @@ void append_debezium_value(std::string& out, std::string_view json, const Column
 // What Debezium writes for a value that it does not have.
 void append_unavailable_value(std::string& out, const ColumnType& type);
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

@@ -3,7 +3,7 @@
 #include "event/topic.hpp"
 #include "forward/formats/debezium.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 namespace {
 
 using event::Format;
@@ -15,26 +15,25 @@ auto to(const Destination& destination, const Send& send) {
   };
 }
 
-event::Timestamp now() {
-  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+Timestamp now() {
+  return current_time();
 }
 
 }  // namespace
 
-std::optional<std::string> notices_topic(const Config& config) {
-  return config.kafka.format == Format::kDebezium
-             ? std::optional(event::notices_topic(config.source.name))
-             : std::nullopt;
+std::optional<std::string> notices_topic(Format format, const std::string& source_name) {
+  return format == Format::kDebezium ? std::optional(event::notices_topic(source_name))
+                                     : std::nullopt;
 }
 
-Formatter::Formatter(const Config& config, postgres::Options source)
-    : format_(config.kafka.format),
-      source_name_(config.source.name),
+Formatter::Formatter(Format format, const std::string& source_name, postgres::Options source)
+    : format_(format),
+      source_name_(source_name),
       json_(source_name_),
       protobuf_(source_name_),
       catalog_(std::move(source)) {}
 
-void Formatter::format(event::Row row, std::optional<event::Timestamp> committed_at,
+void Formatter::format(event::Row row, std::optional<Timestamp> committed_at,
                        const Destination& events, const Destination* notices, const Send& send) {
   row.origin = origins_.with_fingerprint(row.origin);
   if (format_ == Format::kJson) {
@@ -56,4 +55,4 @@ std::string Formatter::reformat(const std::string& json) const {
   return format_ == Format::kProtobuf ? event::json_as_protobuf(json) : json;
 }
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

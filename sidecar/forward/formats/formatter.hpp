@@ -7,14 +7,14 @@
 #include <string>
 #include <string_view>
 
-#include "cli/config.hpp"
-#include "event/encoder.hpp"
-#include "event/protobuf.hpp"
 #include "clients/kafka/producer.hpp"
-#include "forward/rules/origin.hpp"
+#include "event/encoder.hpp"
+#include "event/format.hpp"
+#include "event/protobuf.hpp"
 #include "forward/formats/type_catalog.hpp"
+#include "forward/rules/origin.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 struct Destination {
   std::string topic;
@@ -25,16 +25,16 @@ struct Destination {
 using Send = std::function<void(const kafka::Record&)>;
 
 // Where schema events, refill records and oversized events go, if the format has no place for them.
-std::optional<std::string> notices_topic(const Config& config);
+std::optional<std::string> notices_topic(event::Format format, const std::string& source_name);
 
 class Formatter {
  public:
   // `source` is connected to only if the format needs column types.
-  Formatter(const Config& config, postgres::Options source);
+  Formatter(event::Format format, const std::string& source_name, postgres::Options source);
 
   // `notices` is null unless there is a notices_topic().
-  void format(event::Row row, std::optional<event::Timestamp> committed_at,
-              const Destination& events, const Destination* notices, const Send& send);
+  void format(event::Row row, std::optional<Timestamp> committed_at, const Destination& events,
+              const Destination* notices, const Send& send);
 
   // The value of a record that is given as JSON.
   [[nodiscard]] std::string reformat(const std::string& json) const;
@@ -51,4 +51,4 @@ class Formatter {
   TypeCatalog catalog_;
 };
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

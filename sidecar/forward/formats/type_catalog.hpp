@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "event/row.hpp"
 #include "clients/postgres/connection.hpp"
+#include "event/row.hpp"
 #include "forward/formats/column_type.hpp"
 
-namespace tupletrail::shape {
+namespace tupletrail::formats {
 
 class TypeCatalog {
  public:
@@ -31,4 +31,4 @@ class TypeCatalog {
   std::map<std::int64_t, TableTypes> tables_;
 };
 
-}  // namespace tupletrail::shape
+}  // namespace tupletrail::formats

@@ -8,9 +8,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "config/load.hpp"
-#include "event/topic.hpp"
 #include "base/text.hpp"
+#include "config/kafka.hpp"
 #include "forward/rules/judge.hpp"
 #include "forward/rules/statement.hpp"
 
@@ -78,13 +77,6 @@ constexpr auto kConditions = std::to_array<Condition>({
     {"statement", &Match::fingerprint, example},
 });
 
-[[noreturn]] void refuse_key(const Value& value, const std::vector<std::string>& known) {
-  if (const auto suggestion = nearest(value.key(), known)) {
-    value.fail(fmt::format(R"(unknown key; did you mean "{}"?)", *suggestion));
-  }
-  value.fail(fmt::format("unknown key; expected one of {}", fmt::join(known, ", ")));
-}
-
 // Whatever could be a slip is refused, because a condition that is lost drops more events.
 Match read_match(const Value& section) {
   if (section.is_blank()) {
@@ -96,7 +88,7 @@ Match read_match(const Value& section) {
     if (condition == kConditions.end()) {
       std::vector<std::string> keys(kConditions.size());
       std::ranges::transform(kConditions, keys.begin(), &Condition::key);
-      refuse_key(value, keys);
+      refuse_unknown_key(section, value, keys);
     }
     if (value.items().empty()) {
       value.fail("expected at least one value");
@@ -151,14 +143,12 @@ rules::Rule read_rule(const Value& item) {
     } else if (std::ranges::count(kConditions, value.key(), &Condition::key) > 0) {
       value.fail(R"(unknown key here; it belongs under "match")");
     } else {
-      refuse_key(value, {"name", "match", "action", "topic"});
+      refuse_unknown_key(item, value, {"name", "match", "action", "topic"});
     }
   }
   check_rule(rule, item);
   return rule;
 }
-
-}  // namespace
 
 rules::Rules read_rules(const Value& section) {
   rules::Rules rules;
@@ -175,21 +165,10 @@ rules::Rules read_rules(const Value& section) {
   return rules;
 }
 
-event::Format read_format(const Value& value) {
-  using event::Format;
-  return value.one_of<Format>(
-      {{"json", Format::kJson}, {"protobuf", Format::kProtobuf}, {"debezium", Format::kDebezium}});
-}
+}  // namespace
 
-std::string read_topic(const Value& value) {
-  std::string topic = value.text(kTopicTemplateRule);
-  if (!is_topic_template(topic)) {
-    value.expected(kTopicTemplateRule);
-  }
-  if (const event::TopicTemplate topics(topic, "a"); !topics.matches(topics.expand("a", "a"))) {
-    value.fail("that name is kept for a forwarder's position");
-  }
-  return topic;
+ConfigKeys rules_keys(rules::Rules& rules) {
+  return {{"rules", [&](const Value& v) { rules = read_rules(v); }}};
 }
 
 }  // namespace tupletrail

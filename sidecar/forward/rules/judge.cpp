@@ -30,12 +30,12 @@ std::string_view value_of(const Origin& origin) {
 template <typename Visit>
 void for_each_changed_column(const event::Row& row, const Visit& visit) {
   std::string buffer;
-  event::Members before(row.old_values);
-  for (event::Members after(row.new_values); const auto column = after.next();) {
+  json::Members before(row.old_values);
+  for (json::Members after(row.new_values); const auto column = after.next();) {
     const auto former = before.next();
     if (!former || former->text != column->text ||
-        event::lists_name(row.notes, R"("masked")", column->name)) {
-      visit(event::unquoted(column->name, buffer));
+        json::lists_name(row.notes, R"("masked")", column->name)) {
+      visit(json::unquoted(column->name, buffer));
     }
   }
 }

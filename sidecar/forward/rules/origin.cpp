@@ -10,15 +10,15 @@ const Origin& OriginReader::read(std::string_view json) {
   }
   json_ = json;
   origin_ = {};
-  for (event::Members members(json_); const auto member = members.next();) {
+  for (json::Members members(json_); const auto member = members.next();) {
     if (member->name == R"("login")") {
-      origin_.login = event::unquoted(member->value());
+      origin_.login = json::unquoted(member->value());
     } else if (member->name == R"("role")") {
-      origin_.role = event::unquoted(member->value());
+      origin_.role = json::unquoted(member->value());
     } else if (member->name == R"("actor")") {
-      origin_.actor = event::unquoted(member->value());
+      origin_.actor = json::unquoted(member->value());
     } else if (member->name == R"("application")") {
-      origin_.application = event::unquoted(member->value());
+      origin_.application = json::unquoted(member->value());
     } else if (member->name == R"("statement")") {
       read_statement(member->value());
     }
@@ -35,7 +35,7 @@ std::string_view OriginReader::with_fingerprint(std::string_view json) {
 
 void OriginReader::read_statement(std::string_view quoted) {
   const Statement& statement =
-      statements_.get(quoted, [&] { return describe_statement(event::unquoted(quoted)); });
+      statements_.get(quoted, [&] { return describe_statement(json::unquoted(quoted)); });
   origin_.statement = quoted;
   origin_.statement_kind = statement.kind;
   origin_.fingerprint = statement.fingerprint;

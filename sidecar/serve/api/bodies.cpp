@@ -6,22 +6,21 @@
 
 #include "clients/http/refusal.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::api {
 namespace {
 
-using api::bad_request;
 using Json = nlohmann::json;
 
 // A misspelt "tables" must not give a token that reads everything.
 Json read_object(std::string_view body, const std::vector<std::string>& known) {
   Json object = Json::parse(body, nullptr, false);
   if (!object.is_object()) {
-    throw bad_request("the body is not a JSON object");
+    throw http::bad_request("the body is not a JSON object");
   }
   for (const auto& member : object.items()) {
     if (std::ranges::count(known, member.key()) == 0) {
-      throw bad_request(fmt::format(R"(unknown field "{}"; expected one of {})", member.key(),
-                                    fmt::join(known, ", ")));
+      throw http::bad_request(fmt::format(R"(unknown field "{}"; expected one of {})", member.key(),
+                                          fmt::join(known, ", ")));
     }
   }
   return object;
@@ -29,7 +28,7 @@ Json read_object(std::string_view body, const std::vector<std::string>& known) {
 
 std::string read_text(const Json& value, std::string_view name) {
   if (!value.is_string() || value.get_ref<const std::string&>().find('\0') != std::string::npos) {
-    throw bad_request(fmt::format("{}: expected a string", name));
+    throw http::bad_request(fmt::format("{}: expected a string", name));
   }
   return value.get<std::string>();
 }
@@ -52,7 +51,7 @@ auth::TokenRequest read_token_request(std::string_view body) {
       request.tables->push_back(read_text(table, "each of tables"));
     }
   } else if (!object["tables"].is_null()) {
-    throw bad_request(R"(tables: expected a list such as ["public.orders"])");
+    throw http::bad_request(R"(tables: expected a list such as ["public.orders"])");
   }
   return request;
 }
@@ -61,4 +60,4 @@ std::string read_check_name(std::string_view body) {
   return read_text(read_object(body, {"check"})["check"], "check");
 }
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::api

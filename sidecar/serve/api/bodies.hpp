@@ -1,4 +1,4 @@
-// The JSON bodies of requests. Both throw an api::Refusal.
+// The JSON bodies of requests. Both throw an http::Refusal.
 #pragma once
 
 #include <string>
@@ -6,9 +6,9 @@
 
 #include "serve/auth/tokens.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::api {
 
 auth::TokenRequest read_token_request(std::string_view body);
 std::string read_check_name(std::string_view body);
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::api

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "clients/http/refusal.hpp"
-#include "base/json_string.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -16,7 +15,8 @@ std::string run_object() {
       "{}, "
       "'started_at', {}, 'finished_at', {}, 'violations', r.violations, 'observed', r.observed, "
       "'message', r.message)",
-      time_as_text("r.requested_at"), time_as_text("r.started_at"), time_as_text("r.finished_at"));
+      postgres::time_as_text("r.requested_at"), postgres::time_as_text("r.started_at"),
+      postgres::time_as_text("r.finished_at"));
 }
 
 // Nulls inside the key must stay, so jsonb_strip_nulls does not see it.
@@ -28,26 +28,27 @@ std::string violation_object() {
       "schema_name, 'table', table_name, 'op', op, 'txid', txid, 'login', login, 'actor', actor, "
       "'orphaned', nullif(orphaned, false))) || CASE WHEN key IS NULL THEN '{{}}' "
       "ELSE jsonb_build_object('key', key) END END)",
-      time_as_text("found_at"), time_as_text("event_at"));
+      postgres::time_as_text("found_at"), postgres::time_as_text("event_at"));
 }
 
 // A check lists schema.table without quotes, so "a.b".c must not pass for a."b.c".
-std::string is_listed_as(Sql& sql, const TableName& name, std::string_view listed) {
+std::string is_listed_as(postgres::Sql& sql, const query::TableName& name,
+                         std::string_view listed) {
   const std::string text = name.schema + "." + name.table;
-  Conditions conditions{fmt::format("{} = {}", listed, sql.value(text))};
+  postgres::Conditions conditions{fmt::format("{} = {}", listed, sql.value(text))};
   if (text.find('.') != text.rfind('.')) {
     conditions.push_back(
         fmt::format("NOT EXISTS (SELECT FROM trail.definitions WHERE schema_name <> {} "
                     "AND schema_name || '.' || table_name = {})",
                     sql.value(name.schema), listed));
   }
-  return all_of(conditions);
+  return postgres::all_of(conditions);
 }
 
 }  // namespace
 
 std::string CheckResults::checks() {
-  Sql sql;
+  postgres::Sql sql;
   const std::string query = fmt::format(
       "SELECT json_build_object('checks', coalesce(json_agg(json_build_object('name', name, "
       "'kind', kind, 'scheduled', scheduled, 'tables', tables, 'description', description, "
@@ -55,18 +56,19 @@ std::string CheckResults::checks() {
       "'violations', violations, 'last_violation_at', {}, 'last_run', (SELECT {} FROM "
       "trail.check_runs AS r WHERE r.id = last_run_id)) ORDER BY name), '[]')) "
       "FROM trail.check_status WHERE name IN ({})",
-      time_as_text("last_violation_at"), run_object(), visible_checks(sql));
+      postgres::time_as_text("last_violation_at"), run_object(), visible_checks(sql));
   return sql.run(store_, query).text(0, 0);
 }
 
 Run CheckResults::run(std::int64_t id) {
-  Sql sql;
+  postgres::Sql sql;
   const postgres::Result rows =
       sql.run(store_, fmt::format("SELECT finished_at IS NOT NULL, {} FROM trail.check_runs AS r "
                                   "WHERE id = {} AND check_name IN ({})",
                                   run_object(), id, visible_checks(sql)));
   if (rows.rows() == 0) {
-    throw Refusal(Status::kNotFound, fmt::format("there is no run {} that you may read", id));
+    throw http::Refusal(http::Status::kNotFound,
+                        fmt::format("there is no run {} that you may read", id));
   }
   return {rows.boolean(0, 0), rows.text(0, 1)};
 }
@@ -78,16 +80,17 @@ Run CheckResults::request_run(const std::string& check, const std::string& reque
                    .integer(0, 0));
   } catch (const postgres::Error& error) {
     if (error.sqlstate() == kWrongObjectType) {
-      throw bad_request(error.what());
+      throw http::bad_request(error.what());
     }
     throw;
   }
 }
 
-std::string CheckResults::violations(const ViolationQuery& query) {
-  Sql sql;
-  Conditions conditions{fmt::format("check_name IN ({})", visible_checks(sql)),
-                        any_of({"event_id IS NULL", is_granted(sql, grants_)})};
+json::Object CheckResults::violations(const ViolationQuery& query) {
+  postgres::Sql sql;
+  postgres::Conditions conditions{
+      fmt::format("check_name IN ({})", visible_checks(sql)),
+      postgres::any_of({"event_id IS NULL", query::is_granted(sql, grants_)})};
   if (query.check) {
     require_visible(*query.check);
     conditions.push_back("check_name = " + sql.value(*query.check));
@@ -100,40 +103,39 @@ std::string CheckResults::violations(const ViolationQuery& query) {
   }
   const postgres::Result rows = sql.run(
       store_, fmt::format("SELECT id, {} FROM trail.violations WHERE {} ORDER BY id DESC LIMIT {}",
-                          violation_object(), all_of(conditions), query.limit + 1));
+                          violation_object(), postgres::all_of(conditions), query.limit + 1));
   const int shown = std::min(rows.rows(), static_cast<int>(query.limit));
-  std::vector<std::string> violations;
-  violations.reserve(shown);
+  json::Array violations;
   for (int row = 0; row < shown; ++row) {
-    violations.push_back(rows.text(row, 1));
+    violations.push_back(json::Value::raw(rows.text(row, 1)));
   }
-  return fmt::format(R"("violations":[{}],"next":{})", fmt::join(violations, ","),
-                     shown < rows.rows() ? event::json_string(rows.text(shown - 1, 0)) : "null");
+  return {{"violations", violations},
+          {"next", json::null_if_empty(shown < rows.rows() ? rows.text(shown - 1, 0) : "")}};
 }
 
 // A check that names no table may read any.
-std::string CheckResults::visible_checks(Sql& sql) const {
+std::string CheckResults::visible_checks(postgres::Sql& sql) const {
   if (!grants_) {
     return "SELECT name FROM trail.checks WHERE active";
   }
-  Conditions granted;
-  for (const TableName& name : *grants_) {
+  postgres::Conditions granted;
+  for (const query::TableName& name : *grants_) {
     granted.push_back(
-        all_of({is_listed_as(sql, name, "t"),
-                name.source.empty() ? "true" : "c.source = " + sql.value(name.source)}));
+        postgres::all_of({is_listed_as(sql, name, "t"),
+                          name.source.empty() ? "true" : "c.source = " + sql.value(name.source)}));
   }
   return fmt::format(
       "SELECT name FROM trail.checks AS c WHERE active AND "
       "(SELECT bool_and({} IS TRUE) FROM unnest(c.tables) AS t)",
-      any_of(granted));
+      postgres::any_of(granted));
 }
 
 void CheckResults::require_visible(const std::string& check) {
-  Sql sql;
+  postgres::Sql sql;
   const std::string query = fmt::format("SELECT {} IN ({})", sql.value(check), visible_checks(sql));
   if (!sql.run(store_, query).boolean(0, 0)) {
-    throw Refusal(Status::kNotFound,
-                  fmt::format(R"(there is no check "{}" that you may read)", check));
+    throw http::Refusal(http::Status::kNotFound,
+                        fmt::format(R"(there is no check "{}" that you may read)", check));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/json.hpp"
 #include "query/table_name.hpp"
 
 namespace tupletrail::api {
@@ -25,21 +26,21 @@ struct ViolationQuery {
 // Those that name a check or a run throw a Refusal if the caller cannot see it.
 class CheckResults {
  public:
-  CheckResults(postgres::Connection& store, const Grants& grants)
+  CheckResults(postgres::Connection& store, const query::Grants& grants)
       : store_(store), grants_(grants) {}
 
   std::string checks();
   Run run(std::int64_t id);
   Run request_run(const std::string& check, const std::string& requested_by);
-  // The members "violations" and "next", without braces.
-  std::string violations(const ViolationQuery& query);
+  // Has the members "violations" and "next".
+  json::Object violations(const ViolationQuery& query);
 
  private:
-  std::string visible_checks(Sql& sql) const;
+  std::string visible_checks(postgres::Sql& sql) const;
   void require_visible(const std::string& check);
 
   postgres::Connection& store_;
-  const Grants& grants_;
+  const query::Grants& grants_;
 };
 
 }  // namespace tupletrail::api

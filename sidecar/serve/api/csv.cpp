@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/quotes.hpp"
 #include "base/json_object.hpp"
+#include "base/quotes.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -40,7 +40,7 @@ std::string csv_header() {
 }
 
 std::string csv_line(std::string_view event) {
-  const event::JsonObject object = event::JsonObject::parse(event).value();
+  const json::ParsedObject object = json::ParsedObject::parse(event).value();
   std::string line;
   for (const std::string_view column : kColumns) {
     line += csv_cell(object.text(column));

@@ -4,19 +4,19 @@
 #include <atomic>
 #include <memory>
 
-#include "query/trail.hpp"
-#include "cli/config.hpp"
 #include "clients/postgres/pool.hpp"
+#include "query/trail.hpp"
+#include "serve/config.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::api {
 
 struct Instance {
-  explicit Instance(const Config& settings);
+  explicit Instance(const serve::Config& settings);
 
-  const Config& config;
-  const std::unique_ptr<api::Trail> trail;
-  Pool pool;
-  Pool source_pool;  // for the source's status, when events come from the store
+  const serve::Config& config;
+  const std::unique_ptr<query::Trail> trail;
+  postgres::Pool pool;
+  postgres::Pool source_pool;  // for the source's status, when events come from the store
 
   std::atomic<bool> database_up = false;
   std::atomic<bool> drained_by_admin = false;
@@ -42,4 +42,4 @@ class Held {
   int rank_;
 };
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::api

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/json_string.hpp"
+#include "source/status.hpp"
 
 namespace tupletrail::api {
 namespace {
@@ -43,12 +43,6 @@ SELECT json_build_object('tables', coalesce(json_agg(json_build_object(
     'coverage', coalesce(periods, '[]')) ORDER BY source, schema_name, table_name, table_id), '[]'))
 FROM latest LEFT JOIN coverage USING (source, table_id) WHERE {1})";
 
-constexpr std::string_view kSourceParts = R"(
-SELECT kind, name, state,
-       hint IS NULL AND NOT (kind = 'forwarder' AND coalesce(age > '1 minute', false)),
-       age, detail, hint
-FROM audit.status())";
-
 constexpr std::string_view kStoreParts = R"(
 SELECT 'collector', NULL, CASE WHEN n > 0 THEN 'running' ELSE 'absent' END, n > 0, NULL::interval,
        CASE WHEN n > 0 THEN 'connected to the store' ELSE 'no collector is connected to the store' END,
@@ -60,7 +54,7 @@ SELECT 'store', NULL, CASE WHEN stored_at IS NULL THEN 'empty' ELSE 'ok' END, tr
        coalesce('the latest event was stored ' || round(extract(epoch FROM stored_at - at), 1)
                 || ' s after it happened', 'no event has been stored yet'), NULL
 FROM (SELECT) AS one
-LEFT JOIN (SELECT at, stored_at FROM trail.events ORDER BY revision DESC LIMIT 1) AS e ON true
+LEFT JOIN trail.latest_event() AS e ON true
 UNION ALL
 SELECT 'store', 'dead letters', CASE WHEN n = 0 THEN 'none' WHEN recent THEN 'new' ELSE 'old' END,
        NOT coalesce(recent, false), age, format('records that were not events: %s', n),
@@ -74,8 +68,8 @@ UNION ALL
              ELSE format('has read up to revision %s', c.revision) END,
         CASE WHEN age > '5 minutes' THEN 'Read the collector''s log.' END
  FROM trail.cursors AS c
- LEFT JOIN LATERAL (SELECT now() - e.stored_at FROM trail.events AS e WHERE e.revision > c.revision
-                    ORDER BY e.revision LIMIT 1) AS unread (age) ON true
+ LEFT JOIN LATERAL (SELECT now() - e.stored_at FROM trail.feed(c.revision, 9223372036854775807, 1) AS e)
+     AS unread (age) ON true
  ORDER BY c.name)
 UNION ALL
 (SELECT 'mirror', concat_ws('.', source, schema_name, table_name), 'stuck', false, NULL,
@@ -96,17 +90,17 @@ void add_parts(postgres::Connection& connection, std::string_view query, Pipelin
 
 }  // namespace
 
-std::string tables_json(postgres::Connection& connection, const Trail& trail,
-                        const Grants& grants) {
-  Sql sql;
+std::string tables_json(postgres::Connection& connection, const query::Trail& trail,
+                        const query::Grants& grants) {
+  postgres::Sql sql;
   const std::string query =
-      fmt::format(kTables, trail.dialect().definitions, is_granted(sql, grants), time_as_text("at"),
-                  time_as_text("lead(at) OVER w"));
+      fmt::format(kTables, trail.dialect().definitions, query::is_granted(sql, grants),
+                  postgres::time_as_text("at"), postgres::time_as_text("lead(at) OVER w"));
   return sql.run(connection, query).text(0, 0);
 }
 
 void add_source_parts(postgres::Connection& source, Pipeline& pipeline) {
-  add_parts(source, kSourceParts, pipeline);
+  add_parts(source, source::kPipelineParts, pipeline);
 }
 
 void add_store_parts(postgres::Connection& store, Pipeline& pipeline) {
@@ -114,19 +108,22 @@ void add_store_parts(postgres::Connection& store, Pipeline& pipeline) {
 }
 
 PipelinePart unreachable_source(const std::string& name) {
-  return {false, fmt::format(R"({{"kind":"source","name":{},"state":"unreachable","healthy":false,)"
-                             R"("age_seconds":null,"detail":"its status could not be read",)"
-                             R"("hint":"The log of tupletrail serve says why."}})",
-                             event::json_string(name))};
+  const json::Object part{{"kind", "source"},
+                          {"name", name},
+                          {"state", "unreachable"},
+                          {"healthy", false},
+                          {"age_seconds", nullptr},
+                          {"detail", "its status could not be read"},
+                          {"hint", "The log of tupletrail serve says why."}};
+  return {false, part.text()};
 }
 
-std::string pipeline_json(const Pipeline& pipeline) {
-  std::vector<std::string_view> parts;
+json::Object pipeline_json(const Pipeline& pipeline) {
+  json::Array parts;
   for (const PipelinePart& part : pipeline) {
-    parts.push_back(part.json);
+    parts.push_back(json::Value::raw(part.json));
   }
-  return fmt::format(R"({{"healthy":{},"parts":[{}]}})",
-                     std::ranges::all_of(pipeline, &PipelinePart::healthy), fmt::join(parts, ","));
+  return {{"healthy", std::ranges::all_of(pipeline, &PipelinePart::healthy)}, {"parts", parts}};
 }
 
 }  // namespace tupletrail::api

@@ -1,8 +1,9 @@
 #include "serve/api/routes.hpp"
 
 #include <optional>
+#include "base/text.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::api {
 namespace {
 
 const std::string kReader = "/api/v1/";
@@ -45,8 +46,8 @@ std::vector<Route> make_routes() {
 
 // What stands for the pattern's {name}, if the path fits.
 std::optional<std::string> match_path(std::string_view pattern, std::string_view path) {
-  const std::vector<std::string> wanted = api::split(pattern, "/");
-  const std::vector<std::string> given = api::split(path, "/");
+  const std::vector<std::string> wanted = split(pattern, "/");
+  const std::vector<std::string> given = split(path, "/");
   if (wanted.size() != given.size()) {
     return std::nullopt;
   }
@@ -87,4 +88,4 @@ Match find_route(std::string_view method, std::string_view path) {
   return match;
 }
 
-}  // namespace tupletrail::serve
+}  // namespace tupletrail::api

@@ -6,19 +6,19 @@
 #include <string_view>
 #include <vector>
 
-#include "clients/http/parameters.hpp"
-#include "serve/auth/tokens.hpp"
-#include "serve/api/instance.hpp"
 #include "clients/http/message.hpp"
+#include "clients/http/parameters.hpp"
+#include "serve/api/instance.hpp"
+#include "serve/auth/tokens.hpp"
 
-namespace tupletrail::serve {
+namespace tupletrail::api {
 
 // A request whose caller is known.
 struct Call {
   Instance& instance;
   postgres::Connection& connection;
   const auth::Caller& caller;
-  const api::Parameters parameters;
+  const http::Parameters parameters;
   const std::string path_value;  // what stood for the {name} in the route's path
   const std::string_view body;
 };
@@ -27,7 +27,7 @@ struct Route {
   std::string method;
   std::string path;
   std::vector<std::string> parameters;
-  Reply (*answer)(const Call&);
+  http::Reply (*answer)(const Call&);
 };
 
 // The path decides who may call, so that no route can be more open than its neighbours.
@@ -42,25 +42,29 @@ struct Match {
 Match find_route(std::string_view method, std::string_view path);
 
 // In event_routes.cpp.
-Reply list_events(const Call& call);
-Reply row_history(const Call& call);
-Reply transaction(const Call& call);
-Reply counts(const Call& call);
-Reply export_events(const Call& call);
+http::Reply list_events(const Call& call);
+http::Reply row_history(const Call& call);
+http::Reply transaction(const Call& call);
+http::Reply counts(const Call& call);
+http::Reply export_events(const Call& call);
 
-// In other_routes.cpp.
-Reply who_am_i(const Call& call);
-Reply audited_tables(const Call& call);
-Reply pipeline(const Call& call);
-Reply checks(const Call& call);
-Reply violations(const Call& call);
-Reply start_run(const Call& call);
-Reply run_status(const Call& call);
-Reply run_result(const Call& call);
-Reply tokens(const Call& call);
-Reply issue_token(const Call& call);
-Reply revoke_token(const Call& call);
-Reply drain(const Call& call);
-Reply undrain(const Call& call);
+// In status_routes.cpp.
+http::Reply who_am_i(const Call& call);
+http::Reply audited_tables(const Call& call);
+http::Reply pipeline(const Call& call);
 
-}  // namespace tupletrail::serve
+// In check_routes.cpp.
+http::Reply checks(const Call& call);
+http::Reply violations(const Call& call);
+http::Reply start_run(const Call& call);
+http::Reply run_status(const Call& call);
+http::Reply run_result(const Call& call);
+
+// In admin_routes.cpp.
+http::Reply tokens(const Call& call);
+http::Reply issue_token(const Call& call);
+http::Reply revoke_token(const Call& call);
+http::Reply drain(const Call& call);
+http::Reply undrain(const Call& call);
+
+}  // namespace tupletrail::api

@@ -2,48 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "clients/postgres/transaction.hpp"
+
 namespace tupletrail::auth {
 namespace {
 
-constexpr std::int64_t kVersion = 1;
 constexpr std::string_view kInsufficientPrivilege = "42501";
-
-constexpr const char* kTables = R"(
-CREATE TABLE trail_api.version (version integer PRIMARY KEY);
-INSERT INTO trail_api.version VALUES (1);
-CREATE TABLE trail_api.tokens (
-    name        text PRIMARY KEY,
-    role        text NOT NULL CHECK (role IN ('reader', 'admin', 'app')),
-    tables      text[],
-    secret_hash text UNIQUE,
-    signing_key text,
-    created_at  timestamptz NOT NULL DEFAULT now(),
-    expires_at  timestamptz,
-    revoked_at  timestamptz
-);
-CREATE TABLE trail_api.nonces (
-    app       text,
-    nonce     text,
-    signed_at timestamptz NOT NULL,
-    PRIMARY KEY (app, nonce)
-);
-CREATE INDEX ON trail_api.nonces (signed_at);
--- Undoes ALTER DEFAULT PRIVILEGES, which could let others read keys or add tokens.
-DO $$
-BEGIN
-    EXECUTE 'REVOKE ALL ON ALL TABLES IN SCHEMA trail_api FROM ' || concat_ws(', ', 'PUBLIC', (
-        SELECT string_agg(DISTINCT a.grantee::regrole::text, ', ')
-        FROM pg_class AS c, aclexplode(c.relacl) AS a
-        WHERE c.relnamespace = 'trail_api'::regnamespace AND a.grantee NOT IN (0, c.relowner)));
-END
-$$)";
-
-bool has_tables(postgres::Connection& connection) {
-  return connection
-             .query(
-                 "SELECT FROM pg_tables WHERE (schemaname, tablename) = ('trail_api', 'version')")
-             .rows() > 0;
-}
 
 void create_schema(postgres::Connection& connection) {
   const std::string role = connection.query("SELECT quote_ident(current_user)").text(0, 0);
@@ -59,19 +23,22 @@ void create_schema(postgres::Connection& connection) {
   }
 }
 
-void create_tables(postgres::Connection& connection) {
-  connection.query("BEGIN; SELECT pg_advisory_xact_lock(hashtext('trail_api'), 0)");
+void migrate(postgres::Connection& connection) {
+  postgres::Transaction transaction(connection,
+                                    "; SELECT pg_advisory_xact_lock(hashtext('trail_api'), 0)");
   if (connection.query("SELECT FROM pg_namespace WHERE nspname = 'trail_api'").rows() == 0) {
     create_schema(connection);
   }
-  if (!has_tables(connection)) {
-    // A superuser may be the first to issue a token; the tables are still the server's.
-    connection.query(
-        "SELECT set_config('role', pg_get_userbyid(nspowner), true) FROM pg_namespace "
-        "WHERE nspname = 'trail_api' AND pg_has_role(nspowner, 'MEMBER')");
-    connection.query(kTables);
+  // A superuser may be the first to issue a token; the tables are still the server's.
+  const postgres::Result as_owner = connection.query(
+      "SELECT set_config('role', pg_get_userbyid(nspowner), true) FROM pg_namespace "
+      "WHERE nspname = 'trail_api' AND pg_has_role(nspowner, 'MEMBER')");
+  // A role that was only granted the tables leaves them to their owner.
+  if (as_owner.rows() > 0 ||
+      connection.query("SELECT FROM pg_tables WHERE schemaname = 'trail_api'").rows() == 0) {
+    postgres::migrate_schema(connection, api_schema());
   }
-  connection.query("COMMIT");
+  transaction.commit();
 }
 
 void check_owner(postgres::Connection& connection, const std::string& events) {
@@ -91,11 +58,8 @@ void check_owner(postgres::Connection& connection, const std::string& events) {
 
 void ensure_schema(postgres::Connection& connection, const std::string& events) {
   check_owner(connection, events);
-  if (!has_tables(connection)) {
-    create_tables(connection);
-  }
-  if (connection.query("SELECT max(version) FROM trail_api.version").integer(0, 0) != kVersion) {
-    throw postgres::Error("schema trail_api is from a newer version; upgrade tupletrail");
+  if (postgres::inspect_schema(connection, api_schema()) != postgres::SchemaState::kCurrent) {
+    migrate(connection);
   }
 }
 

@@ -2,11 +2,14 @@
 
 #include <string>
 
-#include "clients/postgres/connection.hpp"
+#include "clients/postgres/schema.hpp"
 
 namespace tupletrail::auth {
 
-// Makes schema trail_api, which holds tokens and nonces, if it is not there. Tokens open the way
+// The build makes this from the folder migrations/.
+const postgres::Schema& api_schema();
+
+// Makes or migrates schema trail_api, which holds tokens and nonces. Tokens open the way
 // to the table `events`, so the schema's owner must be able to read that anyway.
 void ensure_schema(postgres::Connection& connection, const std::string& events);
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "clients/http/refusal.hpp"
 #include "base/digest.hpp"
 #include "base/secret.hpp"
 #include "base/text.hpp"
+#include "clients/http/refusal.hpp"
 
 namespace tupletrail::auth {
 namespace {
@@ -33,12 +33,12 @@ SELECT is_fresh, EXISTS (SELECT FROM spent) FROM request)";
 
 void require(bool holds, const std::string& message) {
   if (!holds) {
-    throw api::Refusal(api::Status::kUnauthorized, message);
+    throw http::Refusal(http::Status::kUnauthorized, message);
   }
 }
 
-bool is_made_of(std::string_view text, std::string_view letters, std::size_t least,
-                std::size_t most) {
+bool has_form(std::string_view text, std::string_view letters, std::size_t least,
+              std::size_t most) {
   return text.size() >= least && text.size() <= most &&
          lower_case(text).find_first_not_of(letters) == std::string::npos;
 }
@@ -54,13 +54,13 @@ std::string signature_of(const SignedRequest& request, std::string_view key) {
 void check_form(const SignedRequest& request) {
   require(is_token_name(request.app),
           "sign the request, with the headers X-App-Id, X-Timestamp, X-Nonce and X-Signature");
-  require(is_made_of(request.timestamp, "0123456789", 1, kTimestampDigits),
+  require(has_form(request.timestamp, "0123456789", 1, kTimestampDigits),
           "X-Timestamp: expected whole seconds since 1970");
-  require(is_made_of(request.nonce, "abcdefghijklmnopqrstuvwxyz0123456789-_.+/=", kShortestNonce,
-                     kLongestNonce),
+  require(has_form(request.nonce, "abcdefghijklmnopqrstuvwxyz0123456789-_.+/=", kShortestNonce,
+                   kLongestNonce),
           fmt::format("X-Nonce: expected {} to {} ASCII letters, digits and - _ . + / =",
                       kShortestNonce, kLongestNonce));
-  require(is_made_of(request.signature, "0123456789abcdef", kSignatureDigits, kSignatureDigits),
+  require(has_form(request.signature, "0123456789abcdef", kSignatureDigits, kSignatureDigits),
           "X-Signature: expected 64 hex digits");
 }
 

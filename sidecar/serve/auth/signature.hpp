@@ -20,7 +20,7 @@ struct SignedRequest {
 
 std::string signature_of(const SignedRequest& request, std::string_view key);
 
-// Each throws an api::Refusal.
+// Each throws an http::Refusal.
 void check_form(const SignedRequest& request);
 Caller check_signature(postgres::Connection& connection, const SignedRequest& request);
 // The database's clock judges the timestamp, so that all instances agree on when a nonce may be

@@ -5,19 +5,16 @@
 #include <algorithm>
 #include <array>
 
-#include "clients/http/refusal.hpp"
-#include "base/quantity.hpp"
 #include "base/digest.hpp"
-#include "base/secret.hpp"
 #include "base/json_object.hpp"
-#include "base/json_string.hpp"
+#include "base/quantity.hpp"
+#include "base/secret.hpp"
 #include "base/text.hpp"
+#include "clients/http/parameters.hpp"
+#include "clients/http/refusal.hpp"
 
 namespace tupletrail::auth {
 namespace {
-
-using api::bad_request;
-using event::json_string;
 
 constexpr auto kRoles = std::to_array<std::string_view>({"reader", "admin", "app"});
 // Lets a scanner recognise a leaked secret.
@@ -31,23 +28,23 @@ constexpr std::string_view kIsValid =
 
 std::string columns() {
   return fmt::format("name, role, json_build_object('', tables), {}, {}, {}, signing_key, {}",
-                     api::time_as_text("created_at"), api::time_as_text("expires_at"),
-                     api::time_as_text("revoked_at"), kIsValid);
+                     postgres::time_as_text("created_at"), postgres::time_as_text("expires_at"),
+                     postgres::time_as_text("revoked_at"), kIsValid);
 }
 
 Role parse_role(std::string_view text) {
-  const std::string word = api::read_choice("role", text, {kRoles[0], kRoles[1], kRoles[2]});
+  const std::string word = http::read_choice("role", text, {kRoles[0], kRoles[1], kRoles[2]});
   return static_cast<Role>(std::ranges::find(kRoles, word) - kRoles.begin());
 }
 
-api::Grants parse_stored_grants(const std::string& json) {
-  const event::JsonObject object = event::JsonObject::parse(json).value();
+query::Grants parse_stored_grants(const std::string& json) {
+  const json::ParsedObject object = json::ParsedObject::parse(json).value();
   if (object.json("") == "null") {
     return std::nullopt;
   }
-  std::vector<api::TableName> names;
+  std::vector<query::TableName> names;
   for (const std::string& text : object.texts("")) {
-    names.push_back(api::parse_table_name(text));
+    names.push_back(query::parse_table_name(text));
   }
   return names;
 }
@@ -56,9 +53,9 @@ Token read_token(const postgres::Result& rows, int row) {
   return {
       {rows.text(row, 0), parse_role(rows.text(row, 1)), parse_stored_grants(rows.text(row, 2))},
       rows.text(row, 3),
-      rows.text(row, 4),
-      rows.text(row, 5),
-      rows.text(row, 6),
+      rows.nullable_text(row, 4).value_or(""),
+      rows.nullable_text(row, 5).value_or(""),
+      rows.nullable_text(row, 6).value_or(""),
       rows.boolean(row, 7)};
 }
 
@@ -72,24 +69,25 @@ std::optional<Token> find_valid(postgres::Connection& connection, std::string_vi
 }
 
 // A bare name means one table, not any that may come to have the name in another schema.
-std::string grants_value(postgres::Connection& connection, const api::Trail& trail,
-                         const TokenRequest& request, api::Sql& sql) {
+std::string grants_value(postgres::Connection& connection, const query::Trail& trail,
+                         const TokenRequest& request, postgres::Sql& sql) {
   if (!request.tables) {
     return "NULL";
   }
   if (parse_role(request.role) == Role::kAdmin) {
-    throw bad_request("an admin cannot be limited to tables, since it can issue tokens");
+    throw http::bad_request("an admin cannot be limited to tables, since it can issue tokens");
   }
   if (request.tables->empty() || request.tables->size() > kMostTables) {
-    throw bad_request(fmt::format("tables: expected 1 to {}; leave it out for all", kMostTables));
+    throw http::bad_request(
+        fmt::format("tables: expected 1 to {}; leave it out for all", kMostTables));
   }
-  std::vector<api::TableName> names;
+  std::vector<query::TableName> names;
   for (const std::string& text : *request.tables) {
-    api::TableName name = api::parse_table_name(text);
+    query::TableName name = query::parse_table_name(text);
     name.schema = name.schema.empty() ? "public" : name.schema;
     names.push_back(trail.spell_table(connection, name, std::nullopt));
   }
-  return sql.array(api::to_texts(names));
+  return sql.array(query::to_texts(names));
 }
 
 std::string expiry_value(const std::optional<std::string>& expires_in) {
@@ -98,14 +96,10 @@ std::string expiry_value(const std::optional<std::string>& expires_in) {
   }
   const auto life = parse_duration(*expires_in);
   if (!life || life->count() <= 0 || *life > kLongestLife) {
-    throw bad_request(fmt::format(
+    throw http::bad_request(fmt::format(
         R"(expected a lifetime such as 90d, of at most 100 years, found "{}")", *expires_in));
   }
   return fmt::format("now() + {} * interval '1 ms'", life->count());
-}
-
-std::string string_or_null(const std::string& text) {
-  return text.empty() ? "null" : json_string(text);
 }
 
 }  // namespace
@@ -114,30 +108,26 @@ std::string_view to_text(Role role) {
   return kRoles.at(static_cast<std::size_t>(role));
 }
 
-std::string to_json(const Token& token, bool with_secret) {
-  return fmt::format(
-      R"({{"name":{},"role":"{}","tables":{},"created_at":"{}","expires_at":{},"revoked_at":{}{}}})",
-      json_string(token.caller.name), to_text(token.caller.role), to_json(token.caller.grants),
-      token.created_at, string_or_null(token.expires_at), string_or_null(token.revoked_at),
-      with_secret ? R"(,"secret":)" + json_string(token.secret) : "");
+json::Object to_json(const Token& token, bool with_secret) {
+  json::Object object{{"name", token.caller.name},
+                      {"role", to_text(token.caller.role)},
+                      {"tables", to_json(token.caller.grants)},
+                      {"created_at", token.created_at},
+                      {"expires_at", json::null_if_empty(token.expires_at)},
+                      {"revoked_at", json::null_if_empty(token.revoked_at)}};
+  return with_secret ? object.add("secret", token.secret) : object;
 }
 
-std::string to_json(const std::vector<Token>& tokens) {
-  std::vector<std::string> items;
-  items.reserve(tokens.size());
+json::Object to_json(const std::vector<Token>& tokens) {
+  json::Array items;
   for (const Token& token : tokens) {
-    items.push_back(to_json(token));
+    items.emplace_back(to_json(token));
   }
-  return fmt::format(R"({{"tokens":[{}]}})", fmt::join(items, ","));
+  return {{"tokens", items}};
 }
 
-std::string to_json(const api::Grants& grants) {
-  if (!grants) {
-    return "null";
-  }
-  std::vector<std::string> names = api::to_texts(*grants);
-  std::ranges::transform(names, names.begin(), json_string);
-  return fmt::format("[{}]", fmt::join(names, ","));
+json::Value to_json(const query::Grants& grants) {
+  return grants ? json::Value(query::to_texts(*grants)) : json::Value(nullptr);
 }
 
 bool is_token_name(std::string_view name) {
@@ -150,16 +140,16 @@ bool has_form_of_secret(std::string_view text) {
   return text.starts_with(kSecretPrefix) && text.size() == kSecretPrefix.size() + kSecretDigits;
 }
 
-Token issue_token(postgres::Connection& connection, const api::Trail& trail,
+Token issue_token(postgres::Connection& connection, const query::Trail& trail,
                   const TokenRequest& request) {
   if (!is_token_name(request.name)) {
-    throw bad_request(fmt::format(
+    throw http::bad_request(fmt::format(
         "name: expected up to {} ASCII letters and digits, with . _ - or @ after the first",
         kLongestName));
   }
   const Role role = parse_role(request.role);
   const std::string secret = std::string(kSecretPrefix) + crypto::random_secret();
-  api::Sql sql;
+  postgres::Sql sql;
   const std::string query = fmt::format(
       "INSERT INTO trail_api.tokens AS t VALUES ({}, {}, {}, {}, {}, now(), {}) "
       "ON CONFLICT (name) DO UPDATE SET (role, tables, secret_hash, signing_key, created_at, "
@@ -172,8 +162,8 @@ Token issue_token(postgres::Connection& connection, const api::Trail& trail,
       columns());
   const postgres::Result rows = sql.run(connection, query);
   if (rows.rows() == 0) {
-    throw api::Refusal(
-        api::Status::kConflict,
+    throw http::Refusal(
+        http::Status::kConflict,
         fmt::format(R"(token "{}" exists; revoke it first, or take another name)", request.name));
   }
   Token token = read_token(rows, 0);
@@ -187,9 +177,9 @@ void revoke_token(postgres::Connection& connection, const std::string& name) {
       "signing_key = NULL WHERE name = $1 RETURNING name",
       {name});
   if (revoked.rows() == 0) {
-    throw api::Refusal(api::Status::kNotFound,
-                       has_form_of_secret(name) ? "give the token's name, not its secret"
-                                                : fmt::format(R"(there is no token "{}")", name));
+    throw http::Refusal(http::Status::kNotFound,
+                        has_form_of_secret(name) ? "give the token's name, not its secret"
+                                                 : fmt::format(R"(there is no token "{}")", name));
   }
 }
 

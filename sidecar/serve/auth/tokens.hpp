@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.hpp"
 #include "query/trail.hpp"
 
 namespace tupletrail::auth {
@@ -19,7 +20,7 @@ std::string_view to_text(Role role);
 struct Caller {
   std::string name;
   Role role = Role::kReader;
-  api::Grants grants;
+  query::Grants grants;
 };
 
 // As a user gives it.
@@ -40,15 +41,15 @@ struct Token {
 };
 
 // Without the secret, unless it is asked for.
-std::string to_json(const Token& token, bool with_secret = false);
-std::string to_json(const std::vector<Token>& tokens);
-std::string to_json(const api::Grants& grants);
+json::Object to_json(const Token& token, bool with_secret = false);
+json::Object to_json(const std::vector<Token>& tokens);
+json::Value to_json(const query::Grants& grants);
 
 bool is_token_name(std::string_view name);
 bool has_form_of_secret(std::string_view text);
 
-// These throw an api::Refusal. The name of a revoked or expired token may be used again.
-Token issue_token(postgres::Connection& connection, const api::Trail& trail,
+// These throw an http::Refusal. The name of a revoked or expired token may be used again.
+Token issue_token(postgres::Connection& connection, const query::Trail& trail,
                   const TokenRequest& request);
 void revoke_token(postgres::Connection& connection, const std::string& name);
 

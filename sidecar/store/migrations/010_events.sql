@@ -63,52 +63,6 @@ CREATE TABLE trail.definitions (
 CREATE INDEX ON trail.definitions (source, table_id, seq);
 CREATE INDEX ON trail.definitions (table_name);
 
-CREATE FUNCTION trail.keep_definition() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    INSERT INTO trail.definitions
-    SELECT NEW.id, NEW.source, NEW.table_id, NEW.seq, NEW.at, NEW.schema_name, NEW.table_name,
-           NEW.kafka_topic, NEW.orphaned, definition
-    FROM (SELECT NEW.event::jsonb -> 'new') AS e (definition)
-    WHERE num_nulls(NEW.table_id, NEW.seq, NEW.schema_name, NEW.table_name) = 0
-        AND jsonb_typeof(definition -> 'columns') = 'array'
-        AND jsonb_typeof(definition -> 'key') = 'array'
-    ON CONFLICT (id) DO UPDATE SET orphaned = excluded.orphaned;
-    RETURN NULL;
-END
-$$;
-CREATE TRIGGER keep_definition AFTER INSERT OR UPDATE OF orphaned ON trail.events
-FOR EACH ROW WHEN (NEW.op = 'schema') EXECUTE FUNCTION trail.keep_definition();
-
-CREATE FUNCTION trail.last_revision() RETURNS bigint
-LANGUAGE sql RETURN coalesce(pg_catalog.pg_sequence_last_value('trail.revisions'), 0);
-
--- Revisions are drawn in one order and committed in another. So a writer first announces, in a
--- lock that blocks nobody, a number below all that it will draw. The top 16 bits mark such locks.
-CREATE FUNCTION trail.begin_writing() RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    below bigint := trail.last_revision();
-BEGIN
-    PERFORM pg_advisory_xact_lock_shared((x'7472'::bigint << 48) | below);
-    RETURN below;
-END
-$$;
-
-CREATE FUNCTION trail.horizon() RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    drawn bigint := trail.last_revision();
-BEGIN
-    RETURN least(drawn, (
-        SELECT min(((l.classid::bigint & 65535) << 32) | l.objid::bigint) FROM pg_locks AS l
-        WHERE l.locktype = 'advisory' AND l.objsubid = 1 AND l.classid::bigint >> 16 = x'7472'::bigint
-            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())));
-END
-$$;
-COMMENT ON FUNCTION trail.horizon() IS
-    'A snapshot taken after this call sees every revision up to the result that will ever exist.';
-
 -- How far each reader of trail.events has got.
 CREATE TABLE trail.cursors (
     name     text PRIMARY KEY,

@@ -72,7 +72,7 @@ class Shop:
 
 def wait_judged(collector: Collector) -> None:
     collector.wait_for(
-        """SELECT bool_and(revision = trail.last_revision()) FROM trail.checks
+        """SELECT bool_and(trail.cursor_of('checks', name) = trail.last_revision()) FROM trail.checks
             WHERE active AND NOT scheduled"""
     )
 

@@ -174,7 +174,7 @@ def test_violations_follow_their_events_and_the_configuration(make_collector, st
             False,
             orphaned,
         ]
-    collector.wait_for("SELECT trail.drop_partition('events_20200101', trail.horizon())")
+    collector.wait_for("SELECT trail.drop_partition('events_20200101')")
 
     assert collector.stop() == 0
     collector.configure({"checks": [HAS_AMOUNT | {"name": "later"}]})
@@ -213,8 +213,26 @@ def test_a_slow_check_holds_up_no_other(make_collector, store, kafka, topic):
         updates = [bill(1, "update", seq=n, paid=n) for n in range(2, 202)]
         publish(kafka, topic, [*updates, bill(1000, amount=None, paid=None)])
         collector.wait_for("SELECT violations = 1 FROM trail.checks WHERE name = 'has_amount'")
-        assert store.value("SELECT revision < 200 FROM trail.checks WHERE name = 'slow'")
+        assert store.value("SELECT trail.cursor_of('checks', 'slow') < 200")
     wait_judged(collector)
     assert store.rows(
         "SELECT undecided > 0, violations + undecided FROM trail.checks WHERE name = 'slow'"
     ) == [(True, 200)]
+
+
+def test_retention_waits_for_the_checks(store, kafka, topic, make_collector):
+    collector = make_collector({"checks": [HAS_AMOUNT], "store": {"retention": "1d"}})
+    collector.start()
+    collector.wait_for("SELECT count(*) FROM trail.checks")
+    with store.connect(autocommit=False) as gate:
+        gate.execute("LOCK trail.checks IN SHARE MODE")
+        publish(kafka, topic, [bill(1, amount=None) | {"at": "2020-01-05T00:00:00Z"}])
+        collector.wait_until(
+            lambda: collector.metric("tupletrail_archive_due_periods") == 1, "a period that waits"
+        )
+        assert store.value("SELECT trail.period_needed_by(p) FROM trail.partitions AS p") == [
+            "checks"
+        ]
+    collector.wait_for_log("dropped events_20200101")
+    assert store.rows("SELECT judged, violations FROM trail.checks") == [(1, 1)]
+    assert store.rows("SELECT FROM trail.violations") == []

@@ -57,7 +57,7 @@ def test_leftover_parts_of_a_stored_event_are_no_dead_letters(store, kafka, topi
     collector = make_collector()
     collector.start()
     collector.wait_stored()
-    assert store.value("SELECT count(*) FROM trail.free_ids") == 1
+    assert store.value("SELECT count(*) FROM trail.untimed_ids") == 1
     assert store.column("SELECT trail.give_up_parts(id, 'unfinished') FROM trail.parts") == [0, 0]
 
 

@@ -316,7 +316,7 @@ def test_history_outlives_the_store_s_retention(mirrored, kafka, topic):
         INSERT INTO t VALUES (1, 1);
         UPDATE t SET v = 2;""")
     store, history = mirrored.store, "SELECT v FROM m.t_audit ORDER BY trail_seq"
-    drop = """SELECT bool_and(trail.drop_partition(name, trail.horizon()))
+    drop = """SELECT bool_and(trail.drop_partition(name))
               FROM trail.partitions WHERE present"""
     mirrored.collector.wait_for(drop)
 

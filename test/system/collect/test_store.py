@@ -61,7 +61,7 @@ def test_changes_equal_the_source(
     assert store.value("SELECT max(length(event)) FROM trail.events") > 120_000
     assert store.rows("SELECT reason FROM trail.dead_letters") == []
     assert store.value("SELECT count(*) FROM trail.parts") == 0
-    assert store.value("SELECT count(*) FROM trail.free_ids") == 0
+    assert store.value("SELECT count(*) FROM trail.untimed_ids") == 0
 
 
 def test_history_follows_renames_and_keys(database, store, make_forwarder, make_collector):
@@ -222,17 +222,17 @@ def test_partitions_change_span_and_come_back_for_late_events(store, kafka, topi
         ("events_20200311", "21 days"),
     ]
 
-    drop = "SELECT trail.drop_partition('events_20200310', %s)"
-    horizon = store.value("SELECT trail.horizon()")
-    assert not store.value(drop, [0])
+    drop = "SELECT trail.drop_partition('events_20200310')"
     with store.connect(autocommit=False) as reader:
         reader.execute("SELECT FROM trail.events")
-        assert not store.value(drop, [horizon])
-    assert store.value(drop, [horizon])
+        assert not store.value(drop)
+    assert store.value(drop)
     publish(kafka, topic, [late := foreign_event(at="2020-03-10T12:00:00Z")])
     collector.wait_stored()
     assert store.column("SELECT id::text FROM trail.events_20200310") == [late["id"]]
-    assert not store.value(drop, [horizon])
+    # A follower has read up to the late event.
+    store.execute("SELECT trail.move_cursor('checks', trail.last_revision() - 1, 'slow')")
+    assert not store.value(drop)
 
 
 def test_partitions_that_were_removed_by_hand_hold_up_nothing(store, kafka, topic, make_collector):
@@ -256,11 +256,11 @@ def test_partitions_that_were_removed_by_hand_hold_up_nothing(store, kafka, topi
     assert store.value("SELECT count(dropped_at) FROM trail.partitions") == 2
 
     for name in ("events_20200301", "events_20200401"):
-        collector.wait_for(f"SELECT trail.drop_partition('{name}', trail.horizon())")
+        collector.wait_for(f"SELECT trail.drop_partition('{name}')")
     assert store.column("SELECT kafka_offset FROM trail.events_20200401") == [3]
 
 
-def test_the_horizon_waits_for_a_slow_writer(store, kafka, topic, make_collector):
+def test_the_feed_waits_for_a_slow_writer(store, kafka, topic, make_collector):
     collector = make_collector()
     collector.start()
     collector.wait_ready()
@@ -268,8 +268,8 @@ def test_the_horizon_waits_for_a_slow_writer(store, kafka, topic, make_collector
         slow.execute("SELECT trail.begin_writing(), nextval('trail.revisions')")
         publish(kafka, topic, [foreign_event()])
         collector.wait_stored()
-        assert store.rows("SELECT trail.horizon(), revision FROM trail.events") == [(0, 2)]
-    assert store.value("SELECT trail.horizon()") == 2
+        assert store.rows("SELECT trail.committed_revision(), revision FROM trail.events") == [(0, 2)]
+    assert store.value("SELECT trail.committed_revision()") == 2
 
 
 def test_the_manual_s_queries_and_grants(store, kafka, topic, make_collector):

@@ -78,7 +78,7 @@ def test_pipeline(store, shop, serve):
     add_events(store[0], [event()])
     store[0].execute(
         """UPDATE trail.events SET stored_at = now() - interval '1 hour';
-           INSERT INTO trail.cursors VALUES ('slow', 0), ('quick', 1)"""
+           SELECT trail.move_cursor('slow', 0), trail.move_cursor('quick', 1)"""
     )
 
     def parts(source):

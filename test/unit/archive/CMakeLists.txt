@@ -1,3 +1,3 @@
 tupletrail_unit_test(archive
   SOURCES archive_test.cpp
-  LIBRARIES tupletrail_all)
+  LIBRARIES tupletrail_cli)

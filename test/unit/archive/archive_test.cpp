@@ -3,11 +3,11 @@
 
 #include <random>
 
-#include "collect/archive/events.hpp"
-#include "clients/s3/signature.hpp"
-#include "config/load.hpp"
-#include "clients/webhook/webhook.hpp"
 #include "base/exit.hpp"
+#include "cli/config.hpp"
+#include "clients/s3/signature.hpp"
+#include "clients/webhook/webhook.hpp"
+#include "collect/archive/events.hpp"
 #include "collect/search/messages.hpp"
 
 namespace tupletrail::archive {
@@ -19,18 +19,18 @@ using testing::Not;
 
 // The example of a listing in Amazon's description of Signature Version 4.
 TEST(Signature, MatchesAmazonsExample) {
-  S3Config config;
+  s3::Config config;
   config.access_key_id = "AKIAIOSFODNN7EXAMPLE";
   config.secret_access_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY";
   const auto request = signed_request(config, {"https", "examplebucket.s3.amazonaws.com", ""},
                                       {"GET", "", {{"prefix", "J"}, {"max-keys", "2"}}},
-                                      *event::parse_time("2013-05-24T00:00:00Z"));
+                                      *parse_time("2013-05-24T00:00:00Z"));
   EXPECT_THAT(request.headers.at("authorization"),
               EndsWith("34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7"));
 }
 
 TEST(Signature, PutsABucketThatIsNoHostNameInThePath) {
-  S3Config config;
+  s3::Config config;
   config.bucket = "audit";
   EXPECT_EQ(signed_request(config, {"GET", "a b/c+"}, {}).url,
             "https://audit.s3.us-east-1.amazonaws.com/a%20b/c%2B");
@@ -44,7 +44,7 @@ TEST(Signature, PutsABucketThatIsNoHostNameInThePath) {
 
 TEST(Signature, KnowsTheDomainOfEachRegion) {
   const auto host = [](const std::string& region) {
-    S3Config config;
+    s3::Config config;
     config.bucket = "b";
     config.region = region;
     return signed_request(config, {"GET", "a"}, {}).headers.at("host");
@@ -125,7 +125,7 @@ TEST(Bulk, GivesOnlyReasonsThatCannotQuoteTheEvent) {
 }
 
 TEST(Webhook, KeepsTextFromBecomingMarkup) {
-  EXPECT_EQ(notify::body({"k", "\"a\" <!channel> <= 1", {"1", "{}"}}),
+  EXPECT_EQ(webhook::body({"k", "\"a\" <!channel> <= 1", {1, json::Object()}}),
             R"({"v":1,"kind":"k","text":"\"a\" < !channel> <= 1","items":[1,{}]})");
 }
 

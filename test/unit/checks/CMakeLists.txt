@@ -1,2 +1,2 @@
 tupletrail_unit_test(checks SOURCES checks_test.cpp
-  LIBRARIES tupletrail_all)
+  LIBRARIES tupletrail_cli)

@@ -2,10 +2,10 @@
 
 #include <random>
 
+#include "base/exit.hpp"
+#include "cli/config.hpp"
 #include "collect/checks/date_format.hpp"
 #include "collect/checks/verdict.hpp"
-#include "config/load.hpp"
-#include "base/exit.hpp"
 
 namespace tupletrail::checks {
 namespace {

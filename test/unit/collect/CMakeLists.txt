@@ -1,2 +1,2 @@
 tupletrail_unit_test(collect SOURCES collect_test.cpp
-  LIBRARIES tupletrail_all)
+  LIBRARIES tupletrail_cli)

@@ -1,3 +1,3 @@
 tupletrail_unit_test(commands
   SOURCES operator_test.cpp tail_test.cpp
-  LIBRARIES tupletrail_all)
+  LIBRARIES tupletrail_cli)

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "base/progress_bar.hpp"
 #include "cli/doctor/checks.hpp"
 #include "forward/metrics.hpp"
-#include "base/progress_bar.hpp"
 
 namespace tupletrail {
 namespace {
@@ -37,12 +37,12 @@ TEST(Doctor, JudgesAReplicatedTopicByItsSettings) {
 }
 
 TEST(Metrics, LeaveOutWhatTheDatabaseCouldNotTell) {
-  Config config;
+  forward::Config config;
   config.source.name = "s";
   config.forwarder.name = "f";
-  ForwarderState state;
+  forward::State state;
   state.kafka_errors = 3;
-  const std::string page = forwarder_metrics(config, state, std::nullopt);
+  const std::string page = forward::forwarder_metrics(config, state, std::nullopt);
   EXPECT_THAT(page,
               HasSubstr(R"(tupletrail_errors_total{forwarder="f",source="s",server="kafka"} 3)"));
   EXPECT_THAT(page, HasSubstr(R"(tupletrail_source_up{forwarder="f",source="s"} 0)"));

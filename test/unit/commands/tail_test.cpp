@@ -10,14 +10,13 @@
 namespace tupletrail {
 namespace {
 
-using event::compact_json;
-using event::JsonObject;
+using json::compact;
 
 using testing::HasSubstr;
 using testing::Not;
 
 std::string diff(std::string_view json, bool colour = false) {
-  return format_diff(JsonObject::parse(json).value(), Palette(colour));
+  return format_diff(json::ParsedObject::parse(json).value(), Palette(colour));
 }
 
 TEST(Diff, ShowsAnUpdateColumnByColumn) {
@@ -64,18 +63,18 @@ TEST(Diff, CutsLongValuesWhereTheyDiffer) {
   EXPECT_LT(text.size(), 1000U);
 }
 
-TEST(JsonObject, TakesAnyDepthThatPostgresDoes) {
+TEST(ParsedObject, TakesAnyDepthThatPostgresDoes) {
   const std::string nested = std::string(20000, '[') + std::string(20000, ']');
   const std::string json = R"({"a":)" + nested + R"(,"b":1})";
-  EXPECT_EQ(JsonObject::parse(json).value().json("a"), nested);
+  EXPECT_EQ(json::ParsedObject::parse(json).value().json("a"), nested);
 }
 
-TEST(JsonObject, RefusesWhatIsNotOneObject) {
+TEST(ParsedObject, RefusesWhatIsNotOneObject) {
   for (const char* text :
        {"", "plain", "[1]", R"({"a":1)", R"({"a":1}{})", R"({"a"})", "{\"a\":\"\xff\"}"}) {
-    EXPECT_FALSE(JsonObject::parse(text)) << text;
+    EXPECT_FALSE(json::ParsedObject::parse(text)) << text;
   }
-  EXPECT_EQ(compact_json("{ \"a b\" :\n 1.10 }"), R"({"a b":1.10})");
+  EXPECT_EQ(json::compact("{ \"a b\" :\n 1.10 }"), R"({"a b":1.10})");
 }
 
 TEST(Merger, OrdersByTimeButNeverWithinAPartition) {
@@ -102,7 +101,7 @@ TEST(Diff, ADamagedEventIsRefusedOrShownHarmlessly) {
   for (int round = 0; round < 3000; ++round) {
     std::string json = clean;
     json[random() % json.size()] = kNoise[random() % kNoise.size()];
-    if (const auto event = JsonObject::parse(json)) {
+    if (const auto event = json::ParsedObject::parse(json)) {
       ASSERT_EQ(format_diff(*event, Palette(false)).find_first_of("\x1b\r"), std::string::npos);
     }
   }

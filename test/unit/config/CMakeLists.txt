@@ -1,2 +1,2 @@
-tupletrail_unit_test(config SOURCES load_test.cpp manual_test.cpp quantity_test.cpp
-  LIBRARIES tupletrail_all)
+tupletrail_unit_test(config SOURCES load_test.cpp manual_test.cpp
+  LIBRARIES tupletrail_cli)

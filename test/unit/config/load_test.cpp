@@ -1,4 +1,4 @@
-#include "config/load.hpp"
+#include "cli/config.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

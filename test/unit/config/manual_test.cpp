@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "config/load.hpp"
+#include "cli/config.hpp"
 
 namespace tupletrail {
 namespace {

@@ -2,4 +2,4 @@ find_package(nlohmann_json REQUIRED)
 
 tupletrail_unit_test(event
   SOURCES event_test.cpp
-  LIBRARIES tupletrail_all nlohmann_json::nlohmann_json)
+  LIBRARIES tupletrail_event nlohmann_json::nlohmann_json)

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "event/encoder.hpp"
+#include "event/id.hpp"
 #include "event/joiner.hpp"
 #include "event/refill.hpp"
 #include "event/topic.hpp"

@@ -2,15 +2,15 @@
 #include <gmock/gmock.h>
 
 #include "forward/pacer.hpp"
-#include "forward/progress.hpp"
 #include "forward/start.hpp"
+#include "forward/stream_tracker.hpp"
 
 namespace tupletrail::forward {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr CommitId kStoredCommit{500, event::Timestamp(5s)};
+constexpr CommitId kStoredCommit{500, Timestamp(5s)};
 constexpr Time kNow(1h);
 
 Position stored_position() {
@@ -35,7 +35,7 @@ class Start : public testing::Test {
   }
 
   std::optional<Position> stored = stored_position();
-  SourceFacts facts{7, 1, {}, 900, {30, 3, "p", 50, 0}, Slot{400, false}};
+  source::SourceFacts facts{7, 1, {}, 900, {30, 3, "p", 50, 0}, source::Slot{400, false}};
 };
 
 TEST_F(Start, ResumesFromASlotBetweenTheRefillAndThePosition) {
@@ -62,21 +62,21 @@ TEST_F(Start, DoesNotWaitForAServerThatIsBehindKafka) {
 
 TEST_F(Start, NamesWhatItSeesBeforeWhatTheStreamSaid) {
   EXPECT_EQ(decision(Reason::kStreamUnreadable), "stream_unreadable");
-  facts.pulse.publication = "q";
+  facts.status.publication = "q";
   EXPECT_EQ(decision(Reason::kStreamUnreadable), "publication_changed");
 }
 
 TEST_F(Start, RefillsFromTheLowerOfTwoWatermarks) {
-  EXPECT_EQ(agreed_watermark(stored, facts.pulse), 30);
-  facts.pulse.watermark = 45;
-  EXPECT_EQ(agreed_watermark(stored, facts.pulse), 40);
-  EXPECT_EQ(agreed_watermark(std::nullopt, facts.pulse), 0);
-  facts.pulse.last_seq = 1;
-  EXPECT_EQ(agreed_watermark(stored, facts.pulse), 0);
+  EXPECT_EQ(agreed_watermark(stored, facts.status), 30);
+  facts.status.watermark = 45;
+  EXPECT_EQ(agreed_watermark(stored, facts.status), 40);
+  EXPECT_EQ(agreed_watermark(std::nullopt, facts.status), 0);
+  facts.status.last_seq = 1;
+  EXPECT_EQ(agreed_watermark(stored, facts.status), 0);
 }
 
-TEST(Progress, SkipsExactlyWhatKafkaHolds) {
-  Progress progress(stored_position(), 400);
+TEST(StreamTracker, SkipsExactlyWhatKafkaHolds) {
+  StreamTracker progress(stored_position(), 400);
   progress.begin({450, {}});
   EXPECT_FALSE(progress.admit({1, {}}));
   progress.commit(460);
@@ -91,11 +91,12 @@ TEST(Progress, SkipsExactlyWhatKafkaHolds) {
   EXPECT_EQ(progress.position().lsn, 510);
 }
 
-TEST(Progress, NoticesAnotherHistory) {
-  EXPECT_THROW(Progress(stored_position(), 400).begin({500, {}}), StreamUnusable);
-  EXPECT_THROW(Progress(stored_position(), 400).begin({501, kStoredCommit.time}), StreamUnusable);
-  EXPECT_THROW(Progress(stored_position(), 400).keepalive(501), StreamUnusable);
-  EXPECT_NO_THROW(Progress(stored_position(), 400).keepalive(500));
+TEST(StreamTracker, NoticesAnotherHistory) {
+  EXPECT_THROW(StreamTracker(stored_position(), 400).begin({500, {}}), StreamUnusable);
+  EXPECT_THROW(StreamTracker(stored_position(), 400).begin({501, kStoredCommit.time}),
+               StreamUnusable);
+  EXPECT_THROW(StreamTracker(stored_position(), 400).keepalive(501), StreamUnusable);
+  EXPECT_NO_THROW(StreamTracker(stored_position(), 400).keepalive(500));
 }
 
 class Pacing : public testing::Test {

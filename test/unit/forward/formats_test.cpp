@@ -2,8 +2,8 @@
 
 #include "event/wire.hpp"
 #include "forward/batch.hpp"
-#include "source/preflight.hpp"
 #include "messages.hpp"
+#include "source/preflight.hpp"
 
 namespace tupletrail::forward {
 namespace {
@@ -13,16 +13,16 @@ using messages::kTables;
 
 template <typename Message>
 Message parse(const std::string& data) {
-  return std::get<Message>(parse_message(data, kTables));
+  return std::get<Message>(source::parse_message(data, kTables));
 }
 
 TEST(Pgoutput, ReadsTransactionBoundariesAndKeepalives) {
-  const auto begin = parse<Begin>(messages::begin(0x1'0000'0020, 3'000'000));
+  const auto begin = parse<source::Begin>(messages::begin(0x1'0000'0020, 3'000'000));
   EXPECT_EQ(begin.commit.lsn, 0x1'0000'0020);
-  EXPECT_EQ(event::time_text(begin.commit.time).view(), "2000-01-01T00:00:03.000000Z");
+  EXPECT_EQ(time_text(begin.commit.time).view(), "2000-01-01T00:00:03.000000Z");
   EXPECT_EQ(begin.age, std::chrono::seconds(2));
-  EXPECT_EQ(parse<Commit>(messages::commit(32, 80)).end, 80);
-  EXPECT_EQ(parse<Keepalive>(messages::keepalive(99)).lsn, 99);
+  EXPECT_EQ(parse<source::Commit>(messages::commit(32, 80)).end, 80);
+  EXPECT_EQ(parse<source::Keepalive>(messages::keepalive(99)).lsn, 99);
 }
 
 TEST(Pgoutput, ReadsAnOutboxRow) {
@@ -38,22 +38,24 @@ TEST(Pgoutput, ReadsAnOutboxRow) {
 
 TEST(Pgoutput, KnowsTablesByOid) {
   const messages::Values values{"shop", big_endian(77)};
-  EXPECT_EQ(parse<Heartbeat>(messages::insert(kTables.heartbeats, values)).nonce, 77);
-  EXPECT_NO_THROW(parse<Ignored>(messages::insert(1, values)));
+  EXPECT_EQ(parse<source::Heartbeat>(messages::insert(kTables.heartbeats, values)).nonce, 77);
+  EXPECT_NO_THROW(parse<source::Ignored>(messages::insert(1, values)));
 }
 
 TEST(Pgoutput, RefusesAnOutboxWithOtherColumns) {
-  EXPECT_NO_THROW(parse<TableDescribed>(messages::relation(kTables.outbox, event::kColumns)));
+  EXPECT_NO_THROW(
+      parse<source::TableDescribed>(messages::relation(kTables.outbox, event::kColumns)));
   auto swapped = event::kColumns;
   std::swap(swapped[10], swapped[11]);
-  EXPECT_THROW(parse_message(messages::relation(kTables.outbox, swapped), kTables), MalformedData);
-  EXPECT_NO_THROW(parse<TableDescribed>(messages::relation(1, swapped)));
+  EXPECT_THROW(source::parse_message(messages::relation(kTables.outbox, swapped), kTables),
+               MalformedData);
+  EXPECT_NO_THROW(parse<source::TableDescribed>(messages::relation(1, swapped)));
 }
 
 TEST(Pgoutput, RefusesARowCutShortAnywhere) {
   const std::string data = messages::insert(kTables.outbox, messages::outbox_values());
   for (std::size_t size = 0; size < data.size(); ++size) {
-    EXPECT_THROW(parse_message(data.substr(0, size), kTables), MalformedData) << size;
+    EXPECT_THROW(source::parse_message(data.substr(0, size), kTables), MalformedData) << size;
   }
 }
 
@@ -61,12 +63,13 @@ TEST(Pgoutput, RefusesValuesThatNoEventHas) {
   for (const auto& [column, value] : {std::pair(0, "short"), {5, "x"}, {8, "[1]"}}) {
     messages::Values values = messages::outbox_values();
     values[column] = value;
-    EXPECT_THROW(parse_message(messages::insert(kTables.outbox, values), kTables), MalformedData);
+    EXPECT_THROW(source::parse_message(messages::insert(kTables.outbox, values), kTables),
+                 MalformedData);
   }
 }
 
 TEST(Pgoutput, WritesAStatusUpdate) {
-  EXPECT_EQ(status_message(300, event::from_postgres_time(7), true),
+  EXPECT_EQ(source::status_message(300, from_postgres_time(7), true),
             'r' + big_endian(300) + big_endian(300) + big_endian(300) + big_endian(7) + '\1');
 }
 
@@ -92,10 +95,10 @@ TEST(Position, TellsRubbishFromALaterFormat) {
 TEST(Preflight, KnowsWhenTheForwarderWouldBeASynchronousStandby) {
   for (const char* setting :
        {"*", "ANY 1 (*)", "a, TupleTrail", R"(2 (a,"tupletrail"))", "\"*\""}) {
-    EXPECT_TRUE(names_standby(setting, "tupletrail")) << setting;
+    EXPECT_TRUE(source::names_standby(setting, "tupletrail")) << setting;
   }
   for (const char* setting : {"", "FIRST 1 (a, b)", "tupletrail2", R"("a,tupletrail")"}) {
-    EXPECT_FALSE(names_standby(setting, "tupletrail")) << setting;
+    EXPECT_FALSE(source::names_standby(setting, "tupletrail")) << setting;
   }
 }
 

@@ -12,7 +12,7 @@ namespace tupletrail::messages {
 
 using Values = std::vector<std::optional<std::string>>;
 
-inline constexpr forward::PublishedTables kTables{.outbox = 16400, .heartbeats = 16500};
+inline constexpr source::PublishedTables kTables{.outbox = 16400, .heartbeats = 16500};
 inline constexpr std::int64_t kSentAt = 5'000'000;
 
 inline std::string big_endian(std::uint64_t value, int bytes = 8) {
@@ -27,15 +27,15 @@ inline std::string change(char type, const std::string& body) {
   return 'w' + big_endian(1) + big_endian(2) + big_endian(kSentAt) + type + body;
 }
 
-inline std::string keepalive(forward::Lsn lsn) {
+inline std::string keepalive(source::Lsn lsn) {
   return 'k' + big_endian(lsn) + big_endian(kSentAt) + '\1';
 }
 
-inline std::string begin(forward::Lsn commit, std::int64_t time) {
+inline std::string begin(source::Lsn commit, std::int64_t time) {
   return change('B', big_endian(commit) + big_endian(time) + big_endian(731, 4));
 }
 
-inline std::string commit(forward::Lsn commit, forward::Lsn end) {
+inline std::string commit(source::Lsn commit, source::Lsn end) {
   return change('C', '\0' + big_endian(commit) + big_endian(end) + big_endian(0));
 }
 

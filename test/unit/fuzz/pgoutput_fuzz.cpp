@@ -27,7 +27,7 @@ class Fuzzer {
     // Of its exact size, so that the sanitizer sees one byte too many being read.
     const std::vector<char> data(message.begin(), message.end());
     try {
-      const auto parsed = forward::parse_message({data.data(), data.size()}, kTables);
+      const auto parsed = source::parse_message({data.data(), data.size()}, kTables);
       if (const auto* row = std::get_if<event::Row>(&parsed)) {
         encode(*row);
       }

@@ -1,1 +1,1 @@
-tupletrail_unit_test(rules SOURCES rules_test.cpp LIBRARIES tupletrail_all)
+tupletrail_unit_test(rules SOURCES rules_test.cpp LIBRARIES tupletrail_cli)

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <random>
 
-#include "config/load.hpp"
 #include "base/exit.hpp"
+#include "cli/config.hpp"
+#include "cli/status/noise_count.hpp"
 #include "forward/rules/router.hpp"
-#include "cli/status/census.hpp"
 
 namespace tupletrail::rules {
 namespace {

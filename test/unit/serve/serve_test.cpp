@@ -2,20 +2,24 @@
 
 #include <random>
 
-#include "serve/api/csv.hpp"
-#include "query/key.hpp"
-#include "clients/http/parameters.hpp"
-#include "query/position.hpp"
-#include "clients/http/refusal.hpp"
-#include "query/table_name.hpp"
-#include "serve/auth/rate_limiter.hpp"
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "clients/http/parameters.hpp"
+#include "clients/http/refusal.hpp"
+#include "event/id.hpp"
+#include "query/key.hpp"
+#include "query/position.hpp"
+#include "query/table_name.hpp"
+#include "serve/api/csv.hpp"
+#include "serve/auth/rate_limiter.hpp"
 
 namespace tupletrail::api {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace query;
+using http::Parameters;
+using http::Refusal;
 using Texts = std::vector<std::string>;
 
 TEST(TableName, AnyNameSurvivesBeingWrittenAndRead) {
@@ -47,7 +51,7 @@ TEST(Parameters, KeepEqualsSignsAndStrayPercents) {
 }
 
 TEST(Cursor, CarriesTimeIdAndSeq) {
-  const event::Timestamp at = from_microseconds(1798192800123456);
+  const Timestamp at = from_unix_microseconds(1798192800123456);
   for (const std::int64_t seq : {std::int64_t{1}, (std::int64_t{1} << 62) - 1}) {
     const Position position{at, std::string(event::id_text(at, seq).view())};
     EXPECT_EQ(parse_cursor(to_cursor(position)), position);
@@ -55,22 +59,22 @@ TEST(Cursor, CarriesTimeIdAndSeq) {
   }
 }
 
-Texts spelled(std::string_view typed, const std::vector<KeyShape>& shapes) {
+Texts spelled(std::string_view typed, const std::vector<KeyDefinition>& definitions) {
   Texts objects;
-  for (const Key& key : spell_key(typed, shapes)) {
+  for (const Key& key : spell_key(typed, definitions)) {
     objects.push_back(key.json);
   }
   return objects;
 }
 
 TEST(Key, IsSpelledInEveryFormOfItsEraAndNoOther) {
-  const std::vector<KeyShape> shapes{{"shop", 1, 1, {{"code", "text"}}},
-                                     {"shop", 1, 0, {{"no", "text"}}},
-                                     {"shop", 1, 0, {{"id", "integer"}}}};
-  EXPECT_EQ(spelled("007", shapes), Texts{R"({"code":"007"})"});
-  EXPECT_EQ(spelled(R"({"no": "007"})", shapes),
+  const std::vector<KeyDefinition> definitions{{"shop", 1, 1, {{"code", "text"}}},
+                                               {"shop", 1, 0, {{"no", "text"}}},
+                                               {"shop", 1, 0, {{"id", "integer"}}}};
+  EXPECT_EQ(spelled("007", definitions), Texts{R"({"code":"007"})"});
+  EXPECT_EQ(spelled(R"({"no": "007"})", definitions),
             (Texts{R"({"no":"007"})", R"({"id":7})", R"({"id":"007"})"}));
-  EXPECT_EQ(spelled(R"({"no": 1, "id": 1})", shapes), Texts{});
+  EXPECT_EQ(spelled(R"({"no": 1, "id": 1})", definitions), Texts{});
 }
 
 TEST(Csv, CellsStayText) {

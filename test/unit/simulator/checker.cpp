@@ -61,7 +61,7 @@ void check_nothing_missing(const World& world) {
 }
 
 void check_order_of_each_row(const World& world) {
-  std::set<event::Timestamp> unseen;
+  std::set<Timestamp> unseen;
   for (const Event& event : world.database.history) {
     unseen.insert(event.at);
   }
@@ -75,7 +75,7 @@ void check_order_of_each_row(const World& world) {
 }
 
 void check_repeats_follow_a_refill(const World& world) {
-  std::set<event::Timestamp> since_notice;
+  std::set<Timestamp> since_notice;
   std::int64_t watermark = 0;
   for (const auto& [notice, event] : world.kafka.log) {
     if (notice) {

@@ -41,12 +41,12 @@ std::string ModelSource::fingerprint() const {
   return world_.database.publication_right ? std::to_string(world_.database.publication) : "";
 }
 
-forward::SourceFacts ModelSource::inspect() {
+source::SourceFacts ModelSource::inspect() {
   Database& database = call();
   if (!std::exchange(database.publication_right, true)) {
     database.publication = static_cast<int>(world_.unique_number());
   }
-  const forward::Pulse now = pulse();
+  const source::ForwarderStatus now = forwarder_status();
   if (now.publication.empty()) {
     throw Fault();
   }
@@ -70,7 +70,7 @@ void ModelSource::begin_generation(std::int64_t generation, std::int64_t waterma
   database.watermark = std::min(database.watermark, watermark);
 }
 
-forward::RefillSnapshot ModelSource::open_refill(std::int64_t watermark) {
+source::RefillSnapshot ModelSource::open_refill(std::int64_t watermark) {
   const std::uint64_t horizon = call().next_xid;
   // Now and then it does not wait, to try the forwarder's own check of the snapshot.
   const bool waits = !world_.fault_one_in(4);
@@ -112,7 +112,7 @@ Lsn ModelSource::start_streaming() {
   return sent_ = database.slot->confirmed;
 }
 
-std::optional<forward::StreamMessage> ModelSource::next_message() {
+std::optional<source::StreamMessage> ModelSource::next_message() {
   call();
   if (messages_.empty()) {
     decode_more();
@@ -120,7 +120,7 @@ std::optional<forward::StreamMessage> ModelSource::next_message() {
   if (messages_.empty() || world_.one_in(6)) {
     return std::nullopt;
   }
-  const forward::StreamMessage message = messages_.front();
+  const source::StreamMessage message = messages_.front();
   messages_.pop_front();
   return message;
 }
@@ -130,7 +130,7 @@ void ModelSource::decode_more() {
   const auto next = std::ranges::upper_bound(wal, sent_, {}, &Transaction::end);
   if (next == wal.end()) {
     if (sent_ < world_.database.end_of_wal || world_.one_in(20)) {
-      messages_.emplace_back(forward::Keepalive{sent_ = world_.database.end_of_wal});
+      messages_.emplace_back(source::Keepalive{sent_ = world_.database.end_of_wal});
     }
     return;
   }
@@ -138,20 +138,20 @@ void ModelSource::decode_more() {
   if (!next->publication) {
     return;
   }
-  messages_.emplace_back(forward::Begin{next->commit, std::chrono::seconds(world_.below(2))});
+  messages_.emplace_back(source::Begin{next->commit, std::chrono::seconds(world_.below(2))});
   if (std::exchange(described_publication_, *next->publication) != *next->publication) {
-    messages_.emplace_back(forward::TableDescribed{});
+    messages_.emplace_back(source::TableDescribed{});
   }
   for (const Event& event : next->events) {
     messages_.emplace_back(row_of(event));
     if (world_.one_in(10)) {
-      messages_.emplace_back(forward::Keepalive{next->commit.lsn});
+      messages_.emplace_back(source::Keepalive{next->commit.lsn});
     }
   }
   if (next->heartbeat) {
-    messages_.emplace_back(forward::Heartbeat{*next->heartbeat});
+    messages_.emplace_back(source::Heartbeat{*next->heartbeat});
   }
-  messages_.emplace_back(forward::Commit{next->end});
+  messages_.emplace_back(source::Commit{next->end});
 }
 
 void ModelSource::confirm(Lsn lsn, bool /*ask_for_reply*/) {
@@ -161,14 +161,14 @@ void ModelSource::confirm(Lsn lsn, bool /*ask_for_reply*/) {
   database.slot.value().confirmed = lsn;
 }
 
-forward::Pulse ModelSource::pulse() {
+source::ForwarderStatus ModelSource::forwarder_status() {
   const Database& database = call();
   return {
       database.watermark, database.generation, fingerprint(), database.last_seq,
       mutant_ == Mutant::kIgnoreRunningTransactions ? database.next_xid : database.oldest_xid()};
 }
 
-forward::Mark ModelSource::mark() {
+source::SeqSample ModelSource::sample_seq() {
   const std::int64_t seq = call().last_seq;
   return {seq, call().next_xid++};
 }
@@ -180,7 +180,7 @@ void ModelSource::write_heartbeat(std::int64_t nonce) {
   world_.commit(transaction);
 }
 
-void ModelSource::store_watermark(const forward::Position& position) {
+void ModelSource::store_watermark(const source::WatermarkUpdate& position) {
   Database& database = call();
   if (database.generation == position.generation && fingerprint() == position.publication) {
     database.watermark = position.watermark;
@@ -211,13 +211,12 @@ std::optional<forward::Position> ModelSink::take_over() {
 }
 
 void ModelSink::announce(const event::RefillNotice& notice,
-                         const std::vector<forward::TableName>& /*tables*/) {
+                         const std::vector<source::Table>& /*tables*/) {
   check_notice(world_, notice);
   filling_.push_back({notice, {}});
 }
 
-std::size_t ModelSink::add(const event::Row& row,
-                           std::optional<event::Timestamp> /*committed_at*/) {
+std::size_t ModelSink::add(const event::Row& row, std::optional<Timestamp> /*committed_at*/) {
   filling_.push_back({std::nullopt, {row.seq, row.at, static_cast<int>(row.table_id)}});
   return 1;
 }

@@ -16,29 +16,29 @@ enum class Mutant : std::uint8_t {
   kForgetEventsDone,
 };
 
-class ModelSource final : public forward::Source {
+class ModelSource final : public source::Source {
  public:
   ModelSource(World& world, Mutant mutant);
   ~ModelSource() override;
 
-  forward::SourceFacts inspect() override;
+  source::SourceFacts inspect() override;
   bool holds(const forward::EventId& event) override;
-  std::vector<forward::TableName> audited_tables() override { return {}; }
+  std::vector<source::Table> audited_tables() override { return {}; }
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
-  forward::RefillSnapshot open_refill(std::int64_t watermark) override;
+  source::RefillSnapshot open_refill(std::int64_t watermark) override;
   std::optional<event::Row> next_refill_row() override;
   void keep_slot() override;
   Lsn start_streaming() override;
-  std::optional<forward::StreamMessage> next_message() override;
-  [[nodiscard]] std::optional<forward::Time::duration> gathering_time() const override {
+  std::optional<source::StreamMessage> next_message() override;
+  [[nodiscard]] std::optional<std::chrono::microseconds> gathering_time() const override {
     return std::chrono::milliseconds(20);
   }
   void confirm(Lsn lsn, bool ask_for_reply) override;
-  forward::Pulse pulse() override;
-  forward::Mark mark() override;
+  source::ForwarderStatus forwarder_status() override;
+  source::SeqSample sample_seq() override;
   void write_heartbeat(std::int64_t nonce) override;
-  void store_watermark(const forward::Position& position) override;
+  void store_watermark(const source::WatermarkUpdate& position) override;
 
  private:
   Database& call();
@@ -52,7 +52,7 @@ class ModelSource final : public forward::Source {
   std::deque<Event> refill_;
   Lsn sent_ = 0;
   int described_publication_ = -1;
-  std::deque<forward::StreamMessage> messages_;
+  std::deque<source::StreamMessage> messages_;
 };
 
 class ModelSink final : public forward::Sink {
@@ -64,8 +64,8 @@ class ModelSink final : public forward::Sink {
 
   std::optional<forward::Position> take_over() override;
   void announce(const event::RefillNotice& notice,
-                const std::vector<forward::TableName>& tables) override;
-  std::size_t add(const event::Row& row, std::optional<event::Timestamp> committed_at) override;
+                const std::vector<source::Table>& tables) override;
+  std::size_t add(const event::Row& row, std::optional<Timestamp> committed_at) override;
   void publish(const forward::Position& position) override;
   bool published() override;
 

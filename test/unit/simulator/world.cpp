@@ -83,8 +83,8 @@ void World::commit(Transaction transaction) {
   database.wal.push_back(std::move(transaction));
 }
 
-event::Timestamp World::unique_time() {
-  return event::Timestamp(std::chrono::microseconds(unique_number()));
+Timestamp World::unique_time() {
+  return Timestamp(std::chrono::microseconds(unique_number()));
 }
 
 void World::crash() {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "forward/ports.hpp"
+#include "forward/sink.hpp"
 
 namespace tupletrail::simulator {
 
@@ -23,7 +23,7 @@ class Fault : public std::runtime_error {
 
 struct Event {
   std::int64_t seq = 0;
-  event::Timestamp at;  // unique, unlike seq
+  Timestamp at;  // unique, unlike seq
   int row = 0;
 };
 
@@ -50,7 +50,7 @@ struct Database {
 
   int publication = 0;
   bool publication_right = false;
-  std::optional<forward::Slot> slot;
+  std::optional<source::Slot> slot;
   Lsn slot_on_disk = 0;
   std::int64_t watermark = 0;
   std::int64_t generation = 0;
@@ -67,7 +67,7 @@ struct Record {
 
 struct Kafka {
   std::vector<Record> log;
-  std::set<event::Timestamp> events;
+  std::set<Timestamp> events;
   std::optional<forward::Position> position;
 };
 
@@ -97,7 +97,7 @@ class World {
   bool lsns_ambiguous = false;
 
  private:
-  event::Timestamp unique_time();
+  Timestamp unique_time();
   void write();
   void destroy_something();
   void crash();

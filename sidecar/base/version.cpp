@@ -1,0 +1,5 @@
+#include "base/version.hpp"
+
+std::string tupletrail::version() {
+  return TUPLETRAIL_VERSION;
+}

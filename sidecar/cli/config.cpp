@@ -1,0 +1,91 @@
+#include "cli/config.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/checks/config.hpp"
+#include "config/file.hpp"
+#include "forward/rules/config.hpp"
+
+namespace tupletrail {
+namespace {
+
+ConfigKeys keys_of(Config& config) {
+  ConfigKeys all;
+  for (const ConfigKeys& section :
+       {source_keys(config.source), forwarder_keys(config.forwarder), kafka_keys(config.kafka),
+        rules_keys(config.rules), checks_keys(config.checks), store_keys(config.store),
+        collector_keys(config.collector), mirror_keys(config.mirror), search_keys(config.search),
+        archive_keys(config.archive), notify_keys(config.notify), http_keys(config.http),
+        api_keys(config.api), log_keys(config.log)}) {
+    all.insert(all.end(), section.begin(), section.end());
+  }
+  return all;
+}
+
+void fill_in_defaults(const KeysRead& given, Config& config) {
+  config.api.reads_store = given.has("store.postgres");
+  config.mirror.enabled = given.has("mirror");
+  if (config.collector.topics.empty()) {
+    config.collector.topics = {config.kafka.topic};
+  }
+  if (config.forwarder.name.empty()) {
+    config.forwarder.name = default_forwarder_name(config.source.name);
+  }
+}
+
+void require_keys(const KeysRead& given, const Config& config, Needs needs) {
+  if (needs.store_or_source) {
+    // The shipped example has a source, and a store section that names no database.
+    const bool has_only_store = given.has("store") && !given.has("source");
+    (config.api.reads_store || has_only_store ? needs.store : needs.source) = true;
+  }
+  if (given.has("api.tls")) {
+    given.require("api.tls", "certificate", "a PEM file's name");
+    given.require("api.tls", "key", "a PEM file's name");
+  }
+  if (needs.source) {
+    given.require("source", "name", "the name that the events carry, such as shop");
+  }
+  if (needs.kafka) {
+    given.require("kafka", "brokers", "a list of host:port, such as [localhost:9092]");
+  }
+  if (needs.search && !config.search) {
+    given.require("search", "url", "the address of OpenSearch, such as https://search:9200");
+  }
+  if (needs.archive && !config.archive) {
+    given.require("archive", "folder", "a folder, or else a bucket under archive.s3");
+  }
+  if (needs.store) {
+    given.require("store", "postgres",
+                  R"(a libpq connection string such as "host=audit dbname=trail")");
+  }
+}
+
+void require_mirror_for_checks(const KeysRead& given, const Config& config) {
+  for (const checks::Check& check : config.checks) {
+    if (check.scheduled() && check.table && !config.mirror.enabled) {
+      throw yaml::Error(
+          given.line("checks"),
+          fmt::format(R"(checks: "{}" reads a mirror table; add a "mirror" section)", check.name));
+    }
+  }
+}
+
+}  // namespace
+
+Config parse_config(const std::string& text, const std::string& file, Needs needs) {
+  Config config;
+  parse_config_text(text, file, [&](const Value& root) {
+    const KeysRead given = read_keys(root, keys_of(config));
+    fill_in_defaults(given, config);
+    require_keys(given, config, needs);
+    require_mirror_for_checks(given, config);
+  });
+  return config;
+}
+
+Config load_config(const std::string& file, Needs needs) {
+  return parse_config(read_config_file(file), file, needs);
+}
+
+}  // namespace tupletrail

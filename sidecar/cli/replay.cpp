@@ -1,0 +1,139 @@
+#include "cli/replay.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include <map>
+#include <set>
+
+#include "base/exit.hpp"
+#include "base/log.hpp"
+#include "base/progress_bar.hpp"
+#include "base/signals.hpp"
+#include "cli/time_range.hpp"
+#include "clients/kafka/admin.hpp"
+#include "clients/kafka/producer.hpp"
+#include "clients/postgres/session.hpp"
+#include "clients/postgres/transaction.hpp"
+#include "event/topic.hpp"
+#include "forward/formats/formatter.hpp"
+#include "source/outbox_reader.hpp"
+#include "source/status.hpp"
+#include "source/tables.hpp"
+
+namespace tupletrail {
+namespace {
+
+constexpr auto kKafkaTimeout = std::chrono::seconds(30);
+
+using Destinations = std::map<std::string, formats::Destination>;
+
+postgres::Options source_options(const Config& config) {
+  return {.conninfo = config.source.postgres,
+          .application_name = "tupletrail replay",
+          .settings = {{"idle_in_transaction_session_timeout", "0"}}};
+}
+
+kafka::Options kafka_options(const Config& config) {
+  return {.brokers = config.kafka.brokers,
+          .properties = config.kafka.properties,
+          .timeout = kKafkaTimeout};
+}
+
+// Over the outbox's columns.
+std::string replay_condition(postgres::Connection& connection, const ReplayOptions& options) {
+  const auto [since, until] = time_range(connection, options.since, options.until);
+  std::string condition =
+      fmt::format("at >= '{}' AND at < '{}'", time_text(since).view(), time_text(until).view());
+  if (!options.tables.empty()) {
+    std::vector<std::string> names;
+    names.reserve(options.tables.size());
+    for (const std::string& table : options.tables) {
+      names.push_back(connection.literal(table));
+    }
+    condition +=
+        fmt::format(" AND (table_name IN ({0}) OR schema_name || '.' || table_name IN ({0}))",
+                    fmt::join(names, ", "));
+  }
+  return condition;
+}
+
+std::set<std::string> topics_needed(postgres::Connection& connection, const std::string& condition,
+                                    const event::TopicTemplate& topics,
+                                    std::vector<std::string> asked) {
+  std::set<std::string> needed;
+  for (const auto& [schema, table] : source::tables_with_events(connection, condition)) {
+    needed.insert(topics.expand(schema, table));
+    std::erase(asked, table);
+    std::erase(asked, fmt::format("{}.{}", schema, table));
+  }
+  for (const std::string& name : asked) {
+    log::warn(R"(no retained event in that period is of a table named "{}")", name);
+  }
+  return needed;
+}
+
+Destinations prepare_topics(const Config& config, std::set<std::string> names) {
+  if (const auto notices = formats::notices_topic(config.kafka.format, config.source.name)) {
+    names.insert(*notices);
+  }
+  const event::TopicTemplate live(config.kafka.topic, config.source.name);
+  kafka::Producer client(kafka_options(config));
+  kafka::Admin admin(client);
+  Destinations destinations;
+  for (const std::string& name : names) {
+    if (live.matches(name)) {
+      log::warn(
+          "the forwarder writes to {} too, so its consumers will see old events after new ones",
+          name);
+    }
+    admin.ensure_topic({name, config.kafka.partitions, config.kafka.replication_factor},
+                       config.kafka.create_topics);
+    destinations[name] = {name, admin.max_record_bytes(name)};
+  }
+  return destinations;
+}
+
+void publish(const Config& config, source::OutboxReader& outbox, const event::TopicTemplate& topics,
+             const Destinations& destinations) {
+  kafka::ProducerSettings settings;
+  for (const auto& [name, destination] : destinations) {
+    settings.batch_bytes = std::min(settings.batch_bytes, destination.max_record_bytes);
+  }
+  kafka::Producer producer(kafka_options(config), settings);
+  formats::Formatter formatter(config.kafka.format, config.source.name, source_options(config));
+  const auto notices = destinations.find(
+      formats::notices_topic(config.kafka.format, config.source.name).value_or(""));
+  ProgressBar progress(outbox.total_rows());
+  while (const std::optional<event::Row> row = outbox.next()) {
+    if (signals::stop_requested()) {
+      throw std::runtime_error("interrupted; the topic holds only some of the events");
+    }
+    formatter.format(*row, std::nullopt, destinations.at(topics.expand(row->schema, row->table)),
+                     notices == destinations.end() ? nullptr : &notices->second,
+                     [&](const kafka::Record& record) { producer.send(record); });
+    progress.advance();
+  }
+  producer.flush();
+}
+
+}  // namespace
+
+int run_replay(const Config& config, const ReplayOptions& options) {
+  const event::TopicTemplate topics(options.topic, config.source.name);
+  if (!topics.matches(topics.expand("a", "a"))) {
+    throw UsageError(fmt::format("--topic: {} is kept for a forwarder's position", options.topic));
+  }
+  postgres::Connection connection = postgres::open_session(source_options(config));
+  source::read_status(connection);  // says what to run if the extension or a privilege is missing
+  const std::string condition = replay_condition(connection, options);
+  const postgres::Transaction snapshot(connection, "ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  const Destinations destinations =
+      prepare_topics(config, topics_needed(connection, condition, topics, options.tables));
+  source::OutboxReader outbox(connection, condition);
+  publish(config, outbox, topics, destinations);
+  log::info("replayed {} events to {}", outbox.total_rows(), options.topic);
+  return kExitDone;
+}
+
+}  // namespace tupletrail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "clients/postgres/connection.hpp"
+
+namespace tupletrail {
+
+struct TimeRange {
+  Timestamp since;
+  Timestamp until;
+};
+
+// Reads --since and --until as people type them, in a session whose zone is UTC. Throws UsageError.
+TimeRange time_range(postgres::Connection& session, const std::optional<std::string>& since,
+                     const std::optional<std::string>& until);
+
+}  // namespace tupletrail

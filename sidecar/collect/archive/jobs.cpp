@@ -1,0 +1,139 @@
+#include "collect/archive/jobs.hpp"
+
+#include <atomic>
+
+#include "base/log.hpp"
+#include "collect/archive/events.hpp"
+#include "collect/archive/logs.hpp"
+#include "store/feed.hpp"
+#include "store/retention.hpp"
+
+namespace tupletrail::archive {
+namespace {
+
+using std::chrono::milliseconds;
+
+// $1 is archive.after in milliseconds. Reading back takes all of a period's files, so it waits
+// until no other follower needs the period.
+constexpr const char* kDuePeriods = R"sql(
+SELECT name, from_at, to_at, archived, dropped_at IS NOT NULL,
+       CASE WHEN is_expired THEN trail.period_needed_by(p) = '{archive}' ELSE false END, is_expired
+FROM trail.partitions AS p, coalesce(trail.cursor_of('archive', name), 0) AS archived,
+     trail.is_expired(p, nullif($2, '')::interval) AS is_expired
+WHERE is_expired OR present AND to_at + $1::bigint * interval '1 ms' <= now()
+                        AND trail.last_revision_in(p) > archived
+ORDER BY from_at)sql";
+
+class EventArchiver : public store::Job {
+ public:
+  EventArchiver(ArchiveConfig config, const StoreConfig& store,
+                std::optional<webhook::Config> notify)
+      : config_(std::move(config)),
+        notify_(std::move(notify)),
+        retention_(store::retention_interval(store)) {}
+
+  [[nodiscard]] std::string name() const override { return "archive"; }
+  [[nodiscard]] std::optional<std::string> follower() const override { return "archive"; }
+
+  // Retention's job may be yet to record that there is an archive.
+  void start(postgres::Connection& store) override {
+    store.query("UPDATE trail.followers SET is_configured = true WHERE name = 'archive'");
+  }
+
+  milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
+    const std::int64_t committed = store::committed_revision(store);
+    const std::vector<Period> periods = due_periods(store);
+    due_ = static_cast<double>(periods.size());
+    const Cancelled cancelled = cancelled_by(stop);
+    if (!periods.empty()) {
+      Archive archive(config_, cancelled);
+      adopt_files(store, archive);
+      for (const Period& period : periods) {
+        report(archive_period(store, archive, period, committed, config_.file_size), cancelled);
+        due_ -= period.is_expired && !period.needs_read_back ? 0 : 1;
+      }
+    }
+    measure(store);
+    return config_.every;
+  }
+
+  [[nodiscard]] std::vector<Metric> metrics() const override {
+    return {gauge("archive_due_periods", "Periods that wait to be archived or dropped.", due_),
+            gauge("archive_files", "Files in the archive.", files_),
+            gauge("archive_bytes", "Size of those files.", bytes_),
+            counter("archive_damaged_files_total", "Damaged files met while archiving.", damaged_)};
+  }
+
+ private:
+  std::vector<Period> due_periods(postgres::Connection& store) const {
+    const auto rows = store.query(kDuePeriods, {std::to_string(config_.after.count()), retention_});
+    std::vector<Period> periods;
+    for (int row = 0; row < rows.rows(); ++row) {
+      periods.push_back({rows.text(row, 0), rows.text(row, 1), rows.text(row, 2),
+                         rows.integer(row, 3), rows.boolean(row, 4), rows.boolean(row, 5),
+                         rows.boolean(row, 6)});
+    }
+    return periods;
+  }
+
+  void report(const std::vector<Problem>& problems, const Cancelled& cancelled) {
+    std::vector<Problem> news;
+    for (const Problem& problem : problems) {
+      if (reported_.insert(problem.file).second) {
+        log::error("{}: {}; what the store has of it was archived again", problem.file,
+                   problem.text);
+        damaged_ += 1;
+        news.push_back(problem);
+      }
+    }
+    announce(notify_, news, cancelled);
+  }
+
+  void measure(postgres::Connection& store) {
+    const auto totals =
+        store.query("SELECT count(*), coalesce(sum(bytes), 0) FROM trail.archive_files");
+    files_ = static_cast<double>(totals.integer(0, 0));
+    bytes_ = static_cast<double>(totals.integer(0, 1));
+  }
+
+  ArchiveConfig config_;
+  std::optional<webhook::Config> notify_;
+  std::string retention_;
+  std::set<std::string> reported_;
+  std::atomic<double> due_ = 0;
+  std::atomic<double> files_ = 0;
+  std::atomic<double> bytes_ = 0;
+  std::atomic<double> damaged_ = 0;
+};
+
+class LogArchiver : public store::Job {
+ public:
+  LogArchiver(ArchiveConfig config, std::string folder_name)
+      : config_(std::move(config)), folder_name_(std::move(folder_name)) {}
+
+  [[nodiscard]] std::string name() const override { return "logs." + folder_name_; }
+
+  milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
+    Archive archive(config_, cancelled_by(stop));
+    archive_logs(store, archive, folder_name_, config_.logs.at(folder_name_));
+    return config_.every;
+  }
+
+ private:
+  ArchiveConfig config_;
+  std::string folder_name_;
+};
+
+}  // namespace
+
+void add_jobs(const ArchiveConfig& config, const StoreConfig& store,
+              const std::optional<webhook::Config>& notify, store::Jobs& jobs) {
+  // Missing credentials are refused now, not when the first period closes.
+  const Archive trial(config, signals::stop_requested);
+  jobs.push_back(std::make_unique<EventArchiver>(config, store, notify));
+  for (const auto& folder : config.logs) {
+    jobs.push_back(std::make_unique<LogArchiver>(config, folder.first));
+  }
+}
+
+}  // namespace tupletrail::archive

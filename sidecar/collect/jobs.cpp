@@ -1,0 +1,37 @@
+#include "collect/jobs.hpp"
+
+#include "collect/archive/jobs.hpp"
+#include "collect/checks/jobs.hpp"
+#include "collect/mirror/mirror.hpp"
+#include "collect/search/indexer.hpp"
+#include "collect/upkeep.hpp"
+#include "store/retention.hpp"
+
+namespace tupletrail::collect {
+
+store::Jobs make_jobs(const Config& config, State& state) {
+  store::Jobs jobs;
+  jobs.push_back(make_upkeep(config, state));
+  if (config.search) {
+    jobs.push_back(search::make_indexer(*config.search));
+  }
+  if (config.archive) {
+    archive::add_jobs(*config.archive, config.store, config.notify, jobs);
+  }
+  if (config.mirror.enabled) {
+    jobs.push_back(mirror::make_job(config.mirror, config.collector.group, state.caught_up));
+  }
+  checks::add_jobs(config.checks, {config.store.postgres, config.mirror.enabled}, config.notify,
+                   jobs);
+
+  std::vector<std::string> followers;
+  for (const auto& job : jobs) {
+    if (const auto follower = job->follower()) {
+      followers.push_back(*follower);
+    }
+  }
+  jobs.push_back(store::make_retention(config.store, followers));
+  return jobs;
+}
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,10 @@
+ALTER TABLE trail.mirror_marks RENAME TO mirror_table_events;
+ALTER TABLE trail.mirror_table_events RENAME reshapes TO changes_columns;
+ALTER INDEX trail.mirror_marks_pkey RENAME TO mirror_table_events_pkey;
+
+-- Whether trail.mirror_apply_<id> was written by the present trail.mirror_compile.
+ALTER TABLE trail.mirrors ADD is_compiled boolean NOT NULL DEFAULT false;
+
+-- A store from 0.1.0 has these, some with other names for their arguments.
+DROP FUNCTION IF EXISTS trail.mark_before, trail.mirror_reshape, trail.reshape_copy, trail.reshape_audit,
+    trail.ripe_events, trail.mirrors_due, trail.mirror_step, trail.mirror_take, trail.mirror_follow;

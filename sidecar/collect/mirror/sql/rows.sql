@@ -1,0 +1,169 @@
+-- The SQL that changes a mirror's rows. Each mirror gets a function of its own, so that its
+-- statements are planned once.
+
+-- `pattern` is a format() for each name. A variable's field needs %2$s, the name in quotes: %I leaves
+-- bare the words that only PL/pgSQL reserves, such as "begin".
+CREATE OR REPLACE FUNCTION trail.list_sql(names text[], pattern text, separator text DEFAULT ', ') RETURNS text
+LANGUAGE sql STABLE
+RETURN array_to_string(ARRAY(SELECT format(pattern, name, '"' || replace(name, '"', '""') || '"')
+                             FROM unnest(names) AS name), separator);
+
+CREATE OR REPLACE FUNCTION trail.names_in(layout jsonb) RETURNS text[]
+LANGUAGE sql STABLE RETURN ARRAY(SELECT name FROM trail.columns_in(layout));
+
+CREATE OR REPLACE FUNCTION trail.same_key_sql(m trail.mirrors, one text, other text) RETURNS text
+LANGUAGE sql STABLE RETURN trail.list_sql(m.key, one || '.%I = ' || other || '.%2$s', ' AND ');
+
+-- Writes `alias` to the audit table. A table without a key has the whole row for one.
+CREATE OR REPLACE FUNCTION trail.audit_sql(m trail.mirrors, action text, event text, alias text) RETURNS text
+LANGUAGE sql STABLE
+RETURN (
+    SELECT format('INSERT INTO %s (%s) SELECT %L, %s%s', m.audit_table,
+                  trail.list_sql(ARRAY(SELECT m.prefix || own FROM unnest('{action,event_id}' || places) AS own)
+                                 || names, '%I'),
+                  action, trail.list_sql('id'::text || places, event || '.%I'),
+                  trail.list_sql(names, ', ' || alias || '.%2$s', ''))
+    FROM (SELECT '{seq,at,kafka_topic,kafka_partition,kafka_offset,kafka_time}'::text[],
+                 CASE WHEN action = 'DELETE' AND m.key <> '{}' THEN m.key ELSE trail.names_in(m.layout) END)
+        AS lists (places, names));
+
+-- jsonb_populate_record reads a string as a type's text form, except for json and jsonb.
+CREATE OR REPLACE FUNCTION trail.assign_sql(m trail.mirrors, variable text, patch text) RETURNS text
+LANGUAGE sql STABLE
+RETURN format('patch := %s; %s := jsonb_populate_record(%2$s, patch); ', patch, variable) || trail.list_sql(
+    ARRAY(SELECT name FROM trail.columns_in(m.layout) WHERE type IN ('json', 'jsonb')),
+    'IF body -> ''as_text'' ? %L AND patch ? %1$L THEN ' || variable || '.%2$s := patch ->> %1$L; END IF;', ' ');
+
+-- The two that follow are the body of the loop in trail.mirror_compile.
+CREATE OR REPLACE FUNCTION trail.keyed_step_sql(m trail.mirrors) RETURNS text
+LANGUAGE sql STABLE
+RETURN format($step$
+        %2$s
+        IF e.key IS NULL OR num_nulls(%3$s) > 0 THEN
+            RAISE data_exception USING MESSAGE = 'its key is missing, or holds a null';
+        END IF;
+        IF e.seq <= applied_seq THEN
+            %4$s
+            IF EXISTS (SELECT FROM %12$s AS c WHERE (%5$s OR %9$s) AND c.%13$I > e.seq) THEN
+                RETURN;
+            END IF;
+        END IF;
+        SELECT c.* INTO now FROM %1$s AS c WHERE %5$s;
+        is_there := FOUND;
+        is_incomplete := is_incomplete OR NOT is_there AND e.op IN ('update', 'delete');
+        IF e.op = 'delete' OR e.old_key IS NOT NULL THEN
+            DELETE FROM %1$s AS c WHERE %5$s;
+            %6$s;
+            CONTINUE WHEN e.op = 'delete';
+        ELSIF e.op <> 'update' THEN
+            now := NULL;
+        END IF;
+        %7$s
+        IF is_there OR e.old_key IS NOT NULL THEN
+            UPDATE %1$s AS c SET %8$s WHERE %9$s;
+            is_there := FOUND;
+        END IF;
+        IF NOT is_there THEN
+            INSERT INTO %1$s SELECT now.*;
+        END IF;
+        IF e.op = 'snapshot' THEN %10$s; ELSE %11$s; END IF;$step$,
+    m.copy_table, trail.assign_sql(m, 'was', 'coalesce(e.old_key, e.key)'), trail.list_sql(m.key, 'was.%2$s'),
+    trail.assign_sql(m, 'now', 'e.key'), trail.same_key_sql(m, 'c', 'was'),
+    trail.audit_sql(m, 'DELETE', 'e', 'was'),
+    trail.assign_sql(m, 'now', 'coalesce(nullif(body -> ''new'', ''null''), ''{}'') || e.key'),
+    trail.list_sql(trail.names_in(m.layout), '%I = now.%2$s'), trail.same_key_sql(m, 'c', 'now'),
+    trail.audit_sql(m, 'INITIAL', 'e', 'now'), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
+    m.audit_table, m.prefix || 'seq');
+
+CREATE OR REPLACE FUNCTION trail.keyless_step_sql(m trail.mirrors) RETURNS text
+LANGUAGE sql STABLE
+RETURN format($step$
+        IF e.op IN ('update', 'delete') THEN
+            %2$s
+            DELETE FROM %1$s AS d WHERE d.ctid = (
+                SELECT c.ctid FROM %1$s AS c WHERE ROW(c.*)::text = was::text LIMIT 1);
+            is_incomplete := is_incomplete OR NOT FOUND;
+            %3$s;
+        END IF;
+        IF e.op <> 'delete' THEN
+            %4$s
+            INSERT INTO %1$s SELECT now.*;
+            %5$s;
+        END IF;$step$,
+    m.copy_table, trail.assign_sql(m, 'was', 'body -> ''old'''), trail.audit_sql(m, 'DELETE', 'e', 'was'),
+    trail.assign_sql(m, 'now', 'body -> ''new'''), trail.audit_sql(m, 'UPSERT', 'e', 'now'));
+
+-- The function applies row events in order. It stops at one that must be undone, or that belongs
+-- before others that are applied, and returns its place in `late`.
+CREATE OR REPLACE FUNCTION trail.mirror_compile(m trail.mirrors) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION trail.mirror_apply_%s(queue trail.mirror_queue[], applied_seq bigint,
+             fence_seq bigint, OUT late integer, OUT is_incomplete boolean) LANGUAGE plpgsql
+         SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS %L', m.id, format($body$
+#variable_conflict use_variable
+DECLARE
+    e trail.events;
+    body jsonb;
+    patch jsonb;
+    was %1$s;
+    now %1$s;
+    is_there boolean;
+BEGIN
+    is_incomplete := false;
+    FOR place IN 1 .. cardinality(queue) LOOP
+        late := place;
+        SELECT s.* INTO e FROM trail.event_at(queue[place].at, queue[place].id) AS s;
+        CONTINUE WHEN NOT FOUND;
+        IF e.seq <= applied_seq OR e.orphaned THEN
+            is_there := EXISTS (SELECT FROM %2$s AS a WHERE a.%3$I = e.seq AND a.%4$I = e.id);
+            CONTINUE WHEN is_there <> e.orphaned;
+            IF is_there OR e.seq < fence_seq THEN
+                RETURN;
+            END IF;
+        END IF;
+        body := e.event;
+        was := NULL;
+        now := NULL;%5$s
+    END LOOP;
+    late := NULL;
+END$body$, m.copy_table, m.audit_table, m.prefix || 'seq', m.prefix || 'event_id',
+           CASE m.key WHEN '{}' THEN trail.keyless_step_sql(m) ELSE trail.keyed_step_sql(m) END));
+END
+$$;
+
+-- Deletes the rows `c` of the copy that meet a condition, on account of `e`.
+CREATE OR REPLACE FUNCTION trail.mirror_delete(m trail.mirrors, e trail.events, condition text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('WITH gone AS (DELETE FROM %s AS c WHERE %s RETURNING c.*, c.ctid) %s FROM gone',
+                   m.copy_table, condition, trail.audit_sql(m, 'DELETE', '($1)', 'gone')) USING e;
+END
+$$;
+
+-- Gives the copy the rows that the audit table's rows `a` leave, of those that meet a condition.
+CREATE OR REPLACE FUNCTION trail.mirror_restore(m trail.mirrors, condition text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    cells text := (SELECT string_agg(CASE WHEN masked THEN '''***''::text' ELSE format('a.%I::%s', name, type) END, ', ')
+                   FROM trail.columns_in(m.layout));
+    rows text := CASE m.key WHEN '{}' THEN
+        'SELECT unnest((array_agg(a.ctid))[:sum(CASE a.%3$I WHEN ''DELETE'' THEN -1 ELSE 1 END)])
+         FROM %1$s AS a WHERE a.%2$I >= $1 AND %4$s GROUP BY ROW(%6$s)::text'
+    ELSE
+        'SELECT DISTINCT ON (%5$s) CASE WHEN a.%3$I <> ''DELETE'' THEN a.ctid END
+         FROM %1$s AS a WHERE a.%2$I >= $1 AND %4$s ORDER BY %5$s, a.%2$I DESC, a.%3$I DESC' END;
+BEGIN
+    IF cells IS NOT NULL THEN
+        EXECUTE format('INSERT INTO %s (%s) SELECT %s FROM (%s) AS kept (place) JOIN %s AS a ON a.ctid = kept.place',
+                       m.copy_table, trail.list_sql(trail.names_in(m.layout), '%I'), cells,
+                       format(rows, m.audit_table, m.prefix || 'seq', m.prefix || 'action', condition,
+                              trail.list_sql(m.key, 'a.%I'), cells), m.audit_table)
+        USING (SELECT coalesce(max(seq), 0) FROM trail.mirror_table_events WHERE mirror = m.id AND is_baseline);
+    END IF;
+END
+$$;
+
+-- Each mirror's own function is written again at its next step.
+UPDATE trail.mirrors SET is_compiled = false;

@@ -1,0 +1,34 @@
+// The section `forwarder`, and all else that a forwarder is told.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "config/common.hpp"
+#include "config/kafka.hpp"
+#include "forward/rules/rule.hpp"
+#include "source/config.hpp"
+
+namespace tupletrail {
+
+struct ForwarderConfig {
+  std::string name;  // 1 to 52 of [a-z0-9_], so that tupletrail_<name> is a legal slot name
+  std::chrono::milliseconds maintain_every = std::chrono::minutes(1);
+};
+
+ConfigKeys forwarder_keys(ForwarderConfig& forwarder);
+std::string default_forwarder_name(const std::string& source_name);
+
+namespace forward {
+
+struct Config {
+  SourceConfig source;
+  ForwarderConfig forwarder;
+  KafkaConfig kafka;
+  rules::Rules rules;
+  HttpConfig http;
+};
+
+}  // namespace forward
+
+}  // namespace tupletrail

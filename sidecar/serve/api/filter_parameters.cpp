@@ -1,0 +1,118 @@
+#include "serve/api/filter_parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "clients/http/refusal.hpp"
+#include "clients/postgres/typed_time.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+constexpr std::int64_t kUsualLimit = 100;
+constexpr std::int64_t kLargestLimit = 1000;
+constexpr std::size_t kMostWords = 20;
+
+// The + of an offset reaches us as a space unless the client has encoded it.
+std::string with_offset_restored(std::string time) {
+  const std::size_t space = time.rfind(' ');
+  if (space != std::string::npos && time.find(':') < space &&
+      time.find_first_not_of("0123456789:", space + 1) == std::string::npos) {
+    time[space] = '+';
+  }
+  return time;
+}
+
+std::optional<Timestamp> read_time(postgres::Connection& connection,
+                                   const http::Parameters& parameters, const std::string& name) {
+  const auto typed = parameters.one(name);
+  if (!typed) {
+    return std::nullopt;
+  }
+  const std::string time = with_offset_restored(std::string(trimmed(*typed)));
+  if (const auto parsed = postgres::parse_typed_time(connection, time)) {
+    return parsed;
+  }
+  throw http::bad_request(
+      fmt::format(R"({}: expected a time such as 2026-12-25 or 2026-12-25T10:00:00Z, found "{}")",
+                  name, *typed));
+}
+
+// Other systems may publish ops of their own, so only a near miss is refused.
+std::vector<std::string> read_ops(const http::Parameters& parameters) {
+  static const std::vector<std::string> kKnown{"insert",   "update",   "delete",
+                                               "truncate", "snapshot", "schema"};
+  std::vector<std::string> ops = parameters.words("op");
+  for (const std::string& op : ops) {
+    if (const auto known = nearest(op, kKnown); known && *known != op) {
+      throw http::bad_request(fmt::format(R"(op: unknown "{}"; did you mean "{}"?)", op, *known));
+    }
+  }
+  return ops;
+}
+
+}  // namespace
+
+query::Filter read_filter(postgres::Connection& connection, const query::Trail& trail,
+                          const http::Parameters& parameters, const query::Grants& grants) {
+  query::Filter filter(grants);
+  filter.source = parameters.one("source");
+  for (const std::string& table : parameters.all("table")) {
+    filter.tables.push_back(trail.spell_table(connection, query::parse_table_name(table), grants));
+  }
+  if (const auto key = parameters.one("key")) {
+    filter.keys = trail.spell_key(connection, filter, *key);
+  }
+  filter.ops = read_ops(parameters);
+  filter.column = parameters.one("column");
+  filter.actor = parameters.one("actor");
+  filter.login = parameters.one("login");
+  filter.txid = parameters.integer("txid", 0, INT64_MAX);
+  filter.tx_at = read_time(connection, parameters, "tx_at");
+  filter.from = read_time(connection, parameters, "from");
+  filter.to = read_time(connection, parameters, "to");
+  if (filter.from && filter.to && *filter.from > *filter.to) {
+    throw http::bad_request("from is later than to");
+  }
+  filter.words = split(parameters.one("q").value_or(""), " \t\r\n");
+  if (filter.words.size() > kMostWords) {
+    throw http::bad_request(fmt::format("q: more than {} words", kMostWords));
+  }
+  return filter;
+}
+
+query::Paging read_paging(const http::Parameters& parameters, query::Order usual) {
+  query::Paging paging{.order = usual, .after = std::nullopt, .limit = read_limit(parameters)};
+  if (const auto order = parameters.choice("order", {"newest", "oldest"})) {
+    paging.order = *order == "newest" ? query::Order::kNewest : query::Order::kOldest;
+  }
+  if (const auto cursor = parameters.one("cursor")) {
+    paging.after = query::parse_cursor(*cursor);
+  }
+  return paging;
+}
+
+std::size_t read_limit(const http::Parameters& parameters) {
+  return parameters.integer("limit", 1, kLargestLimit).value_or(kUsualLimit);
+}
+
+query::Grouping read_grouping(const http::Parameters& parameters) {
+  const std::vector<std::string> by = parameters.words("by");
+  for (const std::string& word : by) {
+    http::read_choice("by", word, {"op", "table", "time"});
+  }
+  query::Grouping grouping{.op = by.empty() || std::ranges::count(by, "op") > 0,
+                           .table = std::ranges::count(by, "table") > 0,
+                           .interval = parameters.choice(
+                               "interval", {"second", "minute", "hour", "day", "week", "month"})};
+  if (std::ranges::count(by, "time") > 0) {
+    grouping.interval = grouping.interval.value_or("day");
+  } else if (grouping.interval) {
+    throw http::bad_request("interval: has no effect without by=time");
+  }
+  return grouping;
+}
+
+}  // namespace tupletrail::api

@@ -1,0 +1,64 @@
+#include "serve/api/trails.hpp"
+
+#include <fmt/format.h>
+
+#include "base/log.hpp"
+#include "clients/http/client.hpp"
+#include "clients/http/refusal.hpp"
+#include "collect/search/query.hpp"
+#include "source/outbox_trail.hpp"
+#include "store/reader.hpp"
+
+namespace tupletrail::api {
+namespace {
+
+search::Query index_query(const query::Filter& filter, const query::Paging& paging) {
+  search::Query query{.words = fmt::format("{}", fmt::join(filter.words, " ")),
+                      .source = filter.source.value_or(""),
+                      .ops = filter.ops,
+                      .actor = filter.actor.value_or(""),
+                      .login = filter.login.value_or(""),
+                      .txid = filter.txid,
+                      .from = filter.from,
+                      .to = filter.to,
+                      .newest_first = paging.order == query::Order::kNewest,
+                      .limit = static_cast<int>(paging.limit)};
+  // Grants come first, so that not even the time that a search takes depends on hidden tables.
+  for (const query::TableName& name : filter.grants.value_or(filter.tables)) {
+    query.tables.push_back({name.schema, name.table});
+  }
+  if (paging.after) {
+    query.after = search::Hit{paging.after->at, paging.after->id};
+  }
+  return query;
+}
+
+std::vector<query::Position> find_words(const serve::Config& config, search::Query query) try {
+  query.timeout = config.api.query_timeout;
+  std::vector<query::Position> positions;
+  for (search::Hit& hit : search::find(*config.search, query)) {
+    positions.push_back({hit.at, std::move(hit.id)});
+  }
+  return positions;
+} catch (const http::Error& error) {
+  log::warn("cannot search the index: {}", error.what());
+  throw http::Refusal(http::Status::kUnavailable,
+                      "the search index is not available; try again, or leave q out");
+}
+
+}  // namespace
+
+std::unique_ptr<query::Trail> make_trail(const serve::Config& config) {
+  if (!config.api.reads_store) {
+    return source::make_outbox_trail(config.source.name);
+  }
+  store::WordFinder finder;
+  if (config.search) {
+    finder = [&config](const query::Filter& filter, const query::Paging& paging) {
+      return find_words(config, index_query(filter, paging));
+    };
+  }
+  return store::make_reader(std::move(finder), config.api.query_timeout);
+}
+
+}  // namespace tupletrail::api

@@ -1,0 +1,26 @@
+// What a forwarder does in the source database, apart from reading events.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "clients/postgres/leadership.hpp"
+
+namespace tupletrail::source {
+
+// The server takes the lead and the slot from an instance that is silent for this long.
+inline constexpr std::chrono::seconds kSilenceLimit{5};
+
+postgres::Connection open_forwarder_session(postgres::Options options);
+
+void register_forwarder(postgres::Connection& connection, const std::string& forwarder);
+
+// Among the instances of one forwarder.
+postgres::Election forwarder_election(const postgres::Connection& connection,
+                                      const std::string& forwarder);
+
+// Calls audit.maintain(), and returns a line for each thing that it did.
+std::vector<std::string> maintain(postgres::Connection& connection);
+
+}  // namespace tupletrail::source

@@ -1,0 +1,78 @@
+-- The one feed from which followers get events: in the order of `revision`, which numbers them as
+-- they are stored, and again when they are flagged as orphans or cleared.
+
+CREATE OR REPLACE FUNCTION trail.last_revision() RETURNS bigint
+LANGUAGE sql RETURN coalesce(pg_catalog.pg_sequence_last_value('trail.revisions'), 0);
+
+-- Revisions are drawn in one order and committed in another. So a writer first announces, in a
+-- lock that blocks nobody, a number below all that it will draw. The top 16 bits mark such locks.
+CREATE OR REPLACE FUNCTION trail.begin_writing() RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    below bigint := trail.last_revision();
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared((x'7472'::bigint << 48) | below);
+    RETURN below;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION trail.committed_revision() RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    drawn bigint := trail.last_revision();
+BEGIN
+    RETURN least(drawn, (
+        SELECT min(((l.classid::bigint & 65535) << 32) | l.objid::bigint) FROM pg_locks AS l
+        WHERE l.locktype = 'advisory' AND l.objsubid = 1 AND l.classid::bigint >> 16 = x'7472'::bigint
+            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())));
+END
+$$;
+COMMENT ON FUNCTION trail.committed_revision() IS
+    'A snapshot taken after this call sees every revision up to the result that will ever exist.';
+
+-- Up to `most` events, or all if that is null. `up_to` comes from trail.committed_revision.
+CREATE OR REPLACE FUNCTION trail.feed(after bigint, up_to bigint, most integer) RETURNS SETOF trail.events
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT * FROM trail.events WHERE revision > after AND revision <= up_to ORDER BY revision LIMIT most;
+END;
+
+-- One period's share of the feed. The caller sorts it, so that it can filter before it limits.
+CREATE OR REPLACE FUNCTION trail.period_feed(from_at timestamptz, to_at timestamptz, after bigint, up_to bigint)
+RETURNS SETOF trail.events LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT * FROM trail.events WHERE at >= from_at AND at < to_at AND revision > after AND revision <= up_to;
+END;
+
+-- 0 for a period without events.
+CREATE OR REPLACE FUNCTION trail.last_revision_in(period trail.partitions) RETURNS bigint
+LANGUAGE sql STABLE
+RETURN (SELECT coalesce(max(revision), 0) FROM trail.events WHERE at >= period.from_at AND at < period.to_at);
+
+-- Where a follower begins that wants the events stored from some moment on.
+CREATE OR REPLACE FUNCTION trail.revision_before(moment timestamptz, up_to bigint) RETURNS bigint
+LANGUAGE sql STABLE
+RETURN (SELECT revision FROM trail.events WHERE revision <= up_to AND stored_at < moment AND NOT orphaned
+        ORDER BY revision DESC LIMIT 1);
+
+-- Null if there is no such cursor.
+CREATE OR REPLACE FUNCTION trail.cursor_of(follower text, part text DEFAULT '') RETURNS bigint
+LANGUAGE sql STABLE
+RETURN (SELECT c.revision FROM trail.follower_cursors AS c
+        WHERE (c.follower, c.part) = (cursor_of.follower, cursor_of.part));
+
+CREATE OR REPLACE FUNCTION trail.move_cursor(follower text, revision bigint, part text DEFAULT '') RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    INSERT INTO trail.follower_cursors VALUES (move_cursor.follower, move_cursor.part, move_cursor.revision)
+    ON CONFLICT ON CONSTRAINT follower_cursors_pkey DO UPDATE SET revision = excluded.revision;
+END;
+
+CREATE OR REPLACE FUNCTION trail.drop_cursors(follower text, except_parts text[] DEFAULT '{}') RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    DELETE FROM trail.follower_cursors AS c WHERE c.follower = drop_cursors.follower AND c.part <> ALL (except_parts);
+END;
+
+-- Without those that read by period, and so are always behind in the one that has not ended.
+CREATE OR REPLACE VIEW trail.cursors AS
+SELECT c.follower AS name, min(c.revision) AS revision
+FROM trail.follower_cursors AS c WHERE c.follower NOT IN (SELECT name FROM trail.followers WHERE reads_by_period)
+GROUP BY c.follower;
+COMMENT ON VIEW trail.cursors IS 'How far each follower has read the events.';

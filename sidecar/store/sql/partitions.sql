@@ -1,0 +1,54 @@
+-- Partitions are made when an event needs one. A period keeps its bounds and its name for ever.
+
+-- The period around `moment`, cut to fit between those that were made with another span.
+CREATE OR REPLACE FUNCTION trail.new_period(moment timestamptz, span text) RETURNS trail.partitions
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = UTC AS $$
+DECLARE
+    period trail.partitions;
+BEGIN
+    SELECT greatest(date_trunc(span, moment), max(p.to_at) FILTER (WHERE p.to_at <= moment)),
+           least(date_trunc(span, moment) + ('1 ' || span)::interval,
+                 min(p.from_at) FILTER (WHERE p.from_at > moment))
+    INTO period.from_at, period.to_at FROM trail.partitions AS p;
+    period.name := 'events_' || to_char(period.from_at, 'YYYYMMDD');
+    period.present := false;
+    INSERT INTO trail.partitions SELECT (period).*;
+    RETURN period;
+END
+$$;
+
+-- Someone may have dropped or detached it by hand.
+CREATE OR REPLACE FUNCTION trail.is_attached(partition_name text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_catalog.pg_inherits
+               WHERE inhrelid = to_regclass('trail.' || partition_name) AND inhparent = 'trail.events'::regclass);
+
+-- Call it before the transaction that writes. Attaching waits for neither readers nor writers.
+CREATE OR REPLACE FUNCTION trail.ensure_partition(moment timestamptz, span text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = UTC SET DateStyle = ISO AS $$
+DECLARE
+    period trail.partitions;
+    detached oid;
+BEGIN
+    IF trail.is_attached((SELECT name FROM trail.partitions WHERE from_at <= moment AND moment < to_at)) THEN
+        RETURN;
+    END IF;
+    LOCK TABLE ONLY trail.events IN SHARE UPDATE EXCLUSIVE MODE;
+    SELECT * INTO period FROM trail.partitions WHERE from_at <= moment AND moment < to_at;
+    IF NOT FOUND THEN
+        period := trail.new_period(moment, span);
+    END IF;
+    IF NOT trail.is_attached(period.name) THEN
+        detached := to_regclass('trail.' || period.name);
+        IF detached IS NOT NULL THEN
+            EXECUTE format('ALTER TABLE trail.%I RENAME TO %I', period.name, period.name || '_detached_' || detached);
+        END IF;
+        EXECUTE format('CREATE TABLE trail.%I (LIKE trail.events INCLUDING DEFAULTS INCLUDING CONSTRAINTS)',
+                       period.name);
+        EXECUTE format('ALTER TABLE trail.events ATTACH PARTITION trail.%I FOR VALUES FROM (%L) TO (%L)',
+                       period.name, period.from_at, period.to_at);
+        UPDATE trail.partitions SET present = true, dropped_at = CASE WHEN present THEN now() ELSE dropped_at END
+        WHERE name = period.name;
+    END IF;
+END
+$$;

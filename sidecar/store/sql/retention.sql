@@ -1,0 +1,80 @@
+-- Drops periods, once no follower needs them.
+--
+-- A follower has a row in trail.followers, and two functions that take a trail.partitions:
+--   trail.<name>_needs_period   says whether retention must wait;
+--   trail.<name>_forget_period  is called in the transaction that drops the period.
+
+CREATE OR REPLACE FUNCTION trail.add_follower(follower text, by_period boolean DEFAULT false) RETURNS void
+LANGUAGE sql BEGIN ATOMIC
+    INSERT INTO trail.followers (name, reads_by_period) VALUES (follower, by_period)
+    ON CONFLICT (name) DO UPDATE SET reads_by_period = by_period;
+END;
+
+CREATE OR REPLACE FUNCTION trail.is_following(follower text) RETURNS boolean
+LANGUAGE sql STABLE RETURN EXISTS (SELECT FROM trail.followers WHERE name = follower AND is_configured);
+
+-- The answer of a follower that must see every event. One that is yet to begin has seen none.
+CREATE OR REPLACE FUNCTION trail.has_unread(follower text, period trail.partitions) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN coalesce((SELECT revision FROM trail.cursors WHERE name = follower) < trail.last_revision_in(period),
+                trail.is_following(follower));
+
+CREATE OR REPLACE FUNCTION trail.is_held(period_from timestamptz, period_to timestamptz) RETURNS boolean
+LANGUAGE sql STABLE RETURN EXISTS (
+    SELECT FROM trail.retention_holds
+    WHERE from_at < period_to AND to_at > period_from AND until > now());
+
+CREATE OR REPLACE FUNCTION trail.is_expired(period trail.partitions, retention interval) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (period.present AND period.to_at + retention <= now()
+        AND NOT trail.is_held(period.from_at, period.to_at)) IS TRUE;
+
+CREATE OR REPLACE FUNCTION trail.period_needed_by(period trail.partitions) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    follower text;
+    needs boolean;
+    names text[] := '{}';
+BEGIN
+    FOR follower IN SELECT name FROM trail.followers ORDER BY name LOOP
+        EXECUTE format('SELECT trail.%I($1)', follower || '_needs_period') INTO needs USING period;
+        IF needs IS NOT FALSE THEN
+            names := names || follower;
+        END IF;
+    END LOOP;
+    RETURN names;
+END
+$$;
+COMMENT ON FUNCTION trail.period_needed_by(trail.partitions) IS 'The followers that keep retention from a period.';
+
+-- Drops a partition unless it is held or needed. Also returns false rather than keep writers
+-- waiting behind a long reader.
+CREATE OR REPLACE FUNCTION trail.drop_partition(partition_name text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
+DECLARE
+    period trail.partitions;
+    follower text;
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE invalid_transaction_state USING MESSAGE = 'trail.drop_partition needs READ COMMITTED';
+    END IF;
+    LOCK TABLE trail.retention_holds IN SHARE MODE;
+    LOCK TABLE ONLY trail.events IN ACCESS EXCLUSIVE MODE;
+    SELECT * INTO period FROM trail.partitions WHERE name = partition_name AND present;
+    IF NOT FOUND OR trail.is_held(period.from_at, period.to_at) OR trail.period_needed_by(period) <> '{}' THEN
+        RETURN false;
+    END IF;
+    -- The archive has not seen what a detached table holds.
+    IF trail.is_attached(period.name) THEN
+        EXECUTE format('DROP TABLE trail.%I', period.name);
+    END IF;
+    DELETE FROM trail.untimed_ids WHERE at >= period.from_at AND at < period.to_at;
+    UPDATE trail.partitions SET present = false, dropped_at = now() WHERE name = period.name;
+    FOR follower IN SELECT name FROM trail.followers LOOP
+        EXECUTE format('SELECT trail.%I($1)', follower || '_forget_period') USING period;
+    END LOOP;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END
+$$;

@@ -1,0 +1,1 @@
+tupletrail_unit_test(formats SOURCES debezium_test.cpp protobuf_test.cpp LIBRARIES tupletrail_forward)

@@ -1,1 +1,0 @@
-tupletrail_unit_test(process SOURCES process_test.cpp LIBRARIES tupletrail_all)

@@ -1,1 +1,0 @@
-tupletrail_unit_test(shape SOURCES debezium_test.cpp protobuf_test.cpp LIBRARIES tupletrail_all)
