@@ -9,14 +9,15 @@ WITH spaces AS (
     SELECT tableoid, * FROM pg_namespace WHERE nspname ~ %(schemas)s
 ), relations AS (
     SELECT tableoid, * FROM pg_class
-    WHERE relnamespace IN (SELECT oid FROM spaces) AND relname !~ %(except_relations)s
+    WHERE relnamespace IN (SELECT oid FROM spaces) AND relname !~ %(except_names)s
 ), objects (class, id, owner, privileges, definition) AS (
     SELECT tableoid, oid, nspowner, nspacl, '' FROM spaces
     UNION ALL
     SELECT tableoid, oid, proowner, proacl,
            CASE prokind WHEN 'a' THEN (SELECT a::text FROM pg_aggregate AS a WHERE aggfnoid = p.oid)
                         ELSE pg_get_functiondef(oid) END
-    FROM pg_proc AS p WHERE pronamespace IN (SELECT oid FROM spaces)
+    FROM pg_proc AS p
+    WHERE pronamespace IN (SELECT oid FROM spaces) AND proname !~ %(except_names)s
     UNION ALL
     SELECT tableoid, oid, relowner, relacl, concat_ws(E'\\n',
         (relkind, relpersistence, relreplident, relrowsecurity, relforcerowsecurity, reloptions),
@@ -73,9 +74,9 @@ FROM objects
 """
 
 
-def catalog(database: Database, schemas: str, except_relations: str = "^$") -> list[str]:
+def catalog(database: Database, schemas: str, except_names: str = "^$") -> list[str]:
     """Lines that each name their object. Both arguments are regular expressions."""
-    patterns = {"schemas": schemas, "except_relations": except_relations}
+    patterns = {"schemas": schemas, "except_names": except_names}
     objects = database.rows(_DEFINITIONS, patterns, options="-c search_path=pg_catalog -c jit=off")
     return [f"{name}: {line}" for name, text in sorted(objects) for line in text.splitlines()]
 

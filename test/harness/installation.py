@@ -19,7 +19,7 @@ _RELOCATED_FOLDERS = ("BINDIR", "PKGLIBDIR", "SHAREDIR")
 _DEBIAN_SHARE = Path("/usr/share/postgresql")
 
 # A folder for each release, with its extension's source and what it has stored.
-RELEASED = REPOSITORY / "test" / "releases"
+RELEASED = REPOSITORY / "test" / "released"
 RELEASES = sorted(source.parent.name for source in RELEASED.glob("*/extension.tar.xz"))
 
 

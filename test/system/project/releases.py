@@ -1,6 +1,5 @@
 """Builds of tupletrail outside the checkout."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -27,9 +26,3 @@ def install_from(source: Path) -> Path:
 
 def program_in(root: Path) -> Path:
     return root / "usr" / "bin" / "tupletrail"
-
-
-def earlier_commits() -> list[str]:
-    """$FROM, or else every release's tag and the last commit."""
-    tags = run(["git", "-C", REPOSITORY, "tag", "--list", "v*"]).stdout.split()
-    return os.environ.get("FROM", "").split() or [*tags, "HEAD"]

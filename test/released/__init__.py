@@ -1,0 +1,1 @@
+"""What each release has stored, and the script that records it."""
