@@ -19,7 +19,6 @@ uint64 changes = 1;  // of the two settings, and of role names
 struct Cache {
   MemoryContext memory;
   uint64 changes;
-  Oid login;
   Oid role;
   const char* application;
   const text* without_statement;
@@ -115,7 +114,8 @@ void rebuild_cache() {
   const uint64 started_at = changes;
   JsonBuffer out;
   out.append('{');
-  append_member(out, R"("login":)", or_empty(GetUserNameFromId(GetSessionUserId(), true)));
+  // Unlike the session's user, this one does not follow SET SESSION AUTHORIZATION.
+  append_member(out, R"("login":)", or_empty(GetUserNameFromId(GetAuthenticatedUserId(), true)));
   append_member(out, R"("role":)", or_empty(GetUserNameFromId(GetOuterUserId(), true)));
   append_member(out, R"("actor":)", or_empty(actor));
   append_context(out, pstrdup(or_empty(context).data()));
@@ -126,7 +126,6 @@ void rebuild_cache() {
   cache.changes = 0;
   MemoryContextReset(cache.memory);
   MemoryContext caller = MemoryContextSwitchTo(cache.memory);
-  cache.login = GetSessionUserId();
   cache.role = GetOuterUserId();
   cache.application = pstrdup(or_empty(application_name).data());
   cache.without_statement = text_of(out.view());
@@ -186,8 +185,8 @@ void init_origin() {
 const text* current_origin(bool with_statement) {
   // The outer user is what SET ROLE chose. The effective one would be the table's owner in a
   // cascade, and the function's owner in a definer function.
-  if (cache.changes != changes || cache.login != GetSessionUserId() ||
-      cache.role != GetOuterUserId() || or_empty(application_name) != cache.application) {
+  if (cache.changes != changes || cache.role != GetOuterUserId() ||
+      or_empty(application_name) != cache.application) {
     rebuild_cache();
   }
   return with_statement && debug_query_string != nullptr ? origin_with_statement()

@@ -21,8 +21,26 @@ RESET ALL;
 RESET SESSION AUTHORIZATION;
 SELECT results_eq(
     'SELECT schema_name, table_name, login, role, actor, application, client FROM test.last()',
-    $$VALUES ('My Schema', 'user', 'app', 'clerk', 'u-1', 'check"out', inet_client_addr())$$,
+    $$VALUES ('My Schema', 'user', session_user::text COLLATE "default", 'clerk', 'u-1', 'check"out', inet_client_addr())$$,
     'who wrote, and from where');
+
+ALTER TABLE t OWNER TO app;
+BEGIN;
+SET LOCAL SESSION AUTHORIZATION app;
+INSERT INTO t (id) VALUES (-1);
+TRUNCATE t;
+COMMIT;
+INSERT INTO t (id) VALUES (-1);
+SELECT is(array_agg(concat_ws(' ', op, login, role) ORDER BY seq),
+          ARRAY[format('insert %s app', session_user), format('truncate %s app', session_user),
+                format('insert %1$s %1$s', session_user)],
+          'SET SESSION AUTHORIZATION changes the role, and not the login')
+FROM audit.changes WHERE table_name = 't' AND op <> 'schema';
+SET SESSION AUTHORIZATION app;
+ALTER TABLE t ADD note text;
+RESET SESSION AUTHORIZATION;
+SELECT is(ARRAY[op, login, role], ARRAY['schema', session_user::text, 'app'], 'of a migration too')
+FROM test.last();
 
 INSERT INTO child VALUES (1);
 SET ROLE clerk;
