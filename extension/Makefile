@@ -58,7 +58,7 @@ $(DATA_built): $(SOURCE)/Makefile $(SOURCE)/../scripts/repeatable-sql.awk \
 	$(shell find $(SOURCE)/../sql -type d -o -name '*.sql')
 
 tupletrail--$(EXTENSION_VERSION).sql:
-	cat $(call sql_files,$(SQL_SUBJECTS) access/lock_down access/event_triggers) > $@
+	cat $(call sql_files,$(SQL_SUBJECTS) $(addprefix access/,lock_down first_install event_triggers)) > $@
 
 $(RELEASES:%=tupletrail--%--$(EXTENSION_VERSION).sql): tupletrail--%--$(EXTENSION_VERSION).sql:
 	cat $(call sql_files,upgrades/start) $(call steps_from,$*) > $@

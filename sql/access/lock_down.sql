@@ -2,4 +2,3 @@
 
 SELECT audit_internal.make_private(kind, identity, privileges) FROM audit_internal.own_objects;
 SELECT audit_internal.grant_level('nothing', 'PUBLIC');
-GRANT USAGE ON SCHEMA audit TO PUBLIC;

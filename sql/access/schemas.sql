@@ -11,19 +11,6 @@ CREATE SCHEMA audit_internal;
 -- "Needs: read" and the like, at the end of a comment, tells audit.allow what to grant.
 -- No function body holds a backslash: its meaning would depend on the caller's settings.
 
--- On update: skip.
-DO $$
-BEGIN
-    IF EXISTS (SELECT FROM pg_catalog.pg_namespace AS n
-               JOIN pg_catalog.pg_roles AS r ON r.oid = n.nspowner
-               WHERE n.nspname = 'audit' AND NOT r.rolsuper) THEN
-        RAISE WARNING 'schema "audit" belongs to a role that is not a superuser'
-            USING DETAIL = 'That role can put functions beside those of tupletrail.',
-                  HINT = 'Run ALTER SCHEMA audit OWNER TO CURRENT_USER.';
-    END IF;
-END
-$$;
-
 -- Undoes ALTER DEFAULT PRIVILEGES, which would let others read or change events.
 CREATE FUNCTION audit_internal.make_private(kind text, identity text, privileges aclitem[])
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
