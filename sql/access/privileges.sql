@@ -49,11 +49,21 @@ END
 $$;
 
 -- pg_dump reads each segment by its own name, which a grant on the outbox does not cover.
-CREATE FUNCTION audit_internal.let_backups_read(segment regclass) RETURNS void
+CREATE FUNCTION audit_internal.let_backups_read(relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    PERFORM audit_internal.grant_use('TABLE', segment::text, h.role::regrole::text)
+    PERFORM audit_internal.grant_use('TABLE', relation::text, h.role::regrole::text)
     FROM audit_internal.held_levels AS h WHERE h.level = 'backup';
+END
+$$;
+
+-- Until the commit, none is opened or dropped.
+CREATE FUNCTION audit_internal.locked_segments(caller text) RETURNS SETOF regclass
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM audit_internal.require_read_committed(caller);
+    LOCK TABLE audit_internal.segment_log IN SHARE ROW EXCLUSIVE MODE;
+    RETURN QUERY SELECT inhrelid::regclass FROM pg_inherits WHERE inhparent = 'audit.outbox'::regclass;
 END
 $$;
 
@@ -63,9 +73,9 @@ LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF role IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'the role must not be NULL';
-    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'manage', 'forward') THEN
+    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'manage', 'forward', 'backup') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('unknown level of access "%s"', level),
-            HINT = 'The levels are read, manage and forward.';
+            HINT = 'The levels are read, manage, forward and backup.';
     END IF;
     RETURN lower(btrim(level));
 END
@@ -75,23 +85,32 @@ $$;
 
 CREATE FUNCTION audit.allow(role regrole, level text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given text := audit_internal.checked_level(role, level);
 BEGIN
-    PERFORM audit_internal.grant_level(audit_internal.checked_level(role, level), role::text);
+    IF given = 'backup' THEN
+        PERFORM audit_internal.grant_use('TABLE', segment::text, role::text)
+        FROM audit_internal.locked_segments('audit.allow') AS segment;
+    END IF;
+    PERFORM audit_internal.grant_level(given, role::text);
 END
 $$;
-COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, manage or forward.';
+COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, manage, forward or backup.';
 
 CREATE FUNCTION audit.disallow(role regrole, level text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     revoked text := audit_internal.checked_level(role, level);
-    -- A role holds a level if it has been granted all of it.
-    kept text[] := ARRAY(
-        SELECT held FROM audit_internal.own_objects AS o, unnest(o.levels) AS held
-        WHERE held <> revoked GROUP BY held
-        HAVING bool_and(role::oid IN (SELECT a.grantee FROM aclexplode(o.privileges) AS a)));
+    kept text[] := ARRAY(SELECT h.level FROM audit_internal.held_levels AS h
+                         WHERE h.role = disallow.role AND h.level <> revoked);
     own audit_internal.own_objects;
+    segment regclass;
 BEGIN
+    IF revoked = 'backup' THEN
+        FOR segment IN SELECT * FROM audit_internal.locked_segments('audit.disallow') LOOP
+            EXECUTE format('REVOKE ALL ON TABLE %s FROM %s', segment, role);
+        END LOOP;
+    END IF;
     FOR own IN SELECT * FROM audit_internal.own_objects WHERE revoked = ANY (levels) AND NOT levels && kept
     LOOP
         EXECUTE format('REVOKE ALL ON %s %s FROM %s', own.kind, own.identity, role);

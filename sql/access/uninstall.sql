@@ -20,6 +20,7 @@ BEGIN
         CREATE TABLE audit.kept_changes AS SELECT * FROM audit.changes ORDER BY seq;
         PERFORM audit_internal.make_private('TABLE', 'audit.kept_changes', c.relacl)
         FROM pg_class AS c WHERE c.oid = to_regclass('audit.kept_changes');
+        PERFORM audit_internal.let_backups_read(to_regclass('audit.kept_changes'));
         RAISE NOTICE 'the events are now in table audit.kept_changes';
     END IF;
     FOREACH segment IN ARRAY ARRAY(SELECT relation FROM audit.segments) LOOP

@@ -7,7 +7,7 @@ ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO app;
 CREATE TABLE audit.settings (of_another_tool int);
 CREATE EXTENSION tupletrail;
 \ir lib/start.sql
-CALL test.need_roles('auditor', 'operator');
+CALL test.need_roles('auditor', 'operator', 'dumper');
 
 CREATE TABLE t (id int PRIMARY KEY);
 SELECT audit.enable('t') \gset
@@ -50,6 +50,22 @@ SELECT throws_ok($$SELECT audit.allow('operator', 'read')$$, '42501');
 RESET ROLE;
 SELECT is_empty($$SELECT identity FROM audit_internal.own_objects, aclexplode(privileges)
                   WHERE grantee = 'auditor'::regrole$$, 'disallow leaves no grant behind');
+
+SELECT audit.allow('dumper', 'backup'), audit.allow('dumper', 'read'), audit.disallow('dumper', 'read') \gset
+SELECT audit.configure(segment_size => '8kB') \gset
+SELECT is(action, 'opened', 'a segment is opened') FROM audit.maintain();
+SET ROLE dumper;
+SELECT lives_ok('TABLE audit.outbox_00000001; TABLE audit.outbox_00000002; TABLE audit_internal.schema_log',
+                'backup reads old and new segments, also after another level is taken back');
+SELECT throws_ok(command, '42501', NULL, 'backup does not allow: ' || command) FROM unnest(ARRAY[
+    'DELETE FROM audit.outbox_00000002', 'DELETE FROM audit_internal.schema_log', 'SELECT audit.maintain()',
+    $$SELECT nextval('audit_internal.event_seq')$$, $$SELECT audit.history('t', '1')$$]) AS command;
+RESET ROLE;
+SELECT audit.disallow('dumper', 'backup') \gset
+SELECT is_empty($$SELECT objid FROM pg_shdepend JOIN pg_database AS d ON d.oid = dbid
+                  WHERE datname = current_database() AND refobjid = 'dumper'::regrole
+                      AND objid <> 'public'::regnamespace$$, 'and is taken back from every segment');
+
 SELECT throws_ok($$SELECT audit.allow('app', 'write')$$, '22023', 'unknown level of access "write"');
 
 \ir lib/finish.sql

@@ -1,9 +1,11 @@
 """pg_dump, pg_restore and pg_upgrade keep the trail and its settings, and invent nothing."""
 
+import re
+
 import pytest
 import trail
 
-from harness import Postgres
+from harness import Postgres, wait_until
 
 SHOP = """
 DO $$ BEGIN CREATE ROLE auditor; EXCEPTION WHEN duplicate_object THEN NULL; END $$;
@@ -64,6 +66,19 @@ def cleanable_shop(shop):
     """pg_restore --clean cannot drop the primary key of a partitioned table."""
     shop.execute("ALTER TABLE app.parts DROP CONSTRAINT parts_pkey")
     shop.execute("SELECT audit.enable('app.parts', key => '{id}')")
+    return shop
+
+
+@pytest.fixture
+def owned_shop(shop):
+    """The role shopkeeper owns the database and the application's tables."""
+    shop.psql(
+        f"""SELECT 'CREATE ROLE shopkeeper LOGIN' WHERE to_regrole('shopkeeper') IS NULL \\gexec
+            ALTER DATABASE {shop.name} OWNER TO shopkeeper;
+            ALTER SCHEMA app OWNER TO shopkeeper;
+            SELECT format('ALTER TABLE %I.%I OWNER TO shopkeeper', schemaname, tablename)
+            FROM pg_tables WHERE schemaname IN ('app', 'public') \\gexec"""
+    )
     return shop
 
 
@@ -202,6 +217,64 @@ def test_maintenance_in_the_middle_of_a_restore_doubles_no_event(shop, empty):
     trail.maintain(empty)
     assert empty.rows(TABLES) == shop.rows(TABLES)
     assert_capture_goes_on(empty)
+
+
+@pytest.mark.parametrize(("format", "options"), [("plain", []), ("directory", ["--jobs=2"])])
+def test_the_owner_dumps_everything_with_the_level_backup(owned_shop, empty, format, options):
+    shop = owned_shop
+    shop.execute("SELECT audit.allow('shopkeeper', 'read')")
+    with pytest.raises(RuntimeError, match="permission denied"):
+        shop.dump("--username=shopkeeper")
+    shop.execute("SELECT audit.disallow('shopkeeper', 'read'), audit.allow('shopkeeper', 'backup')")
+    empty.restore(shop.dump("--username=shopkeeper", *options, format=format), *options)
+    assert_whole(empty, state(shop))
+    # The level has come along, and covers the segment that has been opened since.
+    assert "COPY audit.outbox_00000004" in owners_dump(empty, "--exclude-table=app.later")
+
+
+def owners_dump(database, *options):
+    return database.dump("--username=shopkeeper", *options, format="plain").read_text()
+
+
+def test_the_level_backup_covers_the_schema_alone_and_kept_events(owned_shop):
+    owned_shop.execute(
+        """SELECT audit.allow('shopkeeper', 'backup');
+           SELECT audit.drop_forwarder('shop')"""
+    )
+    assert "CREATE TABLE audit.outbox_00000001" in owners_dump(owned_shop, "--schema-only")
+    owned_shop.execute("SELECT audit.uninstall()")
+    assert "COPY audit.kept_changes" in owners_dump(owned_shop)
+
+
+def test_a_reader_of_all_data_needs_no_level(shop):
+    shop.execute(
+        "DROP ROLE IF EXISTS reads_all; CREATE ROLE reads_all LOGIN IN ROLE pg_read_all_data"
+    )
+    dump = shop.dump("--username=reads_all", format="plain")
+    assert "COPY audit.outbox_00000001" in dump.read_text()
+
+
+def test_the_level_backup_covers_a_segment_that_is_being_opened(owned_shop, background):
+    with owned_shop.connect(autocommit=False) as maintainer:
+        assert maintainer.execute("SELECT action FROM audit.maintain()").fetchall() == [("opened",)]
+        allowed = background.submit(
+            owned_shop.execute, "SELECT audit.allow('shopkeeper', 'backup')"
+        )
+        wait_until(lambda: owned_shop.rows("SELECT FROM pg_locks WHERE NOT granted"), "it to wait")
+    allowed.result()
+    assert "COPY audit.outbox_00000004" in owners_dump(owned_shop)
+
+
+def test_without_a_level_the_owner_copies_the_tables_and_not_the_trail(owned_shop, empty):
+    dump = owned_shop.dump("--username=shopkeeper", "--schema=app", "--schema=public")
+    empty.execute(f"ALTER DATABASE {empty.name} OWNER TO shopkeeper")
+    listed = empty.run("pg_restore", "--list", dump).stdout.splitlines(keepends=True)
+    wanted = dump.with_name("wanted")
+    left_out = re.compile("TRIGGER .* tupletrail_|SCHEMA - public")
+    wanted.write_text("".join(line for line in listed if not left_out.search(line)))
+    empty.restore(dump, "--username=shopkeeper", f"--use-list={wanted}")
+    assert empty.value("SELECT count(*) FROM app.parts") == 3000
+    assert not empty.rows("SELECT FROM pg_trigger WHERE NOT tgisinternal")
 
 
 def test_pg_upgrade(cleanup):
