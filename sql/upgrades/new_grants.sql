@@ -1,36 +1,43 @@
 -- A role that was given a level by an earlier release gets what has since been added to that level:
 -- after an update, and while a dump is restored.
 
--- A role from which a part of the API has been revoked by hand gets only the new inner parts, on which
--- the rest of its API runs.
+-- Who was given a level: whoever has all that it was released with, or at least its inner parts, if
+-- those cannot all have come with another level. A restore asks after each GRANT, so this is quick.
+CREATE VIEW audit_internal.released_holders AS
+WITH released AS MATERIALIZED (
+    SELECT identity, level, starts_with(identity, 'audit_internal') AS is_inner,
+           cardinality(levels) = 1 AS is_exclusive
+    FROM audit_internal.released_grants, unnest(levels) AS level
+), granted AS MATERIALIZED (
+    SELECT DISTINCT o.identity, a.grantee FROM audit_internal.own_objects AS o, aclexplode(o.privileges) AS a
+    WHERE a.grantee NOT IN (0, a.grantor) AND a.privilege_type IN ('SELECT', 'USAGE', 'EXECUTE')
+)
+SELECT g.grantee AS role, r.level,
+       ARRAY(SELECT identity FROM released WHERE level = r.level
+             EXCEPT SELECT identity FROM granted WHERE grantee = g.grantee) AS revoked
+FROM released AS r JOIN granted AS g USING (identity)
+GROUP BY 1, 2
+HAVING count(*) FILTER (WHERE r.is_inner) = (SELECT count(*) FROM released WHERE level = r.level AND is_inner)
+    AND bool_or(r.is_inner AND r.is_exclusive);
+
+-- A role from which a part of the API has been revoked by hand gets only what the rest runs on: the new
+-- inner parts, and new overloads of the functions that it has kept.
 CREATE FUNCTION audit_internal.grant_new_objects() RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
 DECLARE
-    due record;
+    holder record;
 BEGIN
-    FOR due IN
-        WITH own AS MATERIALIZED (
-            SELECT o.kind, o.identity, o.levels, r.levels AS released_levels,
-                   starts_with(o.identity, 'audit_internal') AS is_inner,
-                   ARRAY(SELECT a.grantee FROM aclexplode(o.privileges) AS a
-                         WHERE a.grantee NOT IN (0, a.grantor)
-                             AND a.privilege_type IN ('SELECT', 'USAGE', 'EXECUTE')) AS grantees
-            FROM audit_internal.own_objects AS o LEFT JOIN audit_internal.released_grants AS r USING (identity)
-        ), holders AS (
-            SELECT g.role, level, bool_and(g.role = ANY (o.grantees)) AS holds_all
-            FROM (SELECT DISTINCT unnest(grantees) FROM own) AS g (role), own AS o,
-                 unnest(o.released_levels) AS level
-            GROUP BY 1, 2
-            HAVING bool_and(g.role = ANY (o.grantees))
-                OR (bool_and(g.role = ANY (o.grantees)) FILTER (WHERE o.is_inner)
-                    -- Or they may all have come with another level.
-                    AND bool_or(o.is_inner AND o.released_levels = ARRAY[level]))
-        )
-        SELECT DISTINCT o.kind, o.identity, h.role FROM holders AS h JOIN own AS o ON h.level = ANY (o.levels)
-        WHERE h.level <> ALL (coalesce(o.released_levels, '{}')) AND h.role <> ALL (o.grantees)
-            AND (h.holds_all OR o.is_inner)
-    LOOP
-        PERFORM audit_internal.grant_use(due.kind, due.identity, due.role::regrole::text);
+    FOR holder IN SELECT * FROM audit_internal.released_holders LOOP
+        PERFORM audit_internal.grant_use(o.kind, o.identity, holder.role::regrole::text)
+        FROM audit_internal.own_objects AS o
+        WHERE holder.level = ANY (o.levels)
+            AND o.identity NOT IN (SELECT identity FROM audit_internal.released_grants
+                                   WHERE holder.level = ANY (levels))
+            AND holder.role NOT IN (SELECT a.grantee FROM aclexplode(o.privileges) AS a)
+            AND (holder.revoked = '{}' OR starts_with(o.identity, 'audit_internal')
+                 OR split_part(o.identity, '(', 1) IN (
+                     SELECT split_part(identity, '(', 1) FROM audit_internal.released_grants
+                     WHERE holder.level = ANY (levels) AND identity <> ALL (holder.revoked)));
     END LOOP;
 END
 $$;
@@ -51,7 +58,8 @@ BEGIN
         END IF;
         PERFORM set_config('tupletrail.members_before_update', '', true);
     -- A restore turns the check off. Event triggers are not told what a GRANT names.
-    ELSIF bodies_are_checked = 'on' OR current_query() !~ 'GRANT [A-Z, ]+ ON [A-Z]+ "?audit(_internal)?[". ]' THEN
+    ELSIF bodies_are_checked = 'on'
+        OR current_query() !~ 'GRANT [A-Z, ]+ ON [A-Z]+ "?audit(_internal)?[". ](?![".]*outbox_)' THEN
         RETURN;
     ELSIF tg_event = 'ddl_command_start' THEN
         -- The jobs of a parallel restore take turns, so that the last one sees the grants of all.

@@ -160,7 +160,9 @@ class Recording:
         self.collect(FOLLOWED)
         self.collector.wait_for("SELECT count(*) = 2 FROM trail.archive_files")
         run_id = self.store.value("SELECT trail.request_check_run('one_account_each')")
-        self.collector.wait_for(f"SELECT status = 'failed' FROM trail.check_runs WHERE id = {run_id}")
+        self.collector.wait_for(
+            f"SELECT status = 'failed' FROM trail.check_runs WHERE id = {run_id}"
+        )
 
     def issue_tokens(self) -> None:
         secrets = {
@@ -176,7 +178,9 @@ class Recording:
             obstacle.execute(f"LOCK TABLE {SOURCE}_public.orders IN SHARE MODE")
             self.collect(LATER.format(actor="queued", n=2))
             self.collector.wait_for("SELECT sum(queued) >= 2 FROM trail.mirror_status")
-            self.collector.wait_for("SELECT count(*) = 2 FROM trail.violations WHERE actor = 'queued'")
+            self.collector.wait_for(
+                "SELECT count(*) = 2 FROM trail.violations WHERE actor = 'queued'"
+            )
             stored = self.store.value("SELECT count(*) FROM trail.events")
             self.wait(lambda: len(self.search.documents(INDEX)) == stored, "the index")
             locks = self.store.rows(

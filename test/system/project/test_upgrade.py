@@ -41,7 +41,9 @@ IDS = "SELECT id::text FROM {}.changes WHERE seq IS NOT NULL ORDER BY seq"
 
 
 def state(database, relations):
-    return {x: database.column(f"SELECT to_jsonb(r) FROM (SELECT * FROM {x}) AS r") for x in relations}
+    return {
+        x: database.column(f"SELECT to_jsonb(r) FROM (SELECT * FROM {x}) AS r") for x in relations
+    }
 
 
 def assert_kept(database, before):
@@ -122,7 +124,9 @@ def assert_followers_catch_up(collector, shop, actors):
     for table in ("id, total FROM {}.orders", "id, email, doc::text FROM {}.customers"):
         query = f"SELECT {table} ORDER BY id"
         rows = shop.rows(query.format("public"))
-        collector.wait_until(lambda q=query, r=rows: store.rows(q.format("shop_public")) == r, query)
+        collector.wait_until(
+            lambda q=query, r=rows: store.rows(q.format("shop_public")) == r, query
+        )
     versions = """SELECT c.actor, count(*) FROM shop_public.orders_audit
                   JOIN trail.changes AS c ON (c.at, c.id) = (trail_at, trail_event_id)
                   WHERE c.actor <> 'followed' GROUP BY 1"""
