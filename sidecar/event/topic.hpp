@@ -11,6 +11,8 @@ class TopicTemplate {
  public:
   TopicTemplate(std::string_view pattern, std::string_view source);
 
+  [[nodiscard]] const std::string& pattern() const { return pattern_; }
+
   // False if every event goes to the same topic.
   [[nodiscard]] bool varies() const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <random>
 #include <utility>
 
@@ -77,6 +78,7 @@ class Forwarder {
   bool stand_by(postgres::Connection& connection, const postgres::Election& election);
   void lead(postgres::Connection& connection, const postgres::Election& election);
   void run_attempt(const postgres::Connection& lock, const Leadership& leadership);
+  void publish(KafkaSink& sink, source::PostgresSource& source, const Leadership& leadership);
   void note_working();
   void back_off(const std::exception& error);
 
@@ -86,6 +88,8 @@ class Forwarder {
   bool passed_preflight_ = false;
   std::optional<Reason> known_fault_;
   std::size_t producer_batch_bytes_ = kafka::kDefaultBatchBytes;
+  // The sink of an attempt that lost its database. It tells Kafka so until the next one begins.
+  std::unique_ptr<KafkaSink> bereft_sink_;
   std::optional<Time> failing_since_;
   Retry retry_{kRetries, signals::stop_requested};
   milliseconds pause_before_next_term_{0};
@@ -132,6 +136,7 @@ bool Forwarder::stand_by(postgres::Connection& connection, const postgres::Elect
   return postgres::win(connection, election, signals::stop_requested, [&] {
     if (!std::exchange(has_said_so, true)) {
       log::info("standing by: another instance of forwarder {} leads", config_.forwarder.name);
+      bereft_sink_.reset();
       note_working();
     }
   });
@@ -164,12 +169,31 @@ void Forwarder::lead(postgres::Connection& connection, const postgres::Election&
 }
 
 void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& leadership) {
-  const Cancelled cancelled = [&] { return signals::stop_requested() || !leadership.held(); };
   const postgres::Options options{
-      .conninfo = config_.source.postgres, .same_server_as = &lock, .cancelled = cancelled};
+      .conninfo = config_.source.postgres, .same_server_as = &lock, .cancelled = [&] {
+        return signals::stop_requested() || !leadership.held();
+      }};
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
-  KafkaSink sink(config_, state_, options, producer_batch_bytes_);
+  auto sink = std::make_unique<KafkaSink>(config_, state_, options, producer_batch_bytes_);
   source::PostgresSource source(options, config_.forwarder.name);
+  bereft_sink_.reset();
+  const auto keep_sink = [&](std::string_view error) {
+    sink->report_source_error(error);
+    bereft_sink_ = std::move(sink);
+  };
+  try {
+    publish(*sink, source, leadership);
+  } catch (const postgres::Error& error) {
+    keep_sink(error.what());
+    throw;
+  }
+  if (!leadership.held()) {
+    keep_sink("the database does not answer");
+  }
+}
+
+void Forwarder::publish(KafkaSink& sink, source::PostgresSource& source,
+                        const Leadership& leadership) {
   Attempt attempt(source, sink,
                   {.limits = {},
                    .random = random_number,
@@ -179,7 +203,7 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
   known_fault_.reset();
 
   const Time proven_at = Clock::now() + (failing_since_ ? kProbation : seconds(0));
-  for (Time now = Clock::now(); !cancelled(); now = Clock::now()) {
+  for (Time now = Clock::now(); leadership.held() && !signals::stop_requested(); now = Clock::now()) {
     state_.refilling = attempt.refilling();
     const Wait wait = attempt.step(now);
     if (now >= proven_at) {
@@ -208,6 +232,11 @@ void Forwarder::back_off(const std::exception& error) {
   ++(dynamic_cast<const kafka::Error*>(&error) != nullptr ? state_.kafka_errors
                                                           : state_.postgres_errors);
   log::error("{}; retrying", error.what());
+  if (dynamic_cast<const postgres::Error*>(&error) == nullptr) {
+    bereft_sink_.reset();
+  } else if (bereft_sink_) {
+    bereft_sink_->report_source_error(error.what());
+  }
   failing_since_ = failing_since_.value_or(Clock::now());
   retry_.pause();
 }

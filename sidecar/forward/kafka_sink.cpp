@@ -13,6 +13,9 @@ namespace tupletrail::forward {
 namespace {
 
 constexpr auto kKafkaTimeout = std::chrono::seconds(15);
+// A sign of life for when there is no new position, as while a refill waits for a transaction.
+constexpr auto kRepeatPositionAfter = std::chrono::milliseconds(2500);
+constexpr std::size_t kLongestErrorBytes = 300;
 constexpr std::string_view kPositionKey = "position";
 constexpr std::size_t kSmallestBatchBytes = 1024;
 // What a dropped event counts for, so that a batch of them ends and the position moves on.
@@ -23,6 +26,16 @@ kafka::TopicSpec position_topic_spec(const std::string& name, const KafkaConfig&
           .partitions = 1,
           .replication_factor = config.replication_factor,
           .settings = {{"cleanup.policy", "compact"}, {"segment.bytes", "16777216"}}};
+}
+
+std::vector<std::string> topic_templates(const Config& config, const rules::Rules& rules) {
+  std::set patterns{event::TopicTemplate(config.kafka.topic, config.source.name).pattern()};
+  for (const rules::Rule& rule : rules) {
+    if (rule.action == rules::Action::kRoute) {
+      patterns.insert(event::TopicTemplate(rule.topic, config.source.name).pattern());
+    }
+  }
+  return {patterns.begin(), patterns.end()};
 }
 
 void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
@@ -39,15 +52,17 @@ KafkaSink::KafkaSink(const Config& config, State& state, const postgres::Options
     : config_(config),
       state_(state),
       producer_batch_bytes_(producer_batch_bytes),
+      lead_ended_(source.cancelled),
       options_{
           .brokers = config.kafka.brokers,
           .properties = config.kafka.properties,
-          .cancelled = [this, cancelled = source.cancelled] { return closing_ || cancelled(); },
+          .cancelled = [this] { return cancelled(); },
           .timeout = kKafkaTimeout},
       transactional_(config.kafka.delivery == Delivery::kTransactional),
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
       router_(state.rules, config.kafka.topic, config.source.name),
-      formatter_(config.kafka.format, config.source.name, source) {}
+      formatter_(config.kafka.format, config.source.name, source),
+      worker_(kRepeatPositionAfter) {}
 
 KafkaSink::~KafkaSink() {
   closing_ = true;
@@ -81,6 +96,14 @@ std::optional<Position> KafkaSink::take_over() {
   if (text && !position) {
     log::warn("the last record of topic {} is not a position", position_topic_);
   }
+  if (position) {
+    note_held(*position);
+  }
+  worker_.when_idle([this] {
+    if (held_) {
+      write({}, *held_);
+    }
+  });
   return position;
 }
 
@@ -133,17 +156,7 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> commi
 
 void KafkaSink::publish(const Position& position) {
   std::swap(filling_, in_flight_);
-  kafka::Producer& producer = *producers_[batches_++ % producers_.size()];
-  worker_.start([this, &producer, position] {
-    try {
-      send_batch(producer, position_text(position));
-    } catch (const kafka::Error&) {
-      if (transactional_) {
-        producer.try_abort_transaction();
-      }
-      throw;
-    }
-  });
+  worker_.start([this, position] { write(in_flight_.records(), position); });
 }
 
 bool KafkaSink::published() {
@@ -155,6 +168,11 @@ bool KafkaSink::published() {
   in_flight_.add_matches_to_rules();
   in_flight_.clear();
   return true;
+}
+
+void KafkaSink::report_source_error(std::string_view error) {
+  const std::scoped_lock lock(source_mutex_);
+  source_error_ = error.substr(0, std::min(error.find('\n'), kLongestErrorBytes));
 }
 
 // Kafka acknowledges a commit before it has written the markers, and until then refuses that
@@ -214,12 +232,32 @@ void KafkaSink::tell_of_refill(Topic& topic) {
   }
 }
 
-void KafkaSink::send_batch(kafka::Producer& producer, const std::string& position) {
+void KafkaSink::write(const std::vector<kafka::Record>& records, Position position) {
+  position.written_at = current_time();
+  position.topics = topic_templates(config_, state_.rules.current().rules);
+  {
+    const std::scoped_lock lock(source_mutex_);
+    position.source_error = source_error_;
+  }
+  kafka::Producer& producer = *producers_[batches_++ % producers_.size()];
+  try {
+    send_batch(producer, records, position_text(position));
+  } catch (const kafka::Error&) {
+    if (transactional_) {
+      producer.try_abort_transaction();
+    }
+    throw;
+  }
+  note_held(position);
+}
+
+void KafkaSink::send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
+                           const std::string& position) {
   check_not_cancelled();
   if (transactional_) {
     producer.begin_transaction();
   }
-  for (const kafka::Record& record : in_flight_.records()) {
+  for (const kafka::Record& record : records) {
     producer.send_borrowed(record);
   }
   if (!transactional_) {
@@ -234,8 +272,18 @@ void KafkaSink::send_batch(kafka::Producer& producer, const std::string& positio
   }
 }
 
+void KafkaSink::note_held(const Position& position) {
+  held_ = position;
+  state_.complete_to_us = position.complete_to.value_or(Timestamp()).time_since_epoch().count();
+}
+
+bool KafkaSink::cancelled() const {
+  const std::scoped_lock lock(source_mutex_);
+  return closing_ || (source_error_ ? !transactional_ || signals::stop_requested() : lead_ended_());
+}
+
 void KafkaSink::check_not_cancelled() const {
-  if (options_.cancelled()) {
+  if (cancelled()) {
     throw kafka::Error("interrupted before a write to Kafka");
   }
 }

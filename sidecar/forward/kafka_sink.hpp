@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -35,6 +36,10 @@ class KafkaSink final : public Sink {
   void publish(const Position& position) override;
   bool published() override;
 
+  // From now on it only repeats its last position with this error, whether or not this instance
+  // leads, until Kafka fences it. Without transactions nothing would, so it falls silent.
+  void report_source_error(std::string_view error);
+
   // Readable when published() has something new to say.
   [[nodiscard]] int descriptor() const { return worker_.descriptor(); }
 
@@ -49,13 +54,20 @@ class KafkaSink final : public Sink {
   void show_to_producers(const std::string& topic);
   Topic& open_topic(kafka::Client& client, const std::string& name);
   void tell_of_refill(Topic& topic);
-  void send_batch(kafka::Producer& producer, const std::string& position);
+  void write(const std::vector<kafka::Record>& records, Position position);
+  void send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
+                  const std::string& position);
+  void note_held(const Position& position);
+  [[nodiscard]] bool cancelled() const;
   void check_not_cancelled() const;
 
   const Config& config_;
   State& state_;
   std::size_t& producer_batch_bytes_;
   std::atomic<bool> closing_{false};
+  mutable std::mutex source_mutex_;  // guards the next two
+  Cancelled lead_ended_;             // not to be called once there is an error
+  std::optional<std::string> source_error_;
   kafka::Options options_;
   bool transactional_;
 
@@ -71,6 +83,7 @@ class KafkaSink final : public Sink {
   Batch in_flight_;
   std::vector<std::unique_ptr<kafka::Producer>> producers_;  // they take turns
   std::size_t batches_ = 0;
+  std::optional<Position> held_;  // the last that Kafka is known to hold
   Worker worker_;
 };
 

@@ -20,6 +20,11 @@ void add_state(std::vector<Metric>& page, const State& state) {
   page.push_back(counter("refills_total", "Refills begun.", state.refills));
   page.push_back(counter("errors_total", kErrors, state.postgres_errors, {{"server", "postgres"}}));
   page.push_back(counter("errors_total", kErrors, state.kafka_errors, {{"server", "kafka"}}));
+  if (const std::int64_t time_us = state.complete_to_us; time_us != 0) {
+    page.push_back(gauge("complete_to_timestamp_seconds",
+                         "Kafka holds every event committed before this, by the source's clock.",
+                         static_cast<double>(time_us) / 1e6));
+  }
 }
 
 void add_rules(std::vector<Metric>& page, const State& state) {

@@ -10,6 +10,10 @@ namespace {
 
 constexpr int kFormat = 1;
 
+std::optional<Timestamp> optional_time(const nlohmann::json& json, const char* key) {
+  return json.contains(key) ? std::optional(from_unix_microseconds(json.at(key))) : std::nullopt;
+}
+
 std::optional<Position> read_fields(const nlohmann::json& json) {
   const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>());
   const auto refill_lsn = parse_lsn(json.at("refill_lsn").get<std::string>());
@@ -29,13 +33,18 @@ std::optional<Position> read_fields(const nlohmann::json& json) {
       .commit = {*commit_lsn, from_unix_microseconds(json.at("commit_time_us"))},
       .events = json.at("events"),
       .watermark = json.at("watermark"),
-      .last_event = {json.at("last_seq"), from_unix_microseconds(json.at("last_at_us"))}};
+      .last_event = {json.at("last_seq"), from_unix_microseconds(json.at("last_at_us"))},
+      .complete_to = optional_time(json, "complete_to_us"),
+      .written_at = optional_time(json, "written_at_us"),
+      .topics = json.value("topics", std::vector<std::string>()),
+      .source_error = json.value("problem", "") == "source" ? std::optional(json.value("error", ""))
+                                                            : std::nullopt};
 }
 
 }  // namespace
 
 std::string position_text(const Position& position) {
-  return nlohmann::ordered_json{
+  nlohmann::ordered_json json{
       {"v", kFormat},
       {"system_id", std::to_string(position.system_id)},
       {"timeline", position.timeline},
@@ -50,8 +59,21 @@ std::string position_text(const Position& position) {
       {"watermark", position.watermark},
       {"last_seq", position.last_event.seq},
       {"last_at_us", position.last_event.at.time_since_epoch().count()},
+  };
+  if (position.complete_to) {
+    json["complete_to_us"] = position.complete_to->time_since_epoch().count();
   }
-      .dump();
+  if (position.written_at) {
+    json["written_at_us"] = position.written_at->time_since_epoch().count();
+  }
+  if (!position.topics.empty()) {
+    json["topics"] = position.topics;
+  }
+  if (position.source_error) {
+    json["problem"] = "source";
+    json["error"] = *position.source_error;
+  }
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::optional<Position> parse_position(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "source/port.hpp"
 
@@ -30,6 +31,13 @@ struct Position {
   std::uint64_t events = 0;  // how many of that transaction's events Kafka holds
   std::int64_t watermark = 0;
   EventId last_event;
+  // By the source's clock. Kafka holds every event whose commit had ended before it.
+  std::optional<Timestamp> complete_to;
+
+  // These tell of the forwarder when it made the record. Version 0.1.0 wrote none of them.
+  std::optional<Timestamp> written_at;
+  std::vector<std::string> topics;          // templates, with {source} filled in
+  std::optional<std::string> source_error;  // why it cannot read its database
 
   [[nodiscard]] source::WatermarkUpdate watermark_update() const {
     return {generation, publication, watermark};

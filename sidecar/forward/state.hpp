@@ -21,6 +21,8 @@ struct State {
   std::atomic<std::uint64_t> refills{0};
   std::atomic<std::uint64_t> postgres_errors{0};
   std::atomic<std::uint64_t> kafka_errors{0};
+  // Of the last position that this instance read or published, in Unix microseconds; 0 if none.
+  std::atomic<std::int64_t> complete_to_us{0};
 
   rules::RuleBook rules;
   std::atomic<bool> reload_refused{false};

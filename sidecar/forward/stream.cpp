@@ -12,8 +12,8 @@ using std::chrono_literals::operator""s;
 constexpr auto kStatusEvery = 1s;
 constexpr auto kAskForReplyAfter = 10s;
 constexpr auto kLongestSilence = 60s;
-// WAL without events is confirmed too, or it would be kept for ever, but that is in no hurry.
-constexpr auto kIdlePositionEvery = 5s;
+// A position without events shows that the source is idle, and lets its other WAL be confirmed.
+constexpr auto kIdlePositionEvery = 2s;
 constexpr Lsn kIdleWalBytes = 16 << 20;
 constexpr int kMessagesPerStep = 2048;
 
@@ -33,17 +33,15 @@ Wait Stream::step(Time now) {
   const Input input = read(now);
   const bool input_waiting = input == Input::kMoreWaiting;
   if (const auto due = batch_due(input_waiting); due && *due <= now) {
-    in_flight_ = tracker_.position();
-    watermark_in_flight_ = std::exchange(watermark_in_batch_, false);
-    published_at_ = now;
-    pacer_.hand_over();
-    sink_.publish(in_flight_);
+    publish(now);
   }
   if (now >= status_due_) {
     send_status(now);
   }
   if (now >= rounds_.due()) {
-    rounds_.advance(checked_status(), now);
+    const source::ForwarderStatus status = checked_status();
+    completeness_.note(status);
+    rounds_.advance(status, now);
   }
   if (input_waiting && pacer_.has_room()) {
     return {.until = now};
@@ -121,10 +119,21 @@ std::optional<Time> Stream::batch_due(bool input_waiting) const {
     return pacer_.due(input_waiting);
   }
   const Lsn idle_wal = tracker_.position().lsn - published_lsn_;
-  if (pacer_.in_flight() || tracker_.skipping() || idle_wal == 0) {
+  if (pacer_.in_flight() || tracker_.skipping()) {
     return std::nullopt;
   }
   return idle_wal >= kIdleWalBytes ? published_at_ : published_at_ + kIdlePositionEvery;
+}
+
+void Stream::publish(Time now) {
+  if (const auto time = completeness_.passed_by(tracker_.position())) {
+    tracker_.reach_time(*time);
+  }
+  in_flight_ = tracker_.position();
+  watermark_in_flight_ = std::exchange(watermark_in_batch_, false);
+  published_at_ = now;
+  pacer_.hand_over();
+  sink_.publish(in_flight_);
 }
 
 source::ForwarderStatus Stream::checked_status() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "forward/completeness.hpp"
 #include "forward/pacer.hpp"
 #include "forward/sink.hpp"
 #include "forward/stream_tracker.hpp"
@@ -29,6 +30,7 @@ class Stream {
   Input read(Time now);
   void handle(const source::StreamMessage& message, Time now);
   [[nodiscard]] std::optional<Time> batch_due(bool input_waiting) const;
+  void publish(Time now);
   source::ForwarderStatus checked_status();
   void send_status(Time now);
 
@@ -37,6 +39,7 @@ class Stream {
   StreamTracker tracker_;
   Pacer pacer_;
   WatermarkRounds rounds_;
+  Completeness completeness_;
 
   Position in_flight_;
   bool watermark_in_batch_ = false;

@@ -21,6 +21,7 @@ class StreamTracker {
   void commit(Lsn end);
   void keepalive(Lsn lsn);
   void reach_watermark(std::int64_t seq) { position_.watermark = seq; }
+  void reach_time(Timestamp time) { position_.complete_to = time; }
 
   // While this is true, the position is not to be stored or confirmed.
   [[nodiscard]] bool skipping() const { return skipping_; }

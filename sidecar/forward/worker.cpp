@@ -8,7 +8,8 @@
 
 namespace tupletrail::forward {
 
-Worker::Worker() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+Worker::Worker(std::chrono::milliseconds idle_after)
+    : idle_after_(idle_after), descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (descriptor_ < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
   }
@@ -28,6 +29,11 @@ void Worker::start(std::function<void()> job) {
   job_given_.notify_one();
 }
 
+void Worker::when_idle(std::function<void()> chore) {
+  const std::scoped_lock lock(mutex_);
+  chore_ = std::move(chore);
+}
+
 bool Worker::finished() {
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(ended_, false)) {
@@ -36,26 +42,32 @@ bool Worker::finished() {
   eventfd_t count = 0;
   eventfd_read(descriptor_, &count);
   if (failure_) {
-    std::rethrow_exception(std::exchange(failure_, nullptr));
+    std::rethrow_exception(failure_);
   }
   return true;
 }
 
 void Worker::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (job_given_.wait(lock, stop, [this] { return job_ != nullptr; })) {
-    const std::function<void()> job = std::exchange(job_, nullptr);
-    lock.unlock();
-    std::exception_ptr failure;
-    try {
-      job();
-    } catch (...) {
-      failure = std::current_exception();
+  while (!stop.stop_requested()) {
+    const bool given =
+        job_given_.wait_for(lock, stop, idle_after_, [this] { return job_ != nullptr; });
+    const std::function<void()> job = given ? std::exchange(job_, nullptr) : chore_;
+    if (job && !failure_ && !stop.stop_requested()) {
+      lock.unlock();
+      std::exception_ptr failure;
+      try {
+        job();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      lock.lock();
+      failure_ = failure;
     }
-    lock.lock();
-    failure_ = failure;
-    ended_ = true;
-    eventfd_write(descriptor_, 1);
+    if (given) {
+      ended_ = true;
+      eventfd_write(descriptor_, 1);
+    }
   }
 }
 

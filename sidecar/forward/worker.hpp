@@ -1,6 +1,7 @@
 // A thread that does one job at a time, and whose end of job poll() can wait for.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -11,14 +12,17 @@ namespace tupletrail::forward {
 
 class Worker {
  public:
-  Worker();
+  explicit Worker(std::chrono::milliseconds idle_after);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   // Waits for the job.
   ~Worker();
 
   void start(std::function<void()> job);
-  // True once for each job, when it has ended. Throws what the job threw.
+  // What to do each time that no job has come for `idle_after`.
+  void when_idle(std::function<void()> chore);
+  // True once for each job, when it has ended. Throws what it, or a job or chore before it, threw:
+  // after a failure nothing more is run.
   bool finished();
   // Readable when finished() has something to say.
   [[nodiscard]] int descriptor() const { return descriptor_; }
@@ -26,10 +30,12 @@ class Worker {
  private:
   void work(const std::stop_token& stop);
 
+  std::chrono::milliseconds idle_after_;
   int descriptor_;
   std::mutex mutex_;
   std::condition_variable_any job_given_;
   std::function<void()> job_;
+  std::function<void()> chore_;
   bool ended_ = false;
   std::exception_ptr failure_;
   std::jthread thread_;

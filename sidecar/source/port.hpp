@@ -18,6 +18,8 @@ struct ForwarderStatus {
   std::string publication;  // empty if it is missing or wrong
   std::int64_t last_seq = 0;
   std::uint64_t oldest_xid = 0;  // no transaction below it is running
+  Timestamp asked_at = {};       // by the server's clock, before all else was read
+  Lsn wal_inserted = 0;          // every commit so far ends at or before it, flushed or not
 };
 
 struct Slot {

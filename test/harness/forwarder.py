@@ -50,6 +50,14 @@ class Forwarder(Daemon):
     def slot(self) -> str:
         return f"tupletrail_{self.forwarder_name}"
 
+    @property
+    def position_topic(self) -> str:
+        return f"tupletrail.position.{self.config['source']['name']}.{self.forwarder_name}"
+
+    def position(self) -> dict[str, Any]:
+        """The last record of the position topic; empty if there is none."""
+        return dict([{}, *self.kafka.events(self.position_topic)][-1])
+
     def metric(self, name: str) -> float:
         """A forwarder has its metrics from the start, so one that is absent is a mistake."""
         first, *others = self.samples(name)

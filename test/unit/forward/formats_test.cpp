@@ -83,6 +83,10 @@ TEST(Position, KeepsItsStoredFormat) {
   EXPECT_EQ(position.lsn, 0x16B374D848);
   EXPECT_EQ(position.events, 3);
   EXPECT_EQ(position_text(position), text);
+
+  const std::string longer = text.substr(0, text.size() - 1) +
+                             R"(,"complete_to_us":6,"written_at_us":7,"problem":"source","error":"e"})";
+  EXPECT_EQ(position_text(parse_position(longer).value()), longer);
 }
 
 TEST(Position, TellsRubbishFromALaterFormat) {

@@ -44,6 +44,14 @@ void check_watermark(const World& world) {
   }
 }
 
+void check_complete_to(const World& world, Timestamp time) {
+  for (const Event& event : world.database.history) {
+    if (event.committed_at < time) {
+      require_in_kafka(world, event, "early complete_to");
+    }
+  }
+}
+
 void check_notice(const World& world, const event::RefillNotice& notice) {
   const std::optional<forward::Position>& stored = world.kafka.position;
   const bool lost =

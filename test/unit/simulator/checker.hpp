@@ -15,6 +15,7 @@ class Violation : public std::logic_error {
 
 void check_confirm(const World& world, Lsn lsn);
 void check_watermark(const World& world);
+void check_complete_to(const World& world, Timestamp time);
 void check_notice(const World& world, const event::RefillNotice& notice);
 
 void check_nothing_missing(const World& world);

@@ -165,7 +165,8 @@ source::ForwarderStatus ModelSource::forwarder_status() {
   const Database& database = call();
   return {
       database.watermark, database.generation, fingerprint(), database.last_seq,
-      mutant_ == Mutant::kIgnoreRunningTransactions ? database.next_xid : database.oldest_xid()};
+      mutant_ == Mutant::kIgnoreRunningTransactions ? database.next_xid : database.oldest_xid(),
+      world_.unique_time(), mutant_ == Mutant::kTakeReadWalForAll ? sent_ : database.end_of_wal};
 }
 
 source::SeqSample ModelSource::sample_seq() {
@@ -199,6 +200,7 @@ ModelSink::~ModelSink() {
 
 std::optional<forward::Position> ModelSink::take_over() {
   epoch_ = world_.connection_epoch;
+  taken_over_at_ = world_.unique_time();
   world_.tick();
   if (world_.fault_one_in(10)) {
     throw Fault();
@@ -251,6 +253,9 @@ void ModelSink::store(std::size_t records) {
 
 void ModelSink::store_all() {
   store(in_flight_.size());
+  if (epoch_ == world_.connection_epoch && position_->complete_to > taken_over_at_) {
+    check_complete_to(world_, position_->complete_to.value());
+  }
   world_.kafka.position = std::exchange(position_, std::nullopt);
   world_.lsns_ambiguous = world_.lsns_ambiguous && epoch_ != world_.connection_epoch;
 }

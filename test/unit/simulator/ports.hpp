@@ -14,6 +14,7 @@ enum class Mutant : std::uint8_t {
   kIgnoreRunningTransactions,
   kIgnorePublicationChanges,
   kForgetEventsDone,
+  kTakeReadWalForAll,
 };
 
 class ModelSource final : public source::Source {
@@ -80,6 +81,7 @@ class ModelSink final : public forward::Sink {
   std::vector<Record> in_flight_;
   std::optional<forward::Position> position_;
   int epoch_ = 0;
+  Timestamp taken_over_at_;
 };
 
 }  // namespace tupletrail::simulator

@@ -77,18 +77,20 @@ class Simulation {
   void count_step() {
     if (++steps_ == kRoughSteps) {
       world_.weather = Weather::kCalm;
+      calm_since_ = world_.unique_time();
     }
     if (steps_ > kRoughSteps + kCalmSteps) {
       throw Violation("the forwarder does not catch up");
     }
   }
 
-  // An idle forwarder leaves no event above its watermark, and keeps no WAL.
+  // An idle forwarder leaves no event above its watermark, keeps no WAL, and says so.
   [[nodiscard]] bool settled() const {
     const Database& database = world_.database;
     return world_.weather == Weather::kCalm && database.running.empty() && world_.slot_in_use &&
            database.watermark == database.last_seq && database.slot &&
-           database.slot->confirmed == database.end_of_wal;
+           database.slot->confirmed == database.end_of_wal && world_.kafka.position &&
+           world_.kafka.position->complete_to > calm_since_;
   }
 
   void check_result() {
@@ -121,6 +123,7 @@ class Simulation {
   Weather weather_;
   forward::Limits limits_;
   forward::Time now_{std::chrono::hours(1)};
+  Timestamp calm_since_;
   int steps_ = 0;
   bool has_streamed_ = false;
   bool done_ = false;

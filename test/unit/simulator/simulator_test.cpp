@@ -68,6 +68,10 @@ TEST(Checker, CatchesRowsThatAnAlteredPublicationSkipped) {
   EXPECT_THAT(first_violation(Mutant::kIgnorePublicationChanges), HasSubstr("early watermark"));
 }
 
+TEST(Checker, CatchesACompletenessThatIgnoresUnreadWal) {
+  EXPECT_THAT(first_violation(Mutant::kTakeReadWalForAll), HasSubstr("early complete_to"));
+}
+
 TEST(Checker, CatchesARepeatWithinATransaction) {
   EXPECT_THAT(first_violation(Mutant::kForgetEventsDone), HasSubstr("repeated without a refill"));
 }

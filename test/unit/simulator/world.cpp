@@ -76,7 +76,8 @@ void World::commit(Transaction transaction) {
   if (database.publication_right) {
     transaction.publication = database.publication;
   }
-  for (const Event& event : transaction.events) {
+  for (Event& event : transaction.events) {
+    event.committed_at = transaction.commit.time;
     database.outbox[event.seq] = event;
     database.history.push_back(event);
   }

@@ -25,6 +25,7 @@ struct Event {
   std::int64_t seq = 0;
   Timestamp at;  // unique, unlike seq
   int row = 0;
+  Timestamp committed_at = {};
 };
 
 struct Transaction {
@@ -82,6 +83,7 @@ class World {
   bool one_in(int count) { return below(count) == 0; }
   bool fault_one_in(int count) { return weather != Weather::kCalm && one_in(count); }
   std::int64_t unique_number() { return ++counter_; }
+  Timestamp unique_time();
 
   // Lets writers, retention and bad luck do a little.
   void tick();
@@ -97,7 +99,6 @@ class World {
   bool lsns_ambiguous = false;
 
  private:
-  Timestamp unique_time();
   void write();
   void destroy_something();
   void crash();
