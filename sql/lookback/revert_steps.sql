@@ -310,6 +310,7 @@ DECLARE
     waiting audit_internal.revert_run[] := '{}';
     done_in oid;
     is_continued boolean;
+    may_close_cycle boolean;
     count_before bigint;
 BEGIN
     FOREACH run IN ARRAY runs LOOP
@@ -317,7 +318,13 @@ BEGIN
         IF done_in IS NOT NULL AND cardinality(waiting) > 0 AND NOT is_continued THEN
             waiting := audit_internal.retry(waiting, caller_path, done_in);
         END IF;
+        -- A key that should be gone by now must not be taken for that of an earlier row.
+        IF may_close_cycle AND run.steps[1].op <> 'delete' AND cardinality(waiting) > 1
+            AND EXISTS (SELECT FROM unnest(waiting) AS w WHERE w.steps[1].op IN ('delete', 'move')) THEN
+            waiting := audit_internal.break_cycles(waiting, caller_path);
+        END IF;
         failed := audit_internal.attempt_in_turn(run, waiting, caller_path, false);
+        may_close_cycle := run.steps[1].op = 'delete' OR cardinality(failed) > 0;
         IF cardinality(failed) > 0 THEN
             waiting := waiting || failed;
         END IF;

@@ -51,28 +51,71 @@ STATEMENTS = [
 ]
 
 
-def contents(connection):
-    return [sorted(connection.execute(f"SELECT t::text FROM {name} AS t")) for name in TABLES]
+# Each table needs the next, so rows come and go only together.
+CYCLIC_TABLES = ("teams", "people", "desks")
+CYCLIC_SCHEMA = """
+CREATE TABLE teams (id int PRIMARY KEY, place int UNIQUE, boss int NOT NULL);
+CREATE TABLE people (id int PRIMARY KEY, place int UNIQUE,
+                     team int NOT NULL REFERENCES teams ON DELETE CASCADE ON UPDATE CASCADE,
+                     mentor int REFERENCES people ON DELETE SET NULL, desk int);
+CREATE TABLE desks (id int PRIMARY KEY, place int UNIQUE, team int REFERENCES teams {action});
+ALTER TABLE teams ADD FOREIGN KEY (boss) REFERENCES people {action};
+ALTER TABLE people ADD FOREIGN KEY (desk) REFERENCES desks ON DELETE SET NULL;
+SELECT audit.enable_schema('public');
+"""
+CYCLIC_STATEMENTS = [
+    *[
+        """WITH team AS (INSERT INTO teams VALUES ({0}, {2}, {1}))
+           INSERT INTO people VALUES ({1}, {2}, {0})"""
+    ]
+    * 4,
+    """WITH team AS (INSERT INTO teams VALUES ({0}, NULL, {1})),
+            desk AS (INSERT INTO desks VALUES ({2}, NULL, {0}))
+       INSERT INTO people VALUES ({1}, NULL, {0}, {1}, {2})""",
+    """WITH team AS (UPDATE teams SET boss = {1} WHERE boss = {0})
+       UPDATE people SET id = {1} WHERE id = {0}""",
+    """WITH desk AS (DELETE FROM desks WHERE team = {0}) DELETE FROM teams WHERE id = {0}""",
+    "INSERT INTO people VALUES ({}, {}, {})",
+    "INSERT INTO desks VALUES ({}, {}, {})",
+    "UPDATE teams SET boss = {} WHERE id = {}",
+    "UPDATE people SET mentor = {} WHERE id > {}",
+    "UPDATE people SET desk = {} WHERE id > {}",
+    "UPDATE people SET team = {} WHERE id = {}",
+    "DELETE FROM teams WHERE id > {}",
+    *[
+        statement.replace("TABLE", table)
+        for table in CYCLIC_TABLES
+        for statement in (
+            "UPDATE TABLE SET place = {} WHERE id = {}",
+            "UPDATE TABLE SET id = {} WHERE id = {}",
+            "DELETE FROM TABLE WHERE id = {}",
+        )
+    ],
+]
+ACTIONS = ("", "ON DELETE CASCADE", "ON DELETE RESTRICT")
 
 
-def random_transaction(connection, random):
+def contents(connection, tables):
+    return [sorted(connection.execute(f"SELECT t::text FROM {name} AS t")) for name in tables]
+
+
+def random_transaction(connection, random, statements):
     with suppress(errors.IntegrityError), connection.transaction():
         for _ in range(random.randint(1, 15)):
-            statement = random.choice(STATEMENTS).format(*random.choices(range(1, 8), k=3))
+            statement = random.choice(statements).format(*random.choices(range(1, 8), k=3))
             with suppress(errors.IntegrityError), connection.transaction():
                 connection.execute(statement)
         return connection.execute("SELECT pg_current_xact_id()").fetchone()[0]
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
-def test_reverting_newest_first_restores_each_copy(database, seed):
+def revert_random_transactions(database, seed, schema, tables, statements, count):
     random = Random(seed)
     saved = []
     with database.connect() as connection:
-        connection.execute(SCHEMA)
-        for _ in range(TRANSACTIONS // 2):
-            before = contents(connection)
-            txid = random_transaction(connection, random)
+        connection.execute(schema)
+        for _ in range(count):
+            before = contents(connection, tables)
+            txid = random_transaction(connection, random, statements)
             if connection.execute("SELECT FROM audit.changes WHERE txid = %s", [txid]).rowcount:
                 saved.append((txid, before))
         assert saved
@@ -80,4 +123,17 @@ def test_reverting_newest_first_restores_each_copy(database, seed):
             conflicts = "SELECT * FROM audit.revert(%s) WHERE conflict IS NOT NULL"
             assert connection.execute(conflicts, [txid]).fetchall() == []
             connection.execute("SELECT audit.revert(%s, dry_run => false)", [txid])
-            assert contents(connection) == expected
+            assert contents(connection, tables) == expected
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
+def test_reverting_newest_first_restores_each_copy(database, seed):
+    revert_random_transactions(database, seed, SCHEMA, TABLES, STATEMENTS, TRANSACTIONS // 2)
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
+def test_reverting_restores_rows_that_need_each_other(database, seed):
+    schema = CYCLIC_SCHEMA.format(action=ACTIONS[seed % len(ACTIONS)])
+    revert_random_transactions(
+        database, seed, schema, CYCLIC_TABLES, CYCLIC_STATEMENTS, TRANSACTIONS // 2
+    )
