@@ -16,7 +16,8 @@ bool is_large(const text* value) {
   return value != nullptr && VARSIZE(value) >= kLargeValuesBytes;
 }
 
-// Too long for a short header, and of a length that leaves the next columns aligned as they will be.
+// Too long for a short header, and of a length that leaves the next columns aligned as they will
+// be.
 text* stand_in_for(const text* value) {
   const size_t bytes = 256 + VARSIZE(value) % MAXIMUM_ALIGNOF;
   auto* stand_in = static_cast<text*>(palloc0(bytes));
@@ -69,7 +70,8 @@ char storage_for(HeapTuple tuple, TupleDesc columns, OutboxColumn column) {
 
 }  // namespace
 
-// heap_form_tuple would fill the whole tuple with zeros first, so it only lays out the other columns.
+// heap_form_tuple would fill the whole tuple with zeros first, so it only lays out the other
+// columns.
 HeapTuple form_large_tuple(TupleDesc columns, Datum* values, bool* nulls) {
   std::array<const text*, kOutboxColumns> large{};
   size_t added_bytes = 0;
@@ -103,8 +105,8 @@ HeapTuple form_large_tuple(TupleDesc columns, Datum* values, bool* nulls) {
 }
 
 // The heap has no option for this: it goes by the storage in this session's description of the
-// segment, which is therefore changed for the call. The pin keeps that description in memory, should
-// an invalidation replace it meanwhile.
+// segment, which is therefore changed for the call. The pin keeps that description in memory,
+// should an invalidation replace it meanwhile.
 void insert_large_tuple(Relation segment, HeapTuple tuple) {
   TupleDesc columns = RelationGetDescr(segment);
   IncrTupleDescRefCount(columns);

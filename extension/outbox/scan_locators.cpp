@@ -27,8 +27,8 @@ std::span<const int64> distinct_numbers(ArrayType* array) {
   Datum* values = nullptr;
   bool* nulls = nullptr;
   int count = 0;
-  deconstruct_array(array, INT8OID, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE, &values, &nulls,
-                    &count);
+  deconstruct_array(array, INT8OID, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE, &values,
+                    &nulls, &count);
   auto* const first = allocate<int64>(count);
   int64* last = first;
   for (int at = 0; at < count; ++at) {

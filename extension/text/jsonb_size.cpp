@@ -46,8 +46,8 @@ constexpr size_t padded(size_t bytes) {
 class Contents {
  public:
   void add_name(std::string_view spelled, size_t bytes) {
-    is_in_order_ &= bytes == spelled.size() && std::pair(last_name_.size(), last_name_) <=
-                                                   std::pair(spelled.size(), spelled);
+    is_in_order_ &= bytes == spelled.size() &&
+                    std::pair(last_name_.size(), last_name_) <= std::pair(spelled.size(), spelled);
     last_name_ = spelled;
     leading_ += bytes;
     unpadded_ += bytes;

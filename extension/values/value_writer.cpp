@@ -114,8 +114,8 @@ bool ValueWriter::write_array(JsonBuffer& out, Datum value, int depth) {
   return is_exact;
 }
 
-bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes, const ArrayItems& items,
-                                  int depth) {
+bool ValueWriter::write_dimension(JsonBuffer& out, std::span<const int> sizes,
+                                  const ArrayItems& items, int depth) {
   if (++depth > kMaxJsonDepth) return false;
   out.append('[');
   for (int index = 0; index < sizes.front() && !out.is_too_large(); ++index) {

@@ -37,7 +37,8 @@ class ValueWriter {
   bool write_in_form(JsonBuffer& out, Datum value, Form form);
   bool write_json(JsonBuffer& out, Datum value, int depth);
   bool write_array(JsonBuffer& out, Datum value, int depth);
-  bool write_dimension(JsonBuffer& out, std::span<const int> sizes, const ArrayItems& items, int depth);
+  bool write_dimension(JsonBuffer& out, std::span<const int> sizes, const ArrayItems& items,
+                       int depth);
   bool write_next_element(JsonBuffer& out, const ArrayItems& items, int depth);
   bool write_composite(JsonBuffer& out, Datum value, int depth);
   void refresh_fields();

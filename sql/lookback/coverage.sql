@@ -1,7 +1,7 @@
 -- What the audit trail can answer for: when auditing was on, and how far back events remain.
 
 -- Events up to this time may have been dropped; NULL if none have. It goes by which segments exist,
--- because a drop takes effect whatever the reader's snapshot.
+-- because a drop takes effect whatever the reader's snapshot. Dumps grant on this name.
 CREATE FUNCTION audit_internal.retention_horizon() RETURNS timestamptz
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

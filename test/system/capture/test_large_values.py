@@ -68,13 +68,16 @@ def test_a_write_takes_less_than_four_times_its_values(database, kind):
     assert max(factors.values()) < 4, factors
 
     recorded = "to_jsonb(v::text)" if type_name == "json" else "to_jsonb(v)"
-    assert database.column(
-        f"""WITH expected AS MATERIALIZED (SELECT {recorded} AS v FROM source)
+    assert (
+        database.column(
+            f"""WITH expected AS MATERIALIZED (SELECT {recorded} AS v FROM source)
             SELECT part::jsonb -> 'v' = v
             FROM expected, audit.outbox, LATERAL (VALUES (old_values), (new_values)) AS p (part)
             WHERE key = '{{"id":1}}' AND part IS NOT NULL""",
-        options="-c intervalstyle=iso_8601",
-    ) == [True] * 4
+            options="-c intervalstyle=iso_8601",
+        )
+        == [True] * 4
+    )
 
 
 def test_what_compresses_well_is_stored_compressed(audited):

@@ -29,7 +29,9 @@ def fill(database, segments):
     moment = database.value("SELECT clock_timestamp()")
     with database.connect(autocommit=False) as writer, database.connect() as maintainer:
         for _ in range(segments - 1):
-            assert maintainer.execute("SELECT action FROM audit.maintain()").fetchone() == ("opened",)
+            assert maintainer.execute("SELECT action FROM audit.maintain()").fetchone() == (
+                "opened",
+            )
             writer.execute("UPDATE t SET n = n + 1")
         return moment, writer.execute("SELECT pg_current_xact_id()").fetchone()[0]
 
