@@ -6,14 +6,14 @@
 namespace tupletrail {
 namespace {
 
-struct TriggerShape {
+struct TriggerKind {
   const char* suffix;
   const char* moment;
   const char* condition;
   bool is_for_rows;  // the server clones those to partitions, and they carry the settings
 };
 
-constexpr std::array<TriggerShape, 5> kShapes = {{
+constexpr std::array<TriggerKind, 5> kTriggerKinds = {{
     {"insert", "AFTER INSERT", "WHEN (audit.capture(NEW.tableoid, NULL, NEW.ctid))", true},
     {"update", "AFTER UPDATE", "WHEN (audit.capture(OLD.tableoid, OLD.ctid, NEW.ctid))", true},
     {"delete", "AFTER DELETE", "WHEN (audit.capture(OLD.tableoid, OLD.ctid, NULL))", true},
@@ -22,8 +22,8 @@ constexpr std::array<TriggerShape, 5> kShapes = {{
 }};
 
 // The id keeps names apart when one audited table is attached to another.
-char* trigger_name(int64 table_id, const TriggerShape& shape) {
-  return psprintf("tupletrail_" INT64_FORMAT "_%s", table_id, shape.suffix);
+char* trigger_name(int64 table_id, const TriggerKind& kind) {
+  return psprintf("tupletrail_" INT64_FORMAT "_%s", table_id, kind.suffix);
 }
 
 // The table and its partitions. Inheritance children are audited as tables of their own.
@@ -33,14 +33,14 @@ List* members_of(Oid table, LOCKMODE lock) {
   return find_all_inheritors(table, lock, nullptr);
 }
 
-void create_trigger(Oid table, int64 table_id, const TriggerShape& shape, const char* settings) {
+void create_trigger(Oid table, int64 table_id, const TriggerKind& kind, const char* settings) {
   const char* command =
       psprintf("CREATE TRIGGER %s %s ON %s FOR EACH %s %s EXECUTE FUNCTION %s.capture_trigger()",
-               trigger_name(table_id, shape), shape.moment, qualified_name(table),
-               shape.is_for_rows ? "ROW" : "STATEMENT", shape.condition, kInternalSchema);
+               trigger_name(table_id, kind), kind.moment, qualified_name(table),
+               kind.is_for_rows ? "ROW" : "STATEMENT", kind.condition, kInternalSchema);
   auto* statement = castNode(CreateTrigStmt,
                              linitial_node(RawStmt, raw_parser(command, RAW_PARSE_DEFAULT))->stmt);
-  if (shape.is_for_rows) statement->args = lappend(NIL, makeString(pstrdup(settings)));
+  if (kind.is_for_rows) statement->args = lappend(NIL, makeString(pstrdup(settings)));
   CreateTriggerFiringOn(statement, command, table, InvalidOid, InvalidOid, InvalidOid,
                         capture_trigger_function(), InvalidOid, nullptr, false, false,
                         TRIGGER_FIRES_ALWAYS);
@@ -84,6 +84,26 @@ void for_each_member(Oid table, LOCKMODE lock, Visitor visit) {
   for (int at = 0; at < list_length(members); ++at) visit(list_nth_oid(members, at));
 }
 
+List* trigger_oids_of(Oid table) {
+  List* oids = NIL;
+  for_each_member(table, AccessExclusiveLock, [&](Oid member) {
+    change_triggers(member, [&](HeapTuple tuple, TupleDesc /*columns*/) -> HeapTuple {
+      oids = lappend_oid(oids, row_of(tuple).oid);
+      return nullptr;
+    });
+  });
+  return oids;
+}
+
+// The server keeps a lock on each trigger that it has dropped, which would be five for each table
+// of a schema. The lock on the table is enough to keep others away from them.
+void release_locks_on_dropped(List* triggers) {
+  for (int at = 0; at < list_length(triggers); ++at) {
+    const ObjectAddress address{TriggerRelationId, list_nth_oid(triggers, at), 0};
+    ReleaseDeletionLock(&address);
+  }
+}
+
 }  // namespace
 }  // namespace tupletrail
 
@@ -100,10 +120,10 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_add_triggers) {
   const int64 table_id = PG_GETARG_INT64(1);
   const char* settings = PG_ARGISNULL(2) ? nullptr : text_to_cstring(PG_GETARG_TEXT_PP(2));
   for_each_member(table, ShareRowExclusiveLock, [&](Oid member) {
-    for (const TriggerShape& shape : kShapes) {
-      const bool is_needed = !shape.is_for_rows || (member == table && settings != nullptr);
-      if (is_needed && !OidIsValid(get_trigger_oid(member, trigger_name(table_id, shape), true))) {
-        create_trigger(member, table_id, shape, settings);
+    for (const TriggerKind& kind : kTriggerKinds) {
+      const bool is_needed = !kind.is_for_rows || (member == table && settings != nullptr);
+      if (is_needed && !OidIsValid(get_trigger_oid(member, trigger_name(table_id, kind), true))) {
+        create_trigger(member, table_id, kind, settings);
       }
     }
   });
@@ -114,6 +134,7 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_add_triggers) {
 TUPLETRAIL_SQL_FUNCTION(tupletrail_remove_triggers) {
   const char* prefix = psprintf("tupletrail_" INT64_FORMAT "_", PG_GETARG_INT64(1));
   const Oid function = capture_trigger_function();
+  List* before = trigger_oids_of(PG_GETARG_OID(0));
   for_each_member(PG_GETARG_OID(0), AccessExclusiveLock, [&](Oid member) {
     ObjectAddresses* doomed = new_object_addresses();
     Relation table = table_open(member, NoLock);
@@ -129,6 +150,7 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_remove_triggers) {
     performMultipleDeletions(doomed, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
     CommandCounterIncrement();
   });
+  release_locks_on_dropped(list_difference_oid(before, trigger_oids_of(PG_GETARG_OID(0))));
   PG_RETURN_VOID();
 }
 
