@@ -6,8 +6,8 @@ EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(SOURC
 # In the order in which they depend on each other.
 SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments capture/triggers \
 	ddl/schema_log \
-	$(addprefix capture/,table_facts table_settings reconcile enable enable_schema) \
-	$(addprefix ddl/,guard affected_tables follow) \
+	$(addprefix capture/,table_facts table_settings hidden_names reconcile enable enable_schema) \
+	$(addprefix ddl/,guard affected_tables copied_triggers rewrites drops follow former_names) \
 	outbox/changes outbox/reading \
 	$(addprefix lookback/,table_names row_trail history coverage table_sql spans row_events snapshot) \
 	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert_cycles revert) \

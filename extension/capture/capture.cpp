@@ -10,6 +10,8 @@
 namespace tupletrail {
 namespace {
 
+uint64 statements = 0;
+
 // Only in a WHEN clause does a system column of the inner or outer row occur, as OLD and NEW. In a
 // query, those rows have none.
 bool is_called_by_trigger(const FmgrInfo& call) {
@@ -32,6 +34,7 @@ CallSite& call_site(FmgrInfo& call) {
 // are batched, and true, once, has the server call capture_trigger when the statement ends.
 bool submit(CallSite& site, const Event& event) {
   if (++site.events == 1) {
+    ++statements;
     write_event(event);
   } else {
     defer_event(event);
@@ -40,6 +43,10 @@ bool submit(CallSite& site, const Event& event) {
 }
 
 }  // namespace
+
+uint64 recording_statements() {
+  return statements;
+}
 
 bool capture_change(CallSite& site, Oid relid, NullableDatum old_ctid, NullableDatum new_ctid) {
   // When a foreign key refers to a row that moves between partitions, there is one more call, for

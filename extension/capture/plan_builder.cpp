@@ -17,7 +17,7 @@ const Trigger* find_settings_trigger(Relation table) {
   return nullptr;
 }
 
-// A WHEN clause can reach audit.capture through an inlined function, so what counts is that it has
+// A WHEN clause can call audit.capture through an inlined function, so what counts is that it has
 // the arguments. The event triggers refuse such a trigger, but it may be older than they are.
 bool can_call_capture(const Trigger& trigger) {
   const auto mentions = [&](int column) {

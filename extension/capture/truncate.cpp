@@ -4,6 +4,8 @@
 
 #include "capture/truncate.hpp"
 
+#include "capture/capture.hpp"
+#include "capture/empty_table.hpp"
 #include "capture/origin.hpp"
 #include "outbox/batch.hpp"
 #include "server_calls.hpp"
@@ -12,11 +14,15 @@
 namespace tupletrail {
 namespace {
 
+constexpr const char* kAfterEmptyPartition = "after_empty_partition_truncate";
+
 struct Expected {
   Oid relid;
   Oid root;
   int trigger_depth;
   int nesting_level;
+  bool is_empty_partition;
+  uint64 statements_before;
 };
 
 List* expected = NIL;  // in TopTransactionContext, those of the innermost statement last
@@ -47,6 +53,24 @@ void record_truncate(Oid relid) {
   MemoryContextSwitchTo(caller);
 }
 
+// The catalog of version 0.1.0 has no such function.
+bool can_record_empty_partition() {
+  constexpr std::array<Oid, 2> kArguments = {OIDOID, OIDOID};
+  return SearchSysCacheExists3(
+      PROCNAMEARGSNSP, CStringGetDatum(kAfterEmptyPartition),
+      PointerGetDatum(buildoidvector(kArguments.data(), kArguments.size())),
+      ObjectIdGetDatum(get_namespace_oid(kInternalSchema, false)));
+}
+
+void record_partition_truncate(const Expected& table) {
+  // Another BEFORE trigger may have put rows into a partition that was empty.
+  const bool was_empty =
+      table.is_empty_partition && table.statements_before == recording_statements();
+  call_as_extension_owner(
+      was_empty && can_record_empty_partition() ? kAfterEmptyPartition : "after_partition_truncate",
+      {{OIDOID, ObjectIdGetDatum(table.root)}, {OIDOID, ObjectIdGetDatum(table.relid)}});
+}
+
 void record_truncates(List* truncated) {
   List* roots = NIL;
   for (int at = 0; at < list_length(truncated); ++at) {
@@ -57,11 +81,9 @@ void record_truncates(List* truncated) {
   }
   for (int at = 0; at < list_length(truncated); ++at) {
     const auto* table = static_cast<Expected*>(list_nth(truncated, at));
-    if (list_member_oid(roots, table->root) || get_rel_relkind(table->relid) != RELKIND_RELATION) {
-      continue;
+    if (!list_member_oid(roots, table->root) && get_rel_relkind(table->relid) == RELKIND_RELATION) {
+      record_partition_truncate(*table);
     }
-    call_as_extension_owner("after_partition_truncate", {{OIDOID, ObjectIdGetDatum(table->root)},
-                                                         {OIDOID, ObjectIdGetDatum(table->relid)}});
   }
 }
 
@@ -93,9 +115,17 @@ void init_truncates() {
 void expect_truncate(Relation table) {
   if (!is_audited(table)) return;
   const Oid root = plan_for(table).root;
+  const Oid relid = RelationGetRelid(table);
+  const bool is_empty_partition =
+      relid != root && table->rd_rel->relkind == RELKIND_RELATION && is_empty_as_recorded(relid);
   MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
   auto* note = allocate<Expected>();
-  *note = {RelationGetRelid(table), root, trigger_depth(), GetCurrentTransactionNestLevel()};
+  *note = {relid,
+           root,
+           trigger_depth(),
+           GetCurrentTransactionNestLevel(),
+           is_empty_partition,
+           recording_statements()};
   expected = lappend(expected, note);
   MemoryContextSwitchTo(caller);
 }

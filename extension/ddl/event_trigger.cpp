@@ -1,7 +1,11 @@
 // The event triggers' function. It tells sql/ddl/follow.sql what only the parse tree and the
 // caller's own identity can show.
 
+#include "capture/empty_table.hpp"
+#include "ddl/copied_tables.hpp"
+#include "ddl/dropped_partitions.hpp"
 #include "ddl/relevance.hpp"
+#include "ddl/rewritten_columns.hpp"
 #include "server_calls.hpp"
 #include "values/json_buffer.hpp"
 
@@ -23,6 +27,14 @@ class Command {
 
   void set_oid(const char* name, Oid value) { set_json(name, psprintf("%u", value)); }
 
+  void set_oids(const char* name, List* oids) {
+    set_list(name, oids, [&](int at) { return psprintf("%u", list_nth_oid(oids, at)); });
+  }
+
+  void set_texts(const char* name, List* texts) {
+    set_list(name, texts, [&](int at) { return static_cast<char*>(list_nth(texts, at)); });
+  }
+
   void mark_as_migration() { is_migration_ = true; }
   [[nodiscard]] bool is_migration() const { return is_migration_; }
 
@@ -33,6 +45,18 @@ class Command {
   }
 
  private:
+  template <typename TextAt>
+  void set_list(const char* name, List* items, TextAt text_at) {
+    JsonBuffer list;
+    list.append('[');
+    for (int at = 0; at < list_length(items); ++at) {
+      if (at > 0) list.append(',');
+      list.append_string(text_at(at));
+    }
+    list.append(']');
+    set_json(name, list.view());
+  }
+
   void set_json(const char* name, std::string_view value) {
     json_.append_string(name);
     json_.append(':');
@@ -155,12 +179,50 @@ bool drops_the_extension(Node* statement) {
           (drop.removeType == OBJECT_SCHEMA && drops_name(drop, {kPublicSchema, kInternalSchema})));
 }
 
-bool detaches_a_partition(Node* statement) {
-  if (!IsA(statement, AlterTableStmt)) return false;
+// ATTACH and DETACH stand alone in their statement.
+const AlterTableCmd* only_step_of(Node* statement) {
+  if (!IsA(statement, AlterTableStmt)) return nullptr;
   List* steps = castNode(AlterTableStmt, statement)->cmds;
-  if (list_length(steps) != 1) return false;
-  const auto* step = linitial_node(AlterTableCmd, steps);
-  return step->subtype == AT_DetachPartition || step->subtype == AT_DetachPartitionFinalize;
+  return list_length(steps) == 1 ? linitial_node(AlterTableCmd, steps) : nullptr;
+}
+
+bool detaches_a_partition(Node* statement) {
+  const AlterTableCmd* step = only_step_of(statement);
+  return step != nullptr &&
+         (step->subtype == AT_DetachPartition || step->subtype == AT_DetachPartitionFinalize);
+}
+
+// The oid of an empty partition that has been attached or detached, if any.
+List* moved_empty_partitions(Node* statement) {
+  const AlterTableCmd* step = only_step_of(statement);
+  const bool attaches = step != nullptr && step->subtype == AT_AttachPartition;
+  if (!attaches && !detaches_a_partition(statement)) return NIL;
+  const Oid partition = partition_of(*step);
+  if (!OidIsValid(partition)) return NIL;
+  const bool has_no_rows = attaches ? is_empty(partition) : is_empty_as_recorded(partition);
+  return has_no_rows ? lappend_oid(NIL, partition) : NIL;
+}
+
+// What can be seen only before the command runs, or while it does.
+void exchange_notes(Command& command, std::string_view event, Node* statement) {
+  if (event == "ddl_command_start") {
+    watch_dropped_partitions();
+    note_copied_tables(statement);
+  } else if (event == "sql_drop") {
+    command.set_oids("empty_partitions", take_dropped_empty_partitions());
+  } else if (event == "ddl_command_end") {
+    command.set_oids("copied_tables", take_copied_tables(statement));
+  }
+}
+
+void describe_effect_on_rows(Command& command, std::string_view event, Node* statement) {
+  if (event == "ddl_command_end") {
+    command.set_oids("empty_partitions", moved_empty_partitions(statement));
+  } else if (event == "table_rewrite" && IsA(statement, AlterTableStmt)) {
+    const RewrittenColumns columns = rewritten_columns(*castNode(AlterTableStmt, statement));
+    command.set_texts("cast_columns", columns.cast);
+    command.set_texts("computed_columns", columns.computed);
+  }
 }
 
 bool is_relevant(std::string_view event, Node* statement, const Command& command) {
@@ -189,7 +251,9 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_on_ddl) {
   command.set_flag("by_superuser", superuser());
   command.set_flag("may_be_restore", may_be_restore());
   describe(command, call->parsetree);
+  exchange_notes(command, call->event, call->parsetree);
   if (is_relevant(call->event, call->parsetree, command)) {
+    describe_effect_on_rows(command, call->event, call->parsetree);
     call_as_extension_owner("follow_ddl", {{TEXTOID, command.finish()}});
   }
   PG_RETURN_VOID();

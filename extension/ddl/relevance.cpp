@@ -137,6 +137,14 @@ struct {
 
 }  // namespace
 
+bool has_trigger_named_like_ours(Oid relid) {
+  std::array keys = {equals(Anum_pg_trigger_tgrelid, ObjectIdGetDatum(relid))};
+  return any_row(TriggerRelationId, TriggerRelidNameIndexId, keys, [](const void* row) {
+    const std::string_view name = NameStr(static_cast<const FormData_pg_trigger*>(row)->tgname);
+    return name.starts_with("tupletrail_");
+  });
+}
+
 bool commands_are_relevant(bool is_migration) {
   last_rewrite = {};
   return any_reported(F_PG_EVENT_TRIGGER_DDL_COMMANDS, [&](ReportedObject done) {

@@ -11,4 +11,6 @@ bool commands_are_relevant(bool is_migration);
 bool drops_are_relevant();
 bool rewrite_is_relevant();
 
+bool has_trigger_named_like_ours(Oid relid);
+
 }  // namespace tupletrail

@@ -1,7 +1,8 @@
 -- The end of the install and update scripts: DDL is followed from here on.
 
 CREATE EVENT TRIGGER tupletrail_ddl_start ON ddl_command_start
-    WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED', 'ALTER SCHEMA')
+    WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED', 'ALTER SCHEMA', 'DROP TABLE',
+                 'CREATE SCHEMA', 'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO')
     EXECUTE FUNCTION audit_internal.on_ddl();
 CREATE EVENT TRIGGER tupletrail_rewrite ON table_rewrite EXECUTE FUNCTION audit_internal.on_ddl();
 CREATE EVENT TRIGGER tupletrail_drop ON sql_drop EXECUTE FUNCTION audit_internal.on_ddl();

@@ -74,6 +74,7 @@ BEGIN
     -- What is refused anyway, a catalog or the outbox, must not be locked even for a moment.
     IF audit_internal.refusal_for(relid) IS NULL THEN
         PERFORM audit_internal.lock_out_writers(relid);
+        PERFORM audit_internal.keep_one_trigger_set(relid);
     END IF;
     f := audit_internal.facts_of(relid);
     IF f.audited_ancestor IS NOT NULL THEN
@@ -98,6 +99,10 @@ BEGIN
         RAISE wrong_object_type USING MESSAGE = format('cannot audit %s: %s', relation, f.refusal);
     ELSIF s.id IS NULL THEN
         s := audit_internal.initial_settings(f);
+        -- A migration may have added shadow columns while auditing was off.
+        IF (f.last_entry).table_id IS NOT NULL AND mask IS NULL AND exclude IS NULL THEN
+            s := audit_internal.resolve_and_announce(f, s, '{}');
+        END IF;
     ELSIF f.trigger_modes <> '{A}' OR (f.last_entry).action = 'trigger' OR f.is_copy THEN
         -- A superuser has been at the triggers, so they are made anew.
         PERFORM audit_internal.remove_triggers(f.relid, s.id);
@@ -121,6 +126,7 @@ BEGIN
     s.statement := coalesce(statement, s.statement);
     PERFORM audit_internal.check_key(f, s, exclude || mask, cardinality(key) > 0);
     PERFORM audit_internal.apply_settings(f, audit_internal.resolve(f, s), '{}');
+    PERFORM audit_internal.drop_doubled_triggers(f.relid, s.id);
 
     UPDATE audit_internal.schema_rules SET except_tables = array_remove(except_tables, f.table_name)
     WHERE schema_name = f.schema_name AND f.table_name = ANY (except_tables);

@@ -1,5 +1,5 @@
 -- Brings a table's triggers and log in line with its facts. `cause` holds the event's details and
--- may name its action; with "quiet" there is no event.
+-- may name its action; with "quiet" there is no event. Its "hints" are for hidden_names.sql alone.
 
 -- A flag that no dump carries, so it is unset while a restore is still bringing the trail.
 CREATE SEQUENCE audit_internal.trail_in_use;
@@ -43,7 +43,8 @@ BEGIN
     entry.details := cause - 'action';
     IF entry.action = 'altered' AND NOT cause ? 'renamed_columns' AND EXISTS (
         SELECT FROM unnest(f.filled_columns) AS name
-        WHERE NOT was.column_numbers ? name OR cause -> 'dropped_columns' ? name) THEN
+        WHERE (NOT was.column_numbers ? name OR cause -> 'dropped_columns' ? name)
+            AND name <> ALL (audit_internal.unrecorded_columns(f.relid, s))) THEN
         entry.details := entry.details || '{"rows_changed": true}';
     END IF;
     IF (was.schema_name, was.table_name) <> (f.schema_name, f.table_name) THEN
@@ -62,8 +63,13 @@ $$;
 CREATE FUNCTION audit_internal.stop_auditing(relid oid, cause jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    f audit_internal.table_facts := audit_internal.facts_of(relid);
+    f audit_internal.table_facts;
 BEGIN
+    PERFORM audit_internal.keep_one_trigger_set(relid) WHERE cause = '{}';
+    f := audit_internal.facts_of(relid);
+    -- The second set of a table that has just been attached is that of its parent.
+    PERFORM audit_internal.drop_doubled_triggers(relid, (f.settings).id) WHERE f.audited_ancestor IS NULL;
+    PERFORM audit_internal.drop_placeholders(relid, drops_all => true);
     PERFORM audit_internal.remove_triggers(relid, (f.settings).id);
     f.trigger_modes := '{-}';
     PERFORM audit_internal.record_change(f, f.settings, cause || '{"action": "disabled"}');
@@ -110,7 +116,6 @@ CREATE FUNCTION audit_internal.enrol(f audit_internal.table_facts, model oid, ca
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     s audit_internal.table_settings;
-    its audit_internal.table_settings;
 BEGIN
     IF f.refusal IS NOT NULL THEN
         RAISE WARNING 'table % is not audited, because %', f.relid::regclass, f.refusal;
@@ -119,18 +124,9 @@ BEGIN
     s := audit_internal.initial_settings(f);
     s.by_schema := f.audited_parents = '{}';
     IF model IS NOT NULL THEN
-        its := (audit_internal.facts_of(model)).settings;
-        s.mask := s.mask || its.mask || its.dormant_mask;
-        s.exclude := s.exclude || its.exclude || its.dormant_exclude;
-        s.include := CASE s.include WHEN '{}' THEN its.include ELSE s.include END;
-        s.full_row := its.full_row;
-        s.statement := its.statement;
-        IF its.key_is_given THEN
-            s.key := its.key;
-            s.key_is_given := true;
-        END IF;
+        s := audit_internal.with_settings_of(s, (audit_internal.facts_of(model)).settings);
     END IF;
-    PERFORM audit_internal.apply_settings(f, audit_internal.resolve(f, s), cause);
+    PERFORM audit_internal.apply_settings(f, audit_internal.resolve_and_announce(f, s, cause), cause);
 END
 $$;
 
@@ -138,12 +134,9 @@ CREATE FUNCTION audit_internal.followed_settings(f audit_internal.table_facts, c
 RETURNS audit_internal.table_settings
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    s audit_internal.table_settings := f.settings;
+    s audit_internal.table_settings := audit_internal.with_renames(f.settings, cause -> 'renamed_columns');
 BEGIN
-    IF cause ? 'renamed_columns' THEN
-        s := audit_internal.with_renames(s, cause -> 'renamed_columns');
-    END IF;
-    RETURN audit_internal.resolve(f, s);
+    RETURN audit_internal.resolve_hiding(f, s, audit_internal.names_to_hide(f, s, cause));
 END
 $$;
 
@@ -161,20 +154,25 @@ $$;
 CREATE FUNCTION audit_internal.follow_table(relid oid, cause jsonb, model oid DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    f audit_internal.table_facts := audit_internal.facts_of(relid);
-    s audit_internal.table_settings := f.settings;
+    f audit_internal.table_facts;
+    s audit_internal.table_settings;
 BEGIN
+    PERFORM audit_internal.keep_one_trigger_set(relid) WHERE cause = '{}';
+    f := audit_internal.facts_of(relid);
+    s := f.settings;
     IF f.audited_ancestor IS NOT NULL THEN
         RETURN;
     ELSIF audit_internal.needs_change(f, cause) THEN
         PERFORM audit_internal.lock_out_writers(relid);
         f := audit_internal.facts_of(relid);
         IF (f.settings).id IS NOT NULL THEN
-            s := audit_internal.followed_settings(f, cause);
+            s := audit_internal.resolve_and_announce(
+                f, audit_internal.with_renames(f.settings, cause -> 'renamed_columns'), cause);
         ELSIF audit_internal.needs_change(f, cause) THEN
             PERFORM audit_internal.enrol(f, coalesce(model, f.audited_parents[1]), cause);
         END IF;
     END IF;
+    PERFORM audit_internal.drop_placeholders(relid, drops_all => false);
     IF (f.settings).id IS NULL THEN
         RETURN;
     ELSIF f.refusal IS NOT NULL THEN
@@ -188,5 +186,6 @@ BEGIN
         f.last_entry := NULL;
     END IF;
     PERFORM audit_internal.apply_settings(f, s, cause);
+    PERFORM audit_internal.drop_doubled_triggers(relid, s.id);
 END
 $$;

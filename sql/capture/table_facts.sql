@@ -189,8 +189,9 @@ BEGIN
     -- What one partition leaves out is only masked, so that the others' changes are still recorded.
     FOREACH relative IN ARRAY f.audited_members LOOP
         its := audit_internal.settings_of(relative);
-        f.imposed_mask := f.imposed_mask || its.mask
-                          || audit_internal.unrecorded_columns(relative, its);
+        f.imposed_mask := f.imposed_mask || its.mask || audit_internal.except_for(
+            audit_internal.unrecorded_columns(relative, its),
+            coalesce(audit_internal.unrecorded_columns(f.relid, f.settings), '{}'));
     END LOOP;
     RETURN f;
 END
@@ -220,6 +221,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_iden
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     f audit_internal.table_facts;
+    logged oid;
 BEGIN
     SELECT c.oid, n.nspname, c.relname INTO f.relid, f.schema_name, f.table_name
     FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE c.oid = relid;
@@ -234,9 +236,8 @@ BEGIN
     ELSE
         f.last_entry := audit_internal.latest_entry((f.settings).id);
         f.trigger_modes := audit_internal.trigger_modes(relid, (f.settings).id);
-        f.is_copy := (f.last_entry).relid <> relid
-                     AND (f.last_entry).database_id = audit_internal.database_id()
-                     AND (audit_internal.settings_of((f.last_entry).relid)).id = (f.settings).id;
+        logged := audit_internal.logged_table(f.last_entry);
+        f.is_copy := logged <> relid AND (audit_internal.settings_of(logged)).id = (f.settings).id;
     END IF;
     RETURN f;
 END

@@ -22,16 +22,43 @@ RETURNS text[]
 LANGUAGE sql IMMUTABLE
 RETURN ARRAY(SELECT coalesce(renames ->> name, name) FROM unnest(names) AS name);
 
--- `renames` is {old name: new name}.
+-- `renames` is {old name: new name}. A hidden column's old name stays hidden.
 CREATE FUNCTION audit_internal.with_renames(s audit_internal.table_settings, renames jsonb)
 RETURNS audit_internal.table_settings
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    s.dormant_exclude := s.dormant_exclude || s.exclude;
+    s.dormant_mask := s.dormant_mask || s.mask;
     s.include := audit_internal.renamed(s.include, renames);
     s.exclude := audit_internal.renamed(s.exclude, renames);
     s.mask := audit_internal.renamed(s.mask, renames);
     s.key := audit_internal.renamed(s.key, renames);
     RETURN s;
+END
+$$;
+
+CREATE FUNCTION audit_internal.with_hiding_of(s audit_internal.table_settings,
+    model audit_internal.table_settings) RETURNS audit_internal.table_settings
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    s.mask := s.mask || model.mask || model.dormant_mask;
+    s.exclude := s.exclude || model.exclude || model.dormant_exclude;
+    s.include := CASE s.include WHEN '{}' THEN model.include ELSE s.include END;
+    RETURN s;
+END
+$$;
+
+CREATE FUNCTION audit_internal.with_settings_of(s audit_internal.table_settings,
+    model audit_internal.table_settings) RETURNS audit_internal.table_settings
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    s.full_row := model.full_row;
+    s.statement := model.statement;
+    IF model.key_is_given THEN
+        s.key := model.key;
+        s.key_is_given := true;
+    END IF;
+    RETURN audit_internal.with_hiding_of(s, model);
 END
 $$;
 

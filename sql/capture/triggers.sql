@@ -11,17 +11,22 @@ CREATE TYPE audit_internal.table_settings AS (
     full_row        boolean,
     statement       boolean,
     by_schema       boolean,
-    -- Hidden columns that were dropped. A new column of the same name is hidden again.
+    -- Names of hidden columns that were dropped or renamed. A column that takes one is hidden.
     dormant_exclude text[],
     dormant_mask    text[]
 );
 
+-- In pg_trigger, each argument ends with a zero byte.
+CREATE FUNCTION audit_internal.settings_in(arguments bytea) RETURNS audit_internal.table_settings
+LANGUAGE sql STABLE
+RETURN jsonb_populate_record(
+    NULL::audit_internal.table_settings,
+    convert_from(substring(arguments FOR length(arguments) - 1), getdatabaseencoding())::jsonb);
+COMMENT ON FUNCTION audit_internal.settings_in(bytea) IS
+    'The settings in a trigger''s argument. Needs: read, manage, forward.';
+
 CREATE VIEW audit_internal.audited_tables AS
-SELECT DISTINCT ON (t.tgrelid) t.tgrelid AS relid,
-       jsonb_populate_record(
-           NULL::audit_internal.table_settings,
-           convert_from(substring(t.tgargs FOR length(t.tgargs) - 1), getdatabaseencoding())::jsonb
-       ) AS settings
+SELECT DISTINCT ON (t.tgrelid) t.tgrelid AS relid, audit_internal.settings_in(t.tgargs) AS settings
 FROM pg_catalog.pg_trigger AS t
 WHERE t.tgfoid = 'audit_internal.capture_trigger'::regproc AND t.tgparentid = 0 AND t.tgnargs = 1
 ORDER BY t.tgrelid, t.tgname;
@@ -31,6 +36,14 @@ COMMENT ON VIEW audit_internal.audited_tables IS 'The settings in the triggers. 
 CREATE FUNCTION audit_internal.table_id_of_trigger(name text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN substring(name FROM '^tupletrail_([0-9]{1,18})_(?:insert|update|delete|truncated?)$')::bigint;
+
+CREATE FUNCTION audit_internal.trigger_names(table_id bigint) RETURNS name[]
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT format('tupletrail_%s_%s', table_id, suffix)::name
+                 FROM unnest('{insert,update,delete,truncate,truncated}'::text[]) AS suffix);
+END
+$$;
 
 -- The table and its partitions. pg_partition_tree would lock them all.
 CREATE FUNCTION audit_internal.members_of(relid oid) RETURNS oid[]

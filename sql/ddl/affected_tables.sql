@@ -14,12 +14,12 @@ CREATE FUNCTION audit_internal.audited_table_of(relid oid) RETURNS oid
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_call_with_latest_snapshot';
 
 -- Those that are audited or should be, parents first.
-CREATE FUNCTION audit_internal.tables_reached_as_seen(relids oid[], schemas oid[]) RETURNS oid[]
+CREATE FUNCTION audit_internal.affected_tables_as_seen(relids oid[], schemas oid[]) RETURNS oid[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     c record;
-    reached oid[] := '{}';
+    affected oid[] := '{}';
     found_table oid;
     below oid[];
 BEGIN
@@ -43,7 +43,7 @@ BEGIN
                 found_table := c.oid;
             END IF;
             IF found_table IS NOT NULL THEN
-                reached := array_remove(reached, found_table) || found_table;
+                affected := array_remove(affected, found_table) || found_table;
             END IF;
 
             IF c.relkind = 'c' THEN
@@ -55,11 +55,11 @@ BEGIN
         END LOOP;
         relids := below;
     END LOOP;
-    RETURN reached;
+    RETURN affected;
 END
 $$;
 
-CREATE FUNCTION audit_internal.tables_reached(relids oid[], schemas oid[]) RETURNS oid[]
+CREATE FUNCTION audit_internal.affected_tables(relids oid[], schemas oid[]) RETURNS oid[]
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_call_with_latest_snapshot';
 
 -- Audited tables with a column that holds, at any depth, one of these types or row types.
@@ -87,13 +87,24 @@ $$;
 CREATE FUNCTION audit_internal.tables_using(types oid[], relids oid[]) RETURNS oid[]
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_call_with_latest_snapshot';
 
+-- pg_trigger has no index that starts with the name. A range reads the one there is only once.
+CREATE FUNCTION audit_internal.tables_with_id_as_seen(table_id bigint) RETURNS oid[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    first_name name := format('tupletrail_%s_delete', table_id);
+    last_name name := format('tupletrail_%s_update', table_id);
+BEGIN
+    RETURN ARRAY(SELECT DISTINCT t.tgrelid FROM pg_trigger AS t
+                 WHERE t.tgname BETWEEN first_name AND last_name AND t.tgnargs = 1 AND t.tgparentid = 0
+                     AND t.tgfoid = 'audit_internal.capture_trigger'::regproc
+                 ORDER BY 1);
+END
+$$;
+
 CREATE FUNCTION audit_internal.table_with_id_as_seen(table_id bigint) RETURNS oid
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT min(t.tgrelid) FROM pg_trigger AS t
-            WHERE t.tgname = ANY (ARRAY(SELECT format('tupletrail_%s_%s', table_id, suffix)::name
-                                        FROM unnest('{insert,update,delete}'::text[]) AS suffix))
-                AND t.tgparentid = 0 AND t.tgfoid = 'audit_internal.capture_trigger'::regproc);
+    RETURN (audit_internal.tables_with_id_as_seen(table_id))[1];
 END
 $$;
 

@@ -2,6 +2,9 @@
 
 CREATE FUNCTION audit_internal.cause_of(command audit_internal.ddl_command) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hints jsonb := jsonb_build_object('hints', jsonb_strip_nulls(jsonb_build_object(
+        'changes_columns', nullif(command.changes_columns, false), 'copied_tables', command.copied_tables)));
 BEGIN
     -- Until a restore has set the sequence, an event would take the seq of a restored one.
     -- With several jobs it may go on switching triggers off and on after that.
@@ -9,9 +12,9 @@ BEGIN
         SELECT s.is_called AND (u.is_called OR num_nulls(command.disables_triggers,
                                                          command.enables_triggers) = 2)
         FROM audit_internal.event_seq AS s, audit_internal.trail_in_use AS u) THEN
-        RETURN '{"quiet": true}';
+        RETURN hints || '{"quiet": true}';
     END IF;
-    RETURN jsonb_build_object('command', command.tag);
+    RETURN hints || jsonb_build_object('command', command.tag);
 END
 $$;
 
@@ -27,78 +30,19 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION audit_internal.follow_rewrite(command audit_internal.ddl_command) RETURNS void
+CREATE FUNCTION audit_internal.after_empty_partition_truncate(root oid, partition oid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    for_logging CONSTANT integer := 1;
-    for_default_or_type CONSTANT integer := 2 | 4;
-    relid oid := pg_event_trigger_table_rewrite_oid();
-    reason integer := pg_event_trigger_table_rewrite_reason();
-    root oid := audit_internal.audited_table_of(relid);
 BEGIN
-    -- Other rewrites keep every value, but a crash may have emptied a table while it was unlogged.
-    IF root IS NOT NULL AND (reason & for_default_or_type <> 0 OR (reason & for_logging <> 0
-        AND (SELECT relpersistence FROM pg_class WHERE oid = relid) = 'u')) THEN
-        PERFORM audit_internal.follow_table(root, audit_internal.cause_of(command)
-            || audit_internal.partition_cause('rewritten', NULL));
-    END IF;
+    PERFORM audit_internal.follow_table(root, jsonb_build_object(
+        'command', 'TRUNCATE', 'action', 'altered', 'partition', partition::regclass::text));
 END
 $$;
 
-CREATE FUNCTION audit_internal.follow_dropped_trigger(command audit_internal.ddl_command,
-    table_id bigint, relation text, with_its_table boolean) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    root oid := audit_internal.table_with_id(table_id);
-    cause jsonb := audit_internal.cause_of(command);
-BEGIN
-    IF NOT (with_its_table OR command.by_superuser) THEN
-        PERFORM audit_internal.refuse_tampering(relation);
-    ELSIF root IS NULL THEN
-        PERFORM audit_internal.record_end(
-            table_id, CASE WHEN with_its_table THEN 'dropped' ELSE 'disabled' END, cause)
-        WHERE NOT cause ? 'quiet';
-    ELSIF with_its_table THEN
-        PERFORM audit_internal.follow_table(
-            root, cause || audit_internal.partition_cause('detached', relation));
-    ELSE
-        PERFORM audit_internal.follow_table(root, cause || '{"action": "trigger"}');
-    END IF;
-END
-$$;
-
-CREATE FUNCTION audit_internal.follow_drops(command audit_internal.ddl_command) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    dropped record;
-BEGIN
-    FOR dropped IN
-        SELECT d.object_type, d.original, min(d.objid) AS relid,
-               format('%I.%I', d.address_names[1], d.address_names[2]) AS relation,
-               audit_internal.table_id_of_trigger(d.address_names[3]) AS table_id,
-               array_agg(d.address_names[3]) AS names
-        FROM pg_event_trigger_dropped_objects() AS d
-        WHERE d.object_type = 'table column'
-            OR (d.object_type = 'trigger' AND starts_with(d.address_names[3], 'tupletrail_'))
-            OR (d.object_type = 'table' AND d.schema_name = 'audit'
-                AND d.object_name ~ '^outbox_[0-9]{8}$')
-        GROUP BY 1, 2, d.address_names[1], d.address_names[2], 5 ORDER BY 1, 4
-    LOOP
-        IF dropped.object_type = 'table' THEN
-            PERFORM audit_internal.refuse_damage() WHERE NOT command.by_superuser;
-        ELSIF dropped.object_type = 'trigger' THEN
-            PERFORM audit_internal.follow_dropped_trigger(command, dropped.table_id, dropped.relation,
-                                                          NOT dropped.original)
-            WHERE dropped.table_id IS NOT NULL;
-        ELSE
-            IF audit_internal.audited_table_of(dropped.relid) = dropped.relid THEN
-                PERFORM audit_internal.follow_table(dropped.relid, audit_internal.cause_of(command)
-                    || jsonb_build_object('action', 'altered', 'dropped_columns', dropped.names));
-            END IF;
-        END IF;
-    END LOOP;
-END
-$$;
+-- What the command says of the rows of a partition that came or went.
+CREATE FUNCTION audit_internal.rows_of_partition(command audit_internal.ddl_command, partition oid)
+RETURNS jsonb LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN partition = ANY (command.empty_partitions) THEN '{"rows_changed": null}'::jsonb
+            ELSE '{"rows_changed": true}' END;
 
 CREATE FUNCTION audit_internal.follow_detach(parent oid, partition oid, cause jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -108,10 +52,10 @@ BEGIN
     IF root IS NOT NULL THEN
         PERFORM audit_internal.remove_triggers(partition, ((audit_internal.facts_of(root)).settings).id);
         PERFORM audit_internal.follow_table(
-            root, cause || audit_internal.partition_cause('detached', partition::regclass::text));
+            root, audit_internal.partition_cause('detached', partition::regclass::text) || cause);
     END IF;
     -- It is a table of its own now, and its schema's rule may call for it.
-    PERFORM audit_internal.follow_table(partition, cause, root);
+    PERFORM audit_internal.follow_table(partition, cause - 'rows_changed', root);
 END
 $$;
 
@@ -124,9 +68,9 @@ BEGIN
     IF root <> partition THEN
         f := audit_internal.facts_of(root);
         PERFORM audit_internal.add_triggers(partition, (f.settings).id, NULL) WHERE f.refusal IS NULL;
-        PERFORM audit_internal.follow_table(root, cause
-            || audit_internal.partition_cause('attached', partition::regclass::text)
-            || jsonb_build_object('rows_changed', nullif(NOT is_new, false)));
+        PERFORM audit_internal.follow_table(
+            root, audit_internal.partition_cause('attached', partition::regclass::text) || cause
+                  || CASE WHEN is_new THEN '{"rows_changed": null}'::jsonb ELSE '{}' END);
     END IF;
 END
 $$;
@@ -150,6 +94,7 @@ RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     f audit_internal.table_facts := audit_internal.facts_of(relid);
 BEGIN
+    PERFORM audit_internal.drop_placeholders(relid, drops_all => false);
     IF (f.settings).id IS NOT NULL THEN
         -- A dump of single tables brings none.
         PERFORM audit_internal.ensure_segment(), audit_internal.catch_up_sequence();
@@ -160,7 +105,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION audit_internal.follow_reached(command audit_internal.ddl_command, relid oid,
+CREATE FUNCTION audit_internal.follow_affected_table(command audit_internal.ddl_command, relid oid,
     touches_our_trigger boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -183,20 +128,6 @@ BEGIN
 END
 $$;
 
--- Maintenance may enrol a table before a restore brings its own triggers. With both sets, each
--- change would be recorded twice.
-CREATE FUNCTION audit_internal.retire_rival_triggers(t pg_trigger, cause jsonb) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM audit_internal.remove_triggers(t.tgrelid, rival),
-            audit_internal.record_end(rival, 'disabled', cause - 'quiet')
-    FROM unnest(ARRAY(
-        SELECT DISTINCT audit_internal.table_id_of_trigger(r.tgname::text) FROM pg_trigger AS r
-        WHERE r.tgrelid = t.tgrelid AND (r.tgfoid, r.tgparentid, r.tgnargs) = (t.tgfoid, 0, 1))) AS rival
-    WHERE t.tgnargs = 1 AND rival <> audit_internal.table_id_of_trigger(t.tgname::text);
-END
-$$;
-
 CREATE FUNCTION audit_internal.follow_schema_rename(old_name text, new_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -214,6 +145,7 @@ DECLARE
     relids oid[] := '{}';
     types oid[] := '{}';
     schemas oid[] := '{}';
+    t pg_trigger;
     touches_our_trigger boolean := false;
     relid oid;
 BEGIN
@@ -232,23 +164,27 @@ BEGIN
             schemas := schemas || done.objid;
             PERFORM audit_internal.follow_schema_rename(command.old_schema, command.new_name);
         ELSIF done.classid = 'pg_trigger'::regclass THEN
-            IF audit_internal.guard_trigger(command, done.objid) THEN
-                touches_our_trigger := true;
-                PERFORM audit_internal.retire_rival_triggers(t, audit_internal.cause_of(command))
-                FROM pg_trigger AS t WHERE t.oid = done.objid AND command.may_be_restore;
-                relids := relids || (SELECT tgrelid FROM pg_trigger WHERE oid = done.objid);
+            CONTINUE WHEN NOT audit_internal.guard_trigger(command, done.objid);
+            SELECT * INTO t FROM pg_trigger WHERE oid = done.objid;
+            IF done.command_tag = 'CREATE TRIGGER' THEN
+                CONTINUE WHEN audit_internal.follow_copied_trigger(command, t);
             END IF;
+            touches_our_trigger := true;
+            PERFORM audit_internal.retire_rival_triggers(t, audit_internal.cause_of(command))
+            WHERE command.may_be_restore;
+            relids := relids || t.tgrelid;
         END IF;
     END LOOP;
 
     IF command.attached IS NOT NULL THEN
-        PERFORM audit_internal.follow_attach(command.attached, false, audit_internal.cause_of(command));
+        PERFORM audit_internal.follow_attach(command.attached, false, audit_internal.cause_of(command)
+            || audit_internal.rows_of_partition(command, command.attached));
     ELSIF command.detached IS NOT NULL AND relids <> '{}' THEN
-        PERFORM audit_internal.follow_detach(relids[1], command.detached,
-                                             audit_internal.cause_of(command));
+        PERFORM audit_internal.follow_detach(relids[1], command.detached, audit_internal.cause_of(command)
+            || audit_internal.rows_of_partition(command, command.detached));
     ELSIF relids <> '{}' OR schemas <> '{}' THEN
-        FOREACH relid IN ARRAY audit_internal.tables_reached(relids, schemas) LOOP
-            PERFORM audit_internal.follow_reached(command, relid, touches_our_trigger);
+        FOREACH relid IN ARRAY audit_internal.affected_tables(relids, schemas) LOOP
+            PERFORM audit_internal.follow_affected_table(command, relid, touches_our_trigger);
         END LOOP;
     END IF;
 
@@ -269,6 +205,10 @@ DECLARE
     command audit_internal.ddl_command :=
         json_populate_record(NULL::audit_internal.ddl_command, description::json);
 BEGIN
+    -- Some migration tools switch check_function_bodies off as pg_dump does, but a dump copies no table.
+    IF command.copied_tables <> '{}' THEN
+        command.may_be_restore := false;
+    END IF;
     CASE command.event
         WHEN 'ddl_command_start' THEN PERFORM audit_internal.guard_extension_drop(command);
         WHEN 'table_rewrite' THEN PERFORM audit_internal.follow_rewrite(command);

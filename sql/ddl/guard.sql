@@ -14,7 +14,12 @@ CREATE TYPE audit_internal.ddl_command AS (
     detached          oid,
     old_column        text,
     old_schema        text,
-    new_name          text
+    new_name          text,
+    -- From here on NULL in a session that has the library of version 0.1.0.
+    empty_partitions  oid[],    -- among those that it attached, detached or dropped
+    copied_tables     oid[],    -- by LIKE or by a query
+    cast_columns      text[],   -- rewritten by nothing but a cast
+    computed_columns  text[]    -- rewritten in any other way
 );
 
 CREATE FUNCTION audit_internal.refuse_tampering(relation text) RETURNS void

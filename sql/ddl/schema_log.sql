@@ -30,6 +30,20 @@ CREATE FUNCTION audit_internal.database_id() RETURNS text
 LANGUAGE sql STABLE
 RETURN concat_ws('.', (pg_control_system()).system_identifier, 'audit.outbox'::regclass::oid);
 
+-- The table that an entry describes, unless it is gone.
+CREATE FUNCTION audit_internal.logged_table(entry audit_internal.schema_log) RETURNS oid
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF entry.action IS NULL OR entry.action = 'dropped' THEN
+        RETURN NULL;
+    ELSIF entry.database_id = audit_internal.database_id() THEN
+        RETURN (SELECT c.oid FROM pg_class AS c WHERE c.oid = entry.relid);
+    END IF;
+    RETURN (SELECT c.oid FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
+            WHERE c.relname = entry.table_name::name AND n.nspname = entry.schema_name::name);
+END
+$$;
+
 CREATE FUNCTION audit_internal.last_entry_as_seen(table_id bigint) RETURNS audit_internal.schema_log
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 BEGIN
@@ -46,7 +60,7 @@ CREATE FUNCTION audit_internal.record_entry(entry audit_internal.schema_log) RET
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM audit_internal.ensure_segment();
-    entry.details := jsonb_strip_nulls(entry.details);
+    entry.details := jsonb_strip_nulls(entry.details - 'hints');
     entry.seq := audit_internal.write_schema_event(
         entry.table_id, entry.schema_name, entry.table_name,
         entry.definition || entry.details || jsonb_build_object('action', entry.action),

@@ -158,9 +158,13 @@ BEGIN
          WHERE audit_internal.refusal_for(d.relid) IS NULL
          ORDER BY d.relid LIMIT most_per_call)
         UNION ALL
-        SELECT t.relation FROM audit.tables AS t, audit_internal.latest_entry(t.table_id) AS l
-        WHERE (l.schema_name, l.table_name, (l.definition -> 'capturing')::boolean)
-              IS DISTINCT FROM (t.schema_name, t.table_name, t.capturing)
+        (SELECT t.relation::oid FROM audit.tables AS t, audit_internal.latest_entry(t.table_id) AS l
+         WHERE (l.schema_name, l.table_name, (l.definition -> 'capturing')::boolean)
+               IS DISTINCT FROM (t.schema_name, t.table_name, t.capturing)
+         UNION
+         (SELECT DISTINCT s.relid FROM audit_internal.surplus_triggers AS s
+          WHERE NOT s.is_awaited ORDER BY 1 LIMIT most_per_call)
+         ORDER BY 1)
     LOOP
         BEGIN
             PERFORM audit_internal.follow_table(relid, '{}');

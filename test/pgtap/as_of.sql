@@ -70,7 +70,7 @@ SELECT is(past('u', 'swapped', '{"w": "d"}'), '(4,d,,,)', 'by the present key''s
 SELECT throws_ok($$SELECT past('u', 'start', '{"id": 1}')$$, '22023', '{"id": 1} is not a key of table public.u');
 
 SELECT is(refusal('u', 'unaudited'), 'auditing was off', 'not before auditing began');
-ALTER TABLE u ALTER id TYPE bigint;
+ALTER TABLE u ALTER id TYPE bigint USING id + 0;
 SELECT is(refusal('u', 'start'), 'it was rewritten', 'not across a rewrite');
 ALTER TABLE u DISABLE TRIGGER ALL;
 SELECT throws_like($$SELECT past('u', 'start')$$, '%auditing is off', 'not while auditing is off');

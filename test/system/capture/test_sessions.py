@@ -67,7 +67,7 @@ def test_serializable_migrations_of_different_tables_never_conflict(audited, beg
             session.execute(step.format(name))
     for name in sessions:
         actions = [event["action"] for event in trail.schema_events(audited, name)]
-        assert actions == ["enabled", "rewritten", "altered"]
+        assert actions == ["enabled", "altered", "altered"]
 
 
 def test_seq_orders_the_changes_of_a_row_that_many_update(audited, background):

@@ -1,0 +1,159 @@
+-- Migrations put a hidden column's values into other columns and tables. Those are hidden too, by
+-- name. Hiding too much is undone with audit.enable; a recorded secret cannot be taken back.
+
+-- "card" for _new_card, card_tmp, card_v2 and _pgroll_new_card.
+CREATE FUNCTION audit_internal.without_affixes(name text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    words CONSTANT text := 'new|old|tmp|temp|copy|backup|bak|shadow|next|prev|orig|legacy|migrated|v[0-9]+';
+BEGIN
+    name := regexp_replace(name, format('^_*((%s|pgroll)[_ -]+)*', words), '', 'i');
+    RETURN nullif(regexp_replace(
+        name, format('([_ -]+(%s|for_type_change|convert_to_[a-z]+))*_*$', words), '', 'i'), '');
+END
+$$;
+
+CREATE FUNCTION audit_internal.column_stem(name text) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN lower(audit_internal.without_affixes(regexp_replace(name, '([a-z0-9])([A-Z])', '\1_\2', 'g')));
+
+CREATE FUNCTION audit_internal.is_named_after(name text, original text) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    stem text := audit_internal.column_stem(name);
+    original_stem text := audit_internal.column_stem(original);
+    -- The server cuts a name at 63 bytes, between two characters.
+    may_be_cut boolean := octet_length(name) >= 60 AND octet_length(original) > 40;
+BEGIN
+    RETURN name = original OR original_stem IN (stem, regexp_replace(stem, '_?[0-9]+$', ''))
+        OR (may_be_cut AND (starts_with(original_stem, stem) OR starts_with(stem, original_stem)));
+END
+$$;
+
+CREATE TYPE audit_internal.hidden_name AS (
+    name        text,
+    is_excluded boolean,  -- or else masked
+    original    text      -- what it is named after, for a message
+);
+
+-- The names that settings hide in a table with these columns, and the `candidates` named after them.
+CREATE FUNCTION audit_internal.names_hidden_by(s audit_internal.table_settings, its_columns text[],
+    candidates text[], its_name text) RETURNS SETOF audit_internal.hidden_name
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT c.name, h.is_excluded, format('column "%s" of table %s', h.name, its_name)
+    FROM (SELECT unnest(s.mask || s.dormant_mask), false
+          UNION SELECT unnest(s.exclude || s.dormant_exclude), true
+          UNION SELECT unnest(audit_internal.except_for(its_columns, s.include || s.key)), true
+                WHERE s.include <> '{}') AS h (name, is_excluded),
+         LATERAL (SELECT h.name UNION SELECT candidate FROM unnest(candidates) AS candidate
+                                      WHERE audit_internal.is_named_after(candidate, h.name)) AS c (name);
+END
+$$;
+
+-- The columns that the table's last entry does not know.
+CREATE FUNCTION audit_internal.new_columns(f audit_internal.table_facts, cause jsonb) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT name FROM unnest(f.column_names) AS name
+                 WHERE coalesce(NOT (f.last_entry).column_numbers ? name, cause -> 'hints' ? 'changes_columns'));
+END
+$$;
+
+-- The last entries of other tables that have had this one's name, or its name without affixes.
+CREATE FUNCTION audit_internal.namesakes_as_seen(schema_name text, table_name text, table_id bigint)
+RETURNS audit_internal.schema_log[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT entry FROM (SELECT table_name UNION SELECT audit_internal.without_affixes(table_name)) AS n (name),
+            LATERAL (SELECT l FROM audit_internal.schema_log AS l
+                     WHERE l.table_name = n.name AND l.schema_name = namesakes_as_seen.schema_name
+                     ORDER BY l.seq DESC LIMIT 1) AS latest (entry)
+        WHERE (entry).table_id <> table_id);
+END
+$$;
+
+CREATE FUNCTION audit_internal.namesakes(schema_name text, table_name text, table_id bigint)
+RETURNS audit_internal.schema_log[]
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_call_with_latest_snapshot';
+
+CREATE FUNCTION audit_internal.names_hidden_elsewhere(f audit_internal.table_facts, table_id bigint,
+    cause jsonb) RETURNS SETOF audit_internal.hidden_name
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    entry audit_internal.schema_log;
+    source audit_internal.table_facts;
+    its_columns text[];
+BEGIN
+    IF coalesce((f.settings).id, (f.last_entry).table_id) IS NULL
+        OR ((f.last_entry).schema_name, (f.last_entry).table_name) <> (f.schema_name, f.table_name) THEN
+        FOREACH entry IN ARRAY audit_internal.namesakes(f.schema_name, f.table_name, table_id) LOOP
+            its_columns := ARRAY(SELECT jsonb_object_keys(entry.column_numbers));
+            RETURN QUERY SELECT * FROM audit_internal.names_hidden_by(
+                jsonb_populate_record(NULL::audit_internal.table_settings, entry.settings), its_columns,
+                audit_internal.except_for(f.column_names, its_columns),
+                format('%I.%I', entry.schema_name, entry.table_name));
+        END LOOP;
+    END IF;
+    FOR source IN
+        SELECT facts.* FROM jsonb_array_elements_text(cause #> '{hints,copied_tables}') AS copied,
+            audit_internal.audited_table_of(copied::oid) AS root, audit_internal.facts_of(root) AS facts
+        WHERE root <> f.relid
+    LOOP
+        RETURN QUERY SELECT * FROM audit_internal.names_hidden_by(
+            source.settings, source.column_names, audit_internal.except_for(f.column_names, source.column_names),
+            source.relid::regclass::text);
+    END LOOP;
+END
+$$;
+
+-- What must be hidden besides what `s` lists.
+CREATE FUNCTION audit_internal.names_to_hide(f audit_internal.table_facts,
+    s audit_internal.table_settings, cause jsonb) RETURNS audit_internal.hidden_name[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    added text[] := CASE WHEN coalesce((f.settings).id, (f.last_entry).table_id) IS NOT NULL
+                         THEN audit_internal.new_columns(f, cause) END;
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT ON (h.name) h
+        FROM (SELECT * FROM audit_internal.names_hidden_by(s, '{}', added, f.relid::regclass::text)
+              WHERE name = ANY (added)
+              UNION ALL SELECT * FROM audit_internal.names_hidden_elsewhere(f, s.id, cause)) AS h
+        WHERE h.name <> ALL (s.mask || s.exclude || f.imposed_mask || f.imposed_exclude)
+        ORDER BY h.name, h.is_excluded DESC, h.original);
+END
+$$;
+
+CREATE FUNCTION audit_internal.resolve_hiding(f audit_internal.table_facts,
+    s audit_internal.table_settings, hidden audit_internal.hidden_name[])
+RETURNS audit_internal.table_settings
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    s.mask := s.mask || ARRAY(SELECT name FROM unnest(hidden) WHERE NOT is_excluded);
+    s.exclude := s.exclude || ARRAY(SELECT name FROM unnest(hidden) WHERE is_excluded);
+    RETURN audit_internal.resolve(f, s);
+END
+$$;
+
+-- Resolves the settings, and tells the user of each column that is hidden for its name alone.
+CREATE FUNCTION audit_internal.resolve_and_announce(f audit_internal.table_facts,
+    s audit_internal.table_settings, cause jsonb) RETURNS audit_internal.table_settings
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hidden audit_internal.hidden_name[] := audit_internal.names_to_hide(f, s, cause);
+    h audit_internal.hidden_name;
+BEGIN
+    s := audit_internal.resolve_hiding(f, s, hidden);
+    FOR h IN SELECT * FROM unnest(hidden) WHERE name = ANY (f.column_names) LOOP
+        RAISE NOTICE 'column "%" of table % is %, as % has been', h.name, f.relid::regclass,
+                     CASE WHEN h.is_excluded THEN 'excluded' ELSE 'masked' END, h.original
+            USING HINT = format('To record its values: SELECT audit.enable(%L, %s => %L);', f.relid::regclass,
+                                CASE WHEN h.is_excluded THEN 'exclude' ELSE 'mask' END,
+                                array_remove(CASE WHEN h.is_excluded THEN s.exclude ELSE s.mask END, h.name));
+    END LOOP;
+    RETURN s;
+END
+$$;
