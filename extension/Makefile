@@ -11,7 +11,7 @@ SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments cap
 	outbox/changes outbox/reading \
 	$(addprefix lookback/,table_names row_trail history coverage table_sql spans row_events snapshot) \
 	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert_cycles revert) \
-	$(addprefix outbox/,maintain forwarder status) \
+	$(addprefix outbox/,maintain leadership forwarder status) \
 	$(addprefix access/,privileges uninstall) \
 	$(addprefix upgrades/,released_grants new_grants)
 sql_files = $(1:%=$(SOURCE)/../sql/%.sql)

@@ -63,7 +63,7 @@ tupletrail_schema(tupletrail_collect collect::trail_schema trail
   MIGRATIONS store/migrations collect/*/migrations
   REPEATABLE
     store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
-    store/sql/intake store/sql/changes
+    store/sql/intake store/sql/changes store/sql/election
     collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows
     collect/mirror/sql/steps collect/mirror/sql/follower
     collect/checks/sql/status collect/checks/sql/records collect/checks/sql/values

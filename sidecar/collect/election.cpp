@@ -19,19 +19,9 @@ constexpr auto kWatchLeadEvery = std::chrono::milliseconds(100);
 constexpr Retry::Policy kElectionRetries{.first_pause = seconds(1), .longest_pause = seconds(1)};
 constexpr Retry::Policy kJobRetries{.first_pause = seconds(1), .longest_pause = seconds(10)};
 
-// Advisory locks of two numbers: (hashtext('tupletrail'), 1) for the leader, and one for each job.
 postgres::Election terms() {
-  return {.try_lock = "SELECT pg_try_advisory_lock(hashtext('tupletrail'), 1)",
-          .silence_limit = seconds(10)};
+  return {.try_lock = "SELECT trail.try_to_lead()", .silence_limit = seconds(10)};
 }
-
-constexpr const char* kEndPredecessor = R"(
-    SELECT pg_terminate_backend(pid) FROM pg_locks
-    WHERE locktype = 'advisory' AND granted AND objsubid = 2
-        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-        AND (classid, objid) = (hashtext('tupletrail duty')::oid, hashtext($1)::oid))";
-constexpr const char* kTakeJob =
-    "SELECT pg_advisory_lock(hashtext('tupletrail duty'), hashtext($1))";
 
 }  // namespace
 
@@ -55,8 +45,17 @@ std::vector<Metric> Election::metrics() const {
   return all;
 }
 
+std::map<std::string, std::string> Election::failures() const {
+  const std::scoped_lock lock(mutex_);
+  return elected_ ? failures_ : std::map<std::string, std::string>{};
+}
+
 void Election::stand(const std::stop_token& stop) {
   const auto campaign = [&] {
+    // Not on the next connection, because migrating may take longer than that one waits.
+    open_migrated({.conninfo = conninfo_,
+                   .application_name = "tupletrail migration",
+                   .cancelled = cancelled_by(stop)});
     postgres::Connection connection =
         postgres::open_session({.conninfo = conninfo_,
                                 .application_name = "tupletrail election",
@@ -78,6 +77,10 @@ void Election::stand(const std::stop_token& stop) {
 void Election::lead(postgres::Connection& connection, const std::stop_token& stop) {
   const postgres::Leadership leadership(connection, terms());
   log::info("elected to do the periodic work");
+  {
+    const std::scoped_lock lock(mutex_);
+    failures_.clear();
+  }
   elected_ = true;
   std::vector<std::jthread> threads;
   for (std::size_t index = 0; index < jobs_.size(); ++index) {
@@ -96,23 +99,38 @@ void Election::lead(postgres::Connection& connection, const std::stop_token& sto
 void Election::work(const std::stop_token& stop, std::size_t index) {
   store::Job& job = *jobs_[index];
   Retry retry(kJobRetries, cancelled_by(stop));
+  // Returns whether the job goes on with another connection.
   const auto rounds = [&] {
     postgres::Connection connection = open_migrated({.conninfo = conninfo_,
                                                      .application_name = "tupletrail " + job.name(),
                                                      .cancelled = cancelled_by(stop)});
     if (stop.stop_requested()) {
-      return;
+      return false;
     }
-    connection.query(kEndPredecessor, {job.name()});
-    connection.query(kTakeJob, {job.name()});
+    connection.query("SELECT trail.take_duty($1)", {job.name()});
     job.start(connection);
-    while (sleep_for(stop, job.run(connection, stop))) {
+    while (!job.wants_new_connection()) {
+      const std::chrono::milliseconds pause = job.run(connection, stop);
       retry.note_success();
+      {
+        const std::scoped_lock lock(mutex_);
+        failures_.erase(job.name());
+      }
+      if (!sleep_for(stop, pause)) {
+        return false;
+      }
+    }
+    return true;
+  };
+  const auto connections = [&] {
+    while (rounds()) {
     }
   };
-  retry.run(rounds, [&](const std::exception& error) {
+  retry.run(connections, [&](const std::exception& error) {
     ++errors_[index];
     log::warn("{}: {}", job.name(), error.what());
+    const std::scoped_lock lock(mutex_);
+    failures_[job.name()] = error.what();
   });
 }
 

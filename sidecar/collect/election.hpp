@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -20,6 +22,8 @@ class Election {
   // Whether the store answered when it was last asked, which is every second.
   [[nodiscard]] bool store_up() const { return store_up_; }
   [[nodiscard]] std::vector<Metric> metrics() const;
+  // While elected, the error of each job whose last round failed, by its name.
+  [[nodiscard]] std::map<std::string, std::string> failures() const;
 
  private:
   void stand(const std::stop_token& stop);
@@ -31,6 +35,8 @@ class Election {
   std::vector<std::atomic<std::uint64_t>> errors_;
   std::atomic<bool> elected_{false};
   std::atomic<bool> store_up_{false};
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> failures_;
   std::jthread thread_;
 };
 

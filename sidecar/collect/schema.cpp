@@ -11,11 +11,10 @@ void migrate(postgres::Connection& store) {
   if (postgres::inspect_schema(store, trail_schema()) == postgres::SchemaState::kCurrent) {
     return;
   }
-  postgres::Transaction transaction(store,
-                                    "; SELECT pg_advisory_xact_lock(hashtext('tupletrail'), 0)");
+  postgres::Transaction transaction(store);
   // IF NOT EXISTS would still ask for the right to create schemas.
   if (store.query("SELECT FROM pg_namespace WHERE nspname = 'trail'").rows() == 0) {
-    store.query("CREATE SCHEMA trail");
+    postgres::create_unless_raced(store, "CREATE SCHEMA trail");
   }
   const bool has_changed = postgres::migrate_schema(store, trail_schema());
   transaction.commit();

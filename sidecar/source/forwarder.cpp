@@ -6,6 +6,30 @@
 #include "source/preflight.hpp"
 
 namespace tupletrail::source {
+namespace {
+
+// Extension 0.1.0 has two advisory locks with fixed keys, which any role can take.
+constexpr const char* kStrangerWithLock = R"(
+    SELECT format('role %I (pid %s, application %L)', a.usename, a.pid, a.application_name)
+    FROM pg_locks AS l JOIN pg_stat_activity AS a USING (pid)
+    WHERE (SELECT extversion FROM pg_extension WHERE extname = 'tupletrail') LIKE '0.1.%'
+        AND l.locktype = 'advisory' AND l.granted AND a.datname = current_database()
+        AND (l.classid = 1953788977 OR l.classid = 1953788978 AND l.mode = 'ExclusiveLock')
+        AND l.objid = hashtext({})::oid AND l.objsubid = 2 AND l.pid <> pg_backend_pid()
+        AND NOT has_function_privilege(a.usesysid, 'audit_internal.try_to_lead(text)', 'EXECUTE'))";
+
+void refuse_strangers(postgres::Connection& connection, const std::string& forwarder) {
+  const postgres::Result stranger =
+      connection.query(fmt::format(kStrangerWithLock, connection.literal(forwarder)));
+  if (stranger.rows() > 0) {
+    throw postgres::Error(
+        fmt::format("{} holds this forwarder's advisory lock; end that session, or run ALTER "
+                    "EXTENSION tupletrail UPDATE, after which no other role can take it",
+                    stranger.text(0, 0)));
+  }
+}
+
+}  // namespace
 
 // All that a forwarder writes is safe to lose in a crash, so it waits for no disk or standby. The
 // limit frees a snapshot that a frozen instance holds, if no other comes to do it.
@@ -31,7 +55,23 @@ postgres::Election forwarder_election(const postgres::Connection& connection,
             if (const auto finding = check_standby_names(leader)) {
               throw std::runtime_error(finding->detail);
             }
-          }};
+          },
+          .check_rival =
+              [forwarder](postgres::Connection& standby) { refuse_strangers(standby, forwarder); }};
+}
+
+void enlist_session(postgres::Connection& connection, const std::string& forwarder) {
+  constexpr std::string_view kLockNotAvailable = "55P03";
+  try {
+    connection.query(
+        fmt::format("SET LOCAL lock_timeout = '1s'; SELECT audit_internal.enlist_session({})",
+                    connection.literal(forwarder)));
+  } catch (const postgres::Error& error) {
+    if (error.sqlstate() == kLockNotAvailable) {
+      refuse_strangers(connection, forwarder);
+    }
+    throw;
+  }
 }
 
 std::vector<std::string> maintain(postgres::Connection& connection) {

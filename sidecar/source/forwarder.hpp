@@ -20,6 +20,9 @@ void register_forwarder(postgres::Connection& connection, const std::string& for
 postgres::Election forwarder_election(const postgres::Connection& connection,
                                       const std::string& forwarder);
 
+// Marks a session as one for the next leader to end.
+void enlist_session(postgres::Connection& connection, const std::string& forwarder);
+
 // Calls audit.maintain(), and returns a line for each thing that it did.
 std::vector<std::string> maintain(postgres::Connection& connection);
 

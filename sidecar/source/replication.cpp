@@ -102,7 +102,7 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
       control_([&] {
         // Of two instances that get here together, at least one ends the other.
         postgres::Connection control = open_forwarder_session(options);
-        control.query("SELECT audit_internal.enlist_session($1)", {forwarder_});
+        enlist_session(control, forwarder_);
         if (options.cancelled()) {
           throw postgres::Error("interrupted while connecting to PostgreSQL");
         }
@@ -116,9 +116,8 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
     // If this is refused, reading is only slower.
     setsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &kLoopbackBufferBytes, sizeof kLoopbackBufferBytes);
   }
-  replication_.query(
-      fmt::format("SET wal_sender_timeout = '{}s'; SELECT audit_internal.enlist_session({})",
-                  kSilenceLimit.count(), replication_.literal(forwarder_)));
+  replication_.query(fmt::format("SET wal_sender_timeout = '{}s'", kSilenceLimit.count()));
+  enlist_session(replication_, forwarder_);
   control_.query("SET lock_timeout = '3s'");
 }
 

@@ -38,6 +38,9 @@ class Job {
   virtual std::chrono::milliseconds run(postgres::Connection& connection,
                                         const std::stop_token& stop) = 0;
 
+  // Asked before each round. Only a new session frees what the server has cached for this one.
+  [[nodiscard]] virtual bool wants_new_connection() const { return false; }
+
   // Called from other threads, also during run(), and only on the elected instance.
   [[nodiscard]] virtual std::vector<Metric> metrics() const { return {}; }
 };

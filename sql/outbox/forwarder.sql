@@ -23,45 +23,6 @@ $$;
 COMMENT ON FUNCTION audit_internal.register_forwarder(text) IS
     'Makes retention wait for a forwarder. Needs: forward.';
 
--- Leadership is an advisory lock, with a second one that the leader's other sessions share.
-
-CREATE FUNCTION audit_internal.try_to_lead(forwarder text) RETURNS boolean
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pg_try_advisory_lock(1953788977, hashtext(forwarder))
-$$;
-COMMENT ON FUNCTION audit_internal.try_to_lead(text) IS
-    'Takes the lead among the instances of a forwarder, until the session ends. Needs: forward.';
-
-CREATE FUNCTION audit_internal.enlist_session(forwarder text) RETURNS void
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pg_advisory_lock_shared(1953788978, hashtext(forwarder))
-$$;
-COMMENT ON FUNCTION audit_internal.enlist_session(text) IS
-    'Marks this session as one for the next leader to end. Needs: forward.';
-
--- With the caller's rights, so it ends only what the caller could end by hand.
-CREATE FUNCTION audit_internal.end_enlisted_sessions(forwarder text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    leftover integer;
-BEGIN
-    FOR leftover IN
-        SELECT l.pid FROM pg_locks AS l JOIN pg_database AS d ON d.oid = l.database
-        WHERE l.locktype = 'advisory' AND l.classid = 1953788978 AND l.objsubid = 2
-            AND l.objid = hashtext(forwarder)::oid AND d.datname = current_database()
-            AND l.pid <> pg_backend_pid()
-    LOOP
-        BEGIN
-            PERFORM pg_terminate_backend(leftover, 1000);
-        EXCEPTION WHEN insufficient_privilege THEN
-            NULL;  -- Its own timeouts will end it.
-        END;
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION audit_internal.end_enlisted_sessions(text) IS
-    'Ends the sessions that an earlier leader left behind. Needs: forward.';
-
 -- sidecar/event/row.hpp lists the same columns.
 CREATE FUNCTION audit_internal.published_columns() RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
@@ -172,10 +133,11 @@ COMMENT ON FUNCTION audit_internal.store_watermark(text, bigint, text, bigint) I
 CREATE FUNCTION audit.drop_forwarder(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT pg_try_advisory_xact_lock(1953788977, hashtext(name)) THEN
+    IF NOT audit_internal.reserve_lead(name) THEN
         RAISE object_in_use USING MESSAGE = format('forwarder "%s" is running', name),
             HINT = 'Stop every instance of it first.';
     END IF;
+    DELETE FROM audit_internal.leaders WHERE forwarder = name;
     DELETE FROM audit_internal.forwarders AS f WHERE f.name = drop_forwarder.name;
     IF NOT FOUND THEN
         RAISE undefined_object USING MESSAGE = format('forwarder "%s" does not exist', name),

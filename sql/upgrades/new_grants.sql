@@ -63,7 +63,7 @@ BEGIN
         RETURN;
     ELSIF tg_event = 'ddl_command_start' THEN
         -- The jobs of a parallel restore take turns, so that the last one sees the grants of all.
-        PERFORM pg_advisory_xact_lock(1953788979, 0);
+        LOCK TABLE audit_internal.leaders IN SHARE UPDATE EXCLUSIVE MODE;
         RETURN;
     END IF;
     PERFORM set_config('check_function_bodies', 'on', true);

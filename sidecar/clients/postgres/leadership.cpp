@@ -26,6 +26,7 @@ bool win(Connection& connection, const Election& election, const Cancelled& canc
          const std::function<void()>& standing_by) {
   connection.query(fmt::format("SET idle_session_timeout = '{}s'", election.silence_limit.count()));
   while (!connection.query(election.try_lock).boolean(0, 0)) {
+    election.check_rival(connection);
     standing_by();
     if (!sleep_for(cancelled, kTryEvery)) {
       return false;

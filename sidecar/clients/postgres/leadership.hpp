@@ -21,6 +21,8 @@ struct Election {
   std::chrono::seconds silence_limit;
   // The leader's question every second. It throws to give up the lead.
   std::function<void(Connection&)> ask = [](Connection& connection) { connection.query("SELECT"); };
+  // Called after each try that fails. It throws if what is in the way is no other instance.
+  std::function<void(Connection&)> check_rival = [](Connection& /*connection*/) {};
 };
 
 // Returns true once `connection` has the lock, and false if cancelled. `standing_by` is called

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/digest.hpp"
@@ -14,11 +15,13 @@ namespace {
 // One row stands for all the repeatable files.
 const std::string kRepeatable = "repeatable";
 
-// 0.1.0 made the table without its last two columns.
 constexpr const char* kCreateHistory = R"(
-    CREATE TABLE IF NOT EXISTS {0}.migrations (
-        name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
-    ALTER TABLE {0}.migrations ADD IF NOT EXISTS checksum text, ADD IF NOT EXISTS version text)";
+    CREATE TABLE IF NOT EXISTS {}.migrations (
+        name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now()))";
+
+// 0.1.0 made the table without these. The lock that this takes makes instances take turns.
+constexpr const char* kLockHistory =
+    "ALTER TABLE {}.migrations ADD IF NOT EXISTS checksum text, ADD IF NOT EXISTS version text";
 
 constexpr const char* kReadHistory = R"(
     SELECT name, j ->> 'checksum',
@@ -99,13 +102,26 @@ SchemaState inspect_schema(Connection& connection, const Schema& schema) {
   return is_current(history, schema) ? SchemaState::kCurrent : SchemaState::kOlder;
 }
 
+void create_unless_raced(Connection& connection, const std::string& sql) {
+  constexpr std::array<std::string_view, 4> kDuplicates{"23505", "42P06", "42P07", "42710"};
+  try {
+    connection.query("SAVEPOINT creating; " + sql + "; RELEASE creating");
+  } catch (const Error& error) {
+    if (std::ranges::find(kDuplicates, error.sqlstate()) == kDuplicates.end()) {
+      throw;
+    }
+    connection.query("ROLLBACK TO creating; RELEASE creating");
+  }
+}
+
 bool migrate_schema(Connection& connection, const Schema& schema) {
+  create_unless_raced(connection, fmt::format(kCreateHistory, schema.name));
+  connection.query(fmt::format(kLockHistory, schema.name));
   const History history = read_history(connection, schema);
   if (is_current(history, schema)) {
     return false;
   }
   const std::string earlier = connection.query(kRelations, {schema.name}).text(0, 0);
-  connection.query(fmt::format(kCreateHistory, schema.name));
   const std::string record = fmt::format(kRecord, schema.name);
   std::vector<SqlFile> migrations = schema.migrations;
   std::ranges::sort(migrations, {}, &SqlFile::name);

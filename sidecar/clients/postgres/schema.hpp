@@ -35,8 +35,11 @@ enum class SchemaState : std::uint8_t { kAbsent, kOlder, kCurrent };
 // These throw Unusable if a newer version has migrated the schema.
 SchemaState inspect_schema(Connection& connection, const Schema& schema);
 
-// Call it in a transaction, once the schema itself exists, with a lock that keeps other instances
-// from doing the same. Returns whether anything had to be done.
+// In a transaction, runs a CREATE that another instance may be running at the same moment.
+void create_unless_raced(Connection& connection, const std::string& sql);
+
+// Call it in a transaction, once the schema itself exists. Instances that do so take turns. Returns
+// whether anything had to be done.
 bool migrate_schema(Connection& connection, const Schema& schema);
 
 }  // namespace tupletrail::postgres

@@ -12,7 +12,7 @@ constexpr std::string_view kInsufficientPrivilege = "42501";
 void create_schema(postgres::Connection& connection) {
   const std::string role = connection.query("SELECT quote_ident(current_user)").text(0, 0);
   try {
-    connection.query("CREATE SCHEMA trail_api");
+    postgres::create_unless_raced(connection, "CREATE SCHEMA trail_api");
   } catch (const postgres::Error& error) {
     if (error.sqlstate() != kInsufficientPrivilege) {
       throw;
@@ -24,8 +24,7 @@ void create_schema(postgres::Connection& connection) {
 }
 
 void migrate(postgres::Connection& connection) {
-  postgres::Transaction transaction(connection,
-                                    "; SELECT pg_advisory_xact_lock(hashtext('trail_api'), 0)");
+  postgres::Transaction transaction(connection);
   if (connection.query("SELECT FROM pg_namespace WHERE nspname = 'trail_api'").rows() == 0) {
     create_schema(connection);
   }

@@ -6,25 +6,46 @@ LANGUAGE sql RETURN coalesce(pg_catalog.pg_sequence_last_value('trail.revisions'
 
 -- Revisions are drawn in one order and committed in another. So a writer first announces, in a
 -- lock that blocks nobody, a number below all that it will draw. The top 16 bits mark such locks.
+-- If another role has taken that one, a lower number will do.
 CREATE OR REPLACE FUNCTION trail.begin_writing() RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     below bigint := trail.last_revision();
+    announced bigint := below;
 BEGIN
-    PERFORM pg_advisory_xact_lock_shared((x'7472'::bigint << 48) | below);
+    WHILE NOT pg_try_advisory_xact_lock_shared((x'7472'::bigint << 48) + announced) LOOP
+        announced := announced - 1;
+    END LOOP;
     RETURN below;
 END
 $$;
 
+-- Any role can take such a lock, so it counts only in a session that could write events.
 CREATE OR REPLACE FUNCTION trail.committed_revision() RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     drawn bigint := trail.last_revision();
+    writer record;
+    login oid;
 BEGIN
-    RETURN least(drawn, (
-        SELECT min(((l.classid::bigint & 65535) << 32) | l.objid::bigint) FROM pg_locks AS l
-        WHERE l.locktype = 'advisory' AND l.objsubid = 1 AND l.classid::bigint >> 16 = x'7472'::bigint
-            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())));
+    FOR writer IN
+        SELECT l.pid, min(announced) AS announced
+        FROM pg_locks AS l,
+            LATERAL (SELECT ((l.classid::bigint - x'74720000'::bigint) << 32) | l.objid::bigint) AS k (announced)
+        WHERE l.locktype = 'advisory' AND l.objsubid = 1 AND l.pid IS NOT NULL AND announced < drawn
+            AND l.classid::bigint BETWEEN x'7471ffff'::bigint AND x'7472ffff'::bigint
+            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        GROUP BY l.pid ORDER BY 2
+    LOOP
+        PERFORM pg_stat_clear_snapshot();
+        login := (SELECT usesysid FROM pg_stat_activity WHERE pid = writer.pid);
+        IF has_table_privilege(login, 'trail.events', 'INSERT') IS NOT FALSE OR EXISTS (
+            SELECT FROM pg_roles AS r
+            WHERE pg_has_role(login, r.oid, 'MEMBER') AND has_table_privilege(r.oid, 'trail.events', 'INSERT')) THEN
+            RETURN greatest(writer.announced, 0);
+        END IF;
+    END LOOP;
+    RETURN drawn;
 END
 $$;
 COMMENT ON FUNCTION trail.committed_revision() IS
