@@ -17,6 +17,9 @@ forwarder:
   # How often to run audit.maintain(), which opens new outbox segments and drops expired ones.
   maintain_every: 1m
 
+  # Past this much WAL the forwarder gives its slot up, and later refills from the outbox.
+  max_retained_wal: 10GB
+
 kafka:
   brokers: ["localhost:9092"]
   # May use {source}, {schema} and {table}.

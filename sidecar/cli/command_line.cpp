@@ -22,6 +22,7 @@
 #include "cli/status/noise.hpp"
 #include "cli/status/status.hpp"
 #include "cli/tail/tail.hpp"
+#include "cli/take_over.hpp"
 #include "cli/token.hpp"
 #include "collect/collect.hpp"
 #include "forward/forward.hpp"
@@ -73,6 +74,7 @@ class CommandLine {
     add_status();
     add_doctor();
     add_replay();
+    add_take_over();
     add_token();
     add_archive();
     add_search();
@@ -256,6 +258,11 @@ class CommandLine {
     add_tables(replay, replay_.tables);
     add_topic(replay, replay_.topic, "Where to publish; may use {source}, {schema} and {table}")
         ->required();
+  }
+
+  void add_take_over() {
+    add_command("take-over", "Confirm that this database replaces the one that was forwarded",
+                {.source = true, .kafka = true}, run_take_over);
   }
 
   CLI::App& add_group(const char* name, const char* help) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include <map>
-#include <set>
 
 #include "base/exit.hpp"
 #include "base/log.hpp"
@@ -26,6 +25,7 @@ namespace {
 
 constexpr auto kKafkaTimeout = std::chrono::seconds(30);
 
+using TopicNames = std::map<std::string, std::string>;  // each with its spare one
 using Destinations = std::map<std::string, formats::Destination>;
 
 postgres::Options source_options(const Config& config) {
@@ -58,12 +58,12 @@ std::string replay_condition(postgres::Connection& connection, const ReplayOptio
   return condition;
 }
 
-std::set<std::string> topics_needed(postgres::Connection& connection, const std::string& condition,
+TopicNames topics_needed(postgres::Connection& connection, const std::string& condition,
                                     const event::TopicTemplate& topics,
                                     std::vector<std::string> asked) {
-  std::set<std::string> needed;
+  TopicNames needed;
   for (const auto& [schema, table] : source::tables_with_events(connection, condition)) {
-    needed.insert(topics.expand(schema, table));
+    needed.emplace(topics.expand(schema, table), topics.spare(schema, table));
     std::erase(asked, table);
     std::erase(asked, fmt::format("{}.{}", schema, table));
   }
@@ -73,23 +73,27 @@ std::set<std::string> topics_needed(postgres::Connection& connection, const std:
   return needed;
 }
 
-Destinations prepare_topics(const Config& config, std::set<std::string> names) {
+Destinations prepare_topics(const Config& config, TopicNames names) {
   if (const auto notices = formats::notices_topic(config.kafka.format, config.source.name)) {
-    names.insert(*notices);
+    names.emplace(*notices, "");
   }
   const event::TopicTemplate live(config.kafka.topic, config.source.name);
   kafka::Producer client(kafka_options(config));
   kafka::Admin admin(client);
   Destinations destinations;
-  for (const std::string& name : names) {
+  for (const auto& [name, spare] : names) {
     if (live.matches(name)) {
       log::warn(
           "the forwarder writes to {} too, so its consumers will see old events after new ones",
           name);
     }
-    admin.ensure_topic({name, config.kafka.partitions, config.kafka.replication_factor},
-                       config.kafka.create_topics);
-    destinations[name] = {name, admin.max_record_bytes(name)};
+    const kafka::TopicInfo topic =
+        admin.ensure_topic({.name = name,
+                            .partitions = config.kafka.partitions,
+                            .replication_factor = config.kafka.replication_factor,
+                            .spare_name = spare},
+                           config.kafka.create_topics);
+    destinations[name] = {topic.name, admin.max_record_bytes(topic.name)};
   }
   return destinations;
 }

@@ -4,11 +4,14 @@
 
 #include <vector>
 
+#include "base/digest.hpp"
+
 namespace tupletrail::event {
 namespace {
 
 constexpr std::string_view kSchema = "{schema}";
 constexpr std::string_view kTable = "{table}";
+constexpr std::size_t kSpareHashDigits = 8;
 constexpr std::string_view kPositionPrefix = "tupletrail.position.";
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
@@ -45,6 +48,16 @@ bool TopicTemplate::varies() const {
 
 std::string TopicTemplate::expand(std::string_view schema, std::string_view table) const {
   return replace_all(replace_all(pattern_, kSchema, legal_name(schema)), kTable, legal_name(table));
+}
+
+std::string TopicTemplate::spare(std::string_view schema, std::string_view table) const {
+  if (!varies()) {
+    return {};
+  }
+  const std::string hash = crypto::sha256_hex(expand(schema, table)).substr(0, kSpareHashDigits);
+  return pattern_.find(kTable) != std::string::npos
+             ? expand(schema, fmt::format("{}-{}", table, hash))
+             : expand(fmt::format("{}-{}", schema, hash), table);
 }
 
 bool TopicTemplate::matches(std::string_view topic) const {

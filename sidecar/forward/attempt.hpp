@@ -2,9 +2,7 @@
 // next attempt starts from what PostgreSQL and Kafka hold, as it would after a crash.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <string>
 
 #include "forward/refill.hpp"
 #include "forward/start.hpp"
@@ -16,7 +14,7 @@ struct AttemptSettings {
   Limits limits;
   Random random;
   std::optional<Reason> known_fault;  // what the last attempt's StreamUnusable said
-  std::function<void(const std::string&)> report;
+  Report report;
 };
 
 class Attempt {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "config/common.hpp"
@@ -14,6 +16,7 @@ namespace tupletrail {
 struct ForwarderConfig {
   std::string name;  // 1 to 52 of [a-z0-9_], so that tupletrail_<name> is a legal slot name
   std::chrono::milliseconds maintain_every = std::chrono::minutes(1);
+  std::optional<std::int64_t> max_retained_wal_bytes = std::int64_t{10} << 30;
 };
 
 ConfigKeys forwarder_keys(ForwarderConfig& forwarder);

@@ -16,7 +16,10 @@
 #include "forward/kafka_sink.hpp"
 #include "forward/maintenance.hpp"
 #include "forward/monitor.hpp"
+#include "forward/takeover.hpp"
+#include "forward/trouble_reporter.hpp"
 #include "source/forwarder.hpp"
+#include "source/lineage.hpp"
 #include "source/preflight.hpp"
 #include "source/replication.hpp"
 
@@ -85,6 +88,7 @@ class Forwarder {
   const Config& config_;
   State state_;
   Monitor monitor_;
+  Claimant claimant_{.server = {}, .process = random_number()};
   bool passed_preflight_ = false;
   std::optional<Reason> known_fault_;
   std::size_t producer_batch_bytes_ = kafka::kDefaultBatchBytes;
@@ -96,6 +100,7 @@ class Forwarder {
 };
 
 int Forwarder::run() {
+  const std::jthread reporter = start_trouble_reporter(config_, state_.trouble);
   while (signals::sleep_for(std::exchange(pause_before_next_term_, {}))) {
     try {
       postgres::Connection connection = source::open_forwarder_session(
@@ -105,6 +110,7 @@ int Forwarder::run() {
       }
       // Before Kafka is tried, so that retention waits for a forwarder that cannot reach it yet.
       source::register_forwarder(connection, config_.forwarder.name);
+      claimant_.server = source::server_id(connection);
       const auto election = source::forwarder_election(connection, config_.forwarder.name);
       if (stand_by(connection, election)) {
         lead(connection, election);
@@ -173,9 +179,11 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
       .conninfo = config_.source.postgres, .same_server_as = &lock, .cancelled = [&] {
         return signals::stop_requested() || !leadership.held();
       }};
+  require_right_to_take_over(config_, claimant_, options, state_.trouble);
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
-  auto sink = std::make_unique<KafkaSink>(config_, state_, options, producer_batch_bytes_);
+  auto sink = std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_);
   source::PostgresSource source(options, config_.forwarder.name);
+  state_.walsender_pid = source.walsender_pid();
   bereft_sink_.reset();
   const auto keep_sink = [&](std::string_view error) {
     sink->report_source_error(error);
@@ -220,6 +228,7 @@ void Forwarder::publish(KafkaSink& sink, source::PostgresSource& source,
 
 void Forwarder::note_working() {
   state_.ready = true;
+  state_.trouble.clear();
   failing_since_.reset();
   retry_.note_success();
 }
@@ -229,8 +238,9 @@ void Forwarder::back_off(const std::exception& error) {
   if (signals::stop_requested()) {
     return;
   }
-  ++(dynamic_cast<const kafka::Error*>(&error) != nullptr ? state_.kafka_errors
-                                                          : state_.postgres_errors);
+  const bool is_kafka = dynamic_cast<const kafka::Error*>(&error) != nullptr;
+  ++(is_kafka ? state_.kafka_errors : state_.postgres_errors);
+  state_.trouble.note_failure(is_kafka, error.what());
   log::error("{}; retrying", error.what());
   if (dynamic_cast<const postgres::Error*>(&error) == nullptr) {
     bereft_sink_.reset();

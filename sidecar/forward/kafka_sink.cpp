@@ -47,10 +47,11 @@ void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
 
 }  // namespace
 
-KafkaSink::KafkaSink(const Config& config, State& state, const postgres::Options& source,
+KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant, const postgres::Options& source,
                      std::size_t& producer_batch_bytes)
     : config_(config),
       state_(state),
+      claimant_(std::move(claimant)),
       producer_batch_bytes_(producer_batch_bytes),
       lead_ended_(source.cancelled),
       options_{
@@ -69,6 +70,7 @@ KafkaSink::~KafkaSink() {
 }
 
 std::optional<Position> KafkaSink::take_over() {
+  const Trouble::KafkaWait wait(state_.trouble);
   kafka::Consumer consumer(options_);
   kafka::Admin(consumer).ensure_topic(position_topic_spec(position_topic_, config_.kafka),
                                       config_.kafka.create_topics);
@@ -97,7 +99,7 @@ std::optional<Position> KafkaSink::take_over() {
     log::warn("the last record of topic {} is not a position", position_topic_);
   }
   if (position) {
-    note_held(*position);
+    write({}, *position);
   }
   worker_.when_idle([this] {
     if (held_) {
@@ -123,13 +125,13 @@ void KafkaSink::announce(const event::RefillNotice& notice,
     return rules::possible_topics(rules, config_.kafka.topic, config_.source.name, name.schema,
                                   name.table);
   };
-  std::set<std::string> names = topics_of({});
+  std::set<rules::TopicName> names = topics_of({});
   for (const source::Table& table : tables) {
     names.merge(topics_of(table));
   }
-  for (const std::string& name : names) {
-    if (topics_.contains(name) || kafka::Admin(*producers_.front()).find_topic(name)) {
-      tell_of_refill(open_topic(*producers_.front(), name));
+  for (const auto& [name, spare] : names) {
+    if (topics_.contains(name) || kafka::Admin(*producers_.front()).find_topic(name, spare)) {
+      tell_of_refill(open_topic(*producers_.front(), name, spare));
     }
   }
 }
@@ -143,7 +145,7 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> commi
     return kDroppedEventBytes;
   }
   const std::size_t before = filling_.bytes();
-  Topic& topic = open_topic(*producers_.front(), *verdict.topic);
+  Topic& topic = open_topic(*producers_.front(), verdict.topic->name, verdict.topic->spare);
   if (!committed_at && notices_ == nullptr) {
     tell_of_refill(topic);
   }
@@ -198,27 +200,30 @@ void KafkaSink::show_to_producers(const std::string& topic) {
   }
 }
 
-KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string& name) {
+KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string& name,
+ const std::string& spare_name) {
   if (const auto known = topics_.find(name); known != topics_.end()) {
     return known->second;
   }
+  const Trouble::KafkaWait wait(state_.trouble);
   kafka::Admin admin(client);
   const kafka::TopicInfo info =
       admin.ensure_topic({.name = name,
                           .partitions = config_.kafka.partitions,
-                          .replication_factor = config_.kafka.replication_factor},
+                          .replication_factor = config_.kafka.replication_factor,
+ .spare_name = spare_name},
                          config_.kafka.create_topics);
-  const std::size_t max_record_bytes = admin.max_record_bytes(name);
+  const std::size_t max_record_bytes = admin.max_record_bytes(info.name);
   if (const std::size_t fitting = std::max(max_record_bytes, kSmallestBatchBytes);
       fitting < producer_batch_bytes_) {
     producer_batch_bytes_ = fitting;
     if (!producers_.empty()) {
-      throw kafka::Error(fmt::format("topic {} needs a producer with smaller batches", name));
+      throw kafka::Error(fmt::format("topic {} needs a producer with smaller batches", info.name));
     }
   }
-  warn_of_compaction(admin, name);
-  show_to_producers(name);
-  return topics_[name] = {{name, max_record_bytes}, info.partitions};
+  warn_of_compaction(admin, info.name);
+  show_to_producers(info.name);
+  return topics_[name] = {{info.name, max_record_bytes}, info.partitions};
 }
 
 // A consumer may read any one partition, and must learn of the refill before the repeats.
@@ -233,6 +238,8 @@ void KafkaSink::tell_of_refill(Topic& topic) {
 }
 
 void KafkaSink::write(const std::vector<kafka::Record>& records, Position position) {
+  const Trouble::KafkaWait wait(state_.trouble);
+  position.claimant = claimant_;
   position.written_at = current_time();
   position.topics = topic_templates(config_, state_.rules.current().rules);
   {
@@ -248,7 +255,8 @@ void KafkaSink::write(const std::vector<kafka::Record>& records, Position positi
     }
     throw;
   }
-  note_held(position);
+  held_ = position;
+  state_.complete_to_us = position.complete_to.value_or(Timestamp()).time_since_epoch().count();
 }
 
 void KafkaSink::send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
@@ -270,11 +278,6 @@ void KafkaSink::send_batch(kafka::Producer& producer, const std::vector<kafka::R
   } else {
     producer.flush();
   }
-}
-
-void KafkaSink::note_held(const Position& position) {
-  held_ = position;
-  state_.complete_to_us = position.complete_to.value_or(Timestamp()).time_since_epoch().count();
 }
 
 bool KafkaSink::cancelled() const {

@@ -23,12 +23,13 @@ namespace tupletrail::forward {
 class KafkaSink final : public Sink {
  public:
   // `producer_batch_bytes` is lowered to fit the smallest topic met, for this sink and later ones.
-  KafkaSink(const Config& config, State& state, const postgres::Options& source,
+  KafkaSink(const Config& config, State& state, Claimant claimant, const postgres::Options& source,
             std::size_t& producer_batch_bytes);
   KafkaSink(const KafkaSink&) = delete;
   KafkaSink& operator=(const KafkaSink&) = delete;
   ~KafkaSink() override;
 
+  // Also writes the position again, in the name of this claimant.
   std::optional<Position> take_over() override;
   void announce(const event::RefillNotice& notice,
                 const std::vector<source::Table>& tables) override;
@@ -52,17 +53,18 @@ class KafkaSink final : public Sink {
 
   void make_producers();
   void show_to_producers(const std::string& topic);
-  Topic& open_topic(kafka::Client& client, const std::string& name);
+  Topic& open_topic(kafka::Client& client, const std::string& name,
+                    const std::string& spare_name = {});
   void tell_of_refill(Topic& topic);
   void write(const std::vector<kafka::Record>& records, Position position);
   void send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
                   const std::string& position);
-  void note_held(const Position& position);
   [[nodiscard]] bool cancelled() const;
   void check_not_cancelled() const;
 
   const Config& config_;
   State& state_;
+  Claimant claimant_;
   std::size_t& producer_batch_bytes_;
   std::atomic<bool> closing_{false};
   mutable std::mutex source_mutex_;  // guards the next two

@@ -19,7 +19,8 @@ std::optional<Position> read_fields(const nlohmann::json& json) {
   const auto refill_lsn = parse_lsn(json.at("refill_lsn").get<std::string>());
   const auto lsn = parse_lsn(json.at("lsn").get<std::string>());
   const auto commit_lsn = parse_lsn(json.at("commit_lsn").get<std::string>());
-  if (!system_id || !refill_lsn || !lsn || !commit_lsn) {
+  const auto refill_end_lsn = parse_lsn(json.value("refill_end_lsn", "0/0"));
+  if (!system_id || !refill_lsn || !refill_end_lsn || !lsn || !commit_lsn) {
     return std::nullopt;
   }
   return Position{
@@ -29,12 +30,15 @@ std::optional<Position> read_fields(const nlohmann::json& json) {
       .publication = json.at("publication"),
       .refilling = json.at("refilling"),
       .refill_lsn = *refill_lsn,
+      .refill_seq = json.value("refill_seq", std::int64_t{0}),
+      .refill_end_lsn = *refill_end_lsn,
       .lsn = *lsn,
       .commit = {*commit_lsn, from_unix_microseconds(json.at("commit_time_us"))},
       .events = json.at("events"),
       .watermark = json.at("watermark"),
       .last_event = {json.at("last_seq"), from_unix_microseconds(json.at("last_at_us"))},
       .complete_to = optional_time(json, "complete_to_us"),
+      .claimant = {json.value("server", ""), json.value("process", std::int64_t{0})},
       .written_at = optional_time(json, "written_at_us"),
       .topics = json.value("topics", std::vector<std::string>()),
       .source_error = json.value("problem", "") == "source" ? std::optional(json.value("error", ""))
@@ -60,6 +64,14 @@ std::string position_text(const Position& position) {
       {"last_seq", position.last_event.seq},
       {"last_at_us", position.last_event.at.time_since_epoch().count()},
   };
+  if (position.refill_end_lsn != 0) {
+    json["refill_seq"] = position.refill_seq;
+    json["refill_end_lsn"] = lsn_text(position.refill_end_lsn);
+  }
+  if (!position.claimant.server.empty()) {
+    json["server"] = position.claimant.server;
+    json["process"] = position.claimant.process;
+  }
   if (position.complete_to) {
     json["complete_to_us"] = position.complete_to->time_since_epoch().count();
   }

@@ -19,13 +19,24 @@ using source::lsn_text;
 using source::parse_lsn;
 using Time = std::chrono::steady_clock::time_point;
 
+// Who publishes under a forwarder's name.
+struct Claimant {
+  std::string server;        // the database, from one start of its server to the next
+  std::int64_t process = 0;  // a random number
+
+  bool operator==(const Claimant&) const = default;
+};
+
 struct Position {
   std::uint64_t system_id = 0;
   std::uint32_t timeline = 0;
   std::int64_t generation = 0;
   std::string publication;  // its fingerprint when the generation began
   bool refilling = false;
-  Lsn refill_lsn = 0;  // of the generation's snapshot; a slot that stands before it is not ours
+  Lsn refill_lsn = 0;  // where the generation's slot began; one that stands before it is not ours
+  // The refill held every seq up to this. The slot repeats those that committed before the LSN.
+  std::int64_t refill_seq = 0;
+  Lsn refill_end_lsn = 0;
   Lsn lsn = 0;         // Kafka holds every transaction that ends at or before it
   CommitId commit;     // the last transaction with an event in Kafka, if one was streamed
   std::uint64_t events = 0;  // how many of that transaction's events Kafka holds
@@ -35,6 +46,7 @@ struct Position {
   std::optional<Timestamp> complete_to;
 
   // These tell of the forwarder when it made the record. Version 0.1.0 wrote none of them.
+  Claimant claimant;
   std::optional<Timestamp> written_at;
   std::vector<std::string> topics;          // templates, with {source} filled in
   std::optional<std::string> source_error;  // why it cannot read its database

@@ -1,4 +1,5 @@
-// Publishes the outbox above a watermark from a temporary slot's snapshot.
+// Makes a temporary slot, reads the sequence, and publishes the outbox from a watermark up to that
+// seq. Every later seq is drawn after the slot was made, and so comes down its stream.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +17,13 @@ class Refill {
 
   Wait step(Time now);
 
-  // Kafka holds all of the snapshot and position(), so the slot may be kept.
+  // Kafka holds all of those events and position(), so the slot may be kept.
   [[nodiscard]] bool done() const;
   [[nodiscard]] const Position& position() const { return position_; }
   [[nodiscard]] std::uint64_t events() const { return events_; }
 
  private:
+  bool try_to_open();
   void read(Time now);
 
   source::Source& source_;
@@ -29,7 +31,9 @@ class Refill {
   Pacer pacer_;
   Position position_;
   Position in_flight_;
-  std::int64_t final_seq_;  // no event up to it can commit after the snapshot
+  Timestamp began_at_;
+  source::SeqSample sample_;
+  bool open_ = false;
   std::uint64_t events_ = 0;
 };
 

@@ -12,7 +12,11 @@ Lsn vouched_for(const Position& stored, const source::SourceFacts& facts) {
     return stored.lsn;
   }
   const auto fork = facts.timeline_ends.find(stored.timeline);
-  return fork == facts.timeline_ends.end() ? 0 : std::min(stored.lsn, fork->second);
+  // After a fork within the refill's reach, new events could be taken for refilled ones.
+  if (fork == facts.timeline_ends.end() || fork->second < stored.refill_end_lsn) {
+    return 0;
+  }
+  return std::min(stored.lsn, fork->second);
 }
 
 std::optional<Reason> mismatch(const Position& stored, const source::SourceFacts& facts) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "forward/rules/rule_book.hpp"
+#include "forward/trouble.hpp"
 
 namespace tupletrail::forward {
 
@@ -23,6 +24,10 @@ struct State {
   std::atomic<std::uint64_t> kafka_errors{0};
   // Of the last position that this instance read or published, in Unix microseconds; 0 if none.
   std::atomic<std::int64_t> complete_to_us{0};
+  // Of the latest attempt. It holds a refill's temporary slot.
+  std::atomic<std::int64_t> walsender_pid{0};
+
+  Trouble trouble = {};
 
   rules::RuleBook rules;
   std::atomic<bool> reload_refused{false};

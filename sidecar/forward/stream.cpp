@@ -20,9 +20,10 @@ constexpr int kMessagesPerStep = 2048;
 }  // namespace
 
 Stream::Stream(source::Source& source, Sink& sink, const Limits& limits, Random random,
-               const Position& stored, Lsn slot_confirmed)
+               Report report, const Position& stored, Lsn slot_confirmed)
     : source_(source),
       sink_(sink),
+      report_(std::move(report)),
       tracker_(stored, slot_confirmed),
       pacer_(limits),
       rounds_(source, std::move(random)),
@@ -149,7 +150,12 @@ source::ForwarderStatus Stream::checked_status() {
 
 void Stream::send_status(Time now) {
   const Time::duration silence = now - quiet_since_.value_or(now);
-  if (silence > kLongestSilence) {
+  // PostgreSQL 15 sends nothing while it skips a large transaction. A new connection would only
+  // make it start again.
+  if (silence > kAskForReplyAfter && source_.is_decoding()) {
+    quiet_since_ = now;
+    report_("the server is busy decoding, as for a large transaction; waiting for it");
+  } else if (silence > kLongestSilence) {
     throw std::runtime_error("the replication connection has been silent for a minute");
   }
   source_.confirm(published_lsn_, silence > kAskForReplyAfter);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
 
 #include "forward/completeness.hpp"
 #include "forward/pacer.hpp"
@@ -13,10 +15,12 @@
 
 namespace tupletrail::forward {
 
+using Report = std::function<void(const std::string&)>;
+
 class Stream {
  public:
   // Kafka holds `stored`, and the source streams from `slot_confirmed`.
-  Stream(source::Source& source, Sink& sink, const Limits& limits, Random random,
+  Stream(source::Source& source, Sink& sink, const Limits& limits, Random random, Report report,
          const Position& stored, Lsn slot_confirmed);
 
   Wait step(Time now);
@@ -36,6 +40,7 @@ class Stream {
 
   source::Source& source_;
   Sink& sink_;
+  Report report_;
   StreamTracker tracker_;
   Pacer pacer_;
   WatermarkRounds rounds_;

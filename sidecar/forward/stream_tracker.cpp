@@ -43,6 +43,9 @@ bool StreamTracker::admit(const EventId& event) {
   if (!transaction_) {
     throw MalformedData("pgoutput sent a row outside a transaction");
   }
+  if (transaction_->lsn < position_.refill_end_lsn && event.seq <= position_.refill_seq) {
+    return false;
+  }
   ++events_seen_;
   if (skipping_ || (*transaction_ == position_.commit && events_seen_ <= position_.events)) {
     return false;

@@ -74,6 +74,15 @@ void enlist_session(postgres::Connection& connection, const std::string& forward
   }
 }
 
+void report_error(postgres::Connection& connection, const std::string& forwarder,
+                  const std::string& server, const std::string& message,
+                  std::chrono::duration<double> age) {
+  if (!connection.query("SELECT to_regproc('audit_internal.report_error')").is_null(0, 0)) {
+    connection.query("SELECT audit_internal.report_error($1, $2, $3, $4)",
+                     {forwarder, server, message, fmt::format("{:.3f} s", age.count())});
+  }
+}
+
 std::vector<std::string> maintain(postgres::Connection& connection) {
   const postgres::Result done = connection.query(
       "SELECT concat(action, ' segment ' || segment, ': ' || detail) FROM audit.maintain()");

@@ -23,6 +23,11 @@ postgres::Election forwarder_election(const postgres::Connection& connection,
 // Marks a session as one for the next leader to end.
 void enlist_session(postgres::Connection& connection, const std::string& forwarder);
 
+// audit.status() shows it for 20 s, or until the session ends. Does nothing on extension 0.1.0.
+void report_error(postgres::Connection& connection, const std::string& forwarder,
+                  const std::string& server, const std::string& message,
+                  std::chrono::duration<double> age);
+
 // Calls audit.maintain(), and returns a line for each thing that it did.
 std::vector<std::string> maintain(postgres::Connection& connection);
 

@@ -42,9 +42,12 @@ struct SeqSample {
   std::uint64_t xid = 0;
 };
 
-struct RefillSnapshot {
-  Lsn lsn = 0;                   // it shows exactly what committed before this
-  std::uint64_t oldest_xid = 0;  // as in ForwarderStatus
+// The events above `watermark` that have a seq up to `last_seq`, or were written before `began_at`.
+// The latter add something only if someone has set the sequence back.
+struct RefillRange {
+  std::int64_t watermark = 0;
+  std::int64_t last_seq = 0;
+  Timestamp began_at;
 };
 
 struct WatermarkUpdate {
@@ -68,8 +71,10 @@ class Source {
 
   virtual void drop_slot() = 0;
   virtual void begin_generation(std::int64_t generation, std::int64_t watermark) = 0;
-  // Makes a temporary slot, and reads the outbox above `watermark` from its snapshot.
-  virtual RefillSnapshot open_refill(std::int64_t watermark) = 0;
+  // Waits for the running transactions. The slot will stream what commits from the result on.
+  virtual Lsn make_temporary_slot() = 0;
+  // Flushes the WAL, so that no crash takes back what has committed, and begins to read the outbox.
+  virtual void open_refill(const RefillRange& range) = 0;
   virtual std::optional<event::Row> next_refill_row() = 0;
   virtual void keep_slot() = 0;
 
@@ -80,6 +85,8 @@ class Source {
   // How long messages are best left to gather between reads, if that makes them cheaper.
   [[nodiscard]] virtual std::optional<std::chrono::microseconds> gathering_time() const = 0;
   virtual void confirm(Lsn lsn, bool ask_for_reply) = 0;
+  // Whether the server is at work on the stream, rather than waiting for WAL or for us.
+  virtual bool is_decoding() = 0;
 
   virtual ForwarderStatus forwarder_status() = 0;
   virtual SeqSample sample_seq() = 0;

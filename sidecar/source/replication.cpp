@@ -4,13 +4,13 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <sstream>
 #include <utility>
 
 #include "base/log.hpp"
 #include "base/sleep.hpp"
 #include "event/wire.hpp"
 #include "source/forwarder.hpp"
+#include "source/lineage.hpp"
 #include "source/preflight.hpp"
 
 namespace tupletrail::source {
@@ -24,7 +24,6 @@ constexpr auto kLoopbackGatheringTime = std::chrono::milliseconds(20);
 // Small, so that messages soon queue up on the sender's side; see gathering_time. Linux doubles it,
 // to four of loopback's packets. With room for less than one, TCP stalls for 200 ms at a time.
 constexpr int kLoopbackBufferBytes = 128 << 10;
-constexpr std::string_view kUndefinedFile = "58P01";
 constexpr std::string_view kInternalErrors = "XX";
 
 // On an empty page the insert position lies behind the header, where no record ends, so the stream
@@ -62,36 +61,10 @@ Lsn lsn_at(const postgres::Result& result, int column) {
   return parse_lsn(result.nullable_text(0, column).value_or("")).value_or(0);
 }
 
-// A server runs well without the file, which a restore or pg_resetwal may not have left it.
-std::string history_file(postgres::Connection& replication, std::uint32_t timeline) {
-  try {
-    return replication.query(fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
-  } catch (const postgres::Error& error) {
-    if (error.sqlstate() != kUndefinedFile) {
-      throw;
-    }
-    return {};
-  }
-}
-
 // WAL that has been deleted or damaged, or a slot that no longer fits the catalog. The slot looks
 // healthy, and would fail at the same place every time.
 bool slot_is_broken(const postgres::Error& error) {
   return error.sqlstate() == kUndefinedFile || error.sqlstate().starts_with(kInternalErrors);
-}
-
-// Each line of the history file holds a timeline, the LSN where it was left, and a reason.
-std::map<std::uint32_t, Lsn> timeline_ends(postgres::Connection& replication,
-                                           std::uint32_t timeline) {
-  std::map<std::uint32_t, Lsn> ends;
-  std::istringstream lines(timeline > 1 ? history_file(replication, timeline) : "");
-  for (std::string line; std::getline(lines, line);) {
-    std::uint32_t earlier = 0;
-    if (std::string end; std::istringstream(line) >> earlier >> end) {
-      ends[earlier] = parse_lsn(end).value_or(0);
-    }
-  }
-  return ends;
 }
 
 }  // namespace
@@ -119,17 +92,17 @@ PostgresSource::PostgresSource(const postgres::Options& options, std::string for
   replication_.query(fmt::format("SET wal_sender_timeout = '{}s'", kSilenceLimit.count()));
   enlist_session(replication_, forwarder_);
   control_.query("SET lock_timeout = '3s'");
+  walsender_pid_ = replication_.query("SELECT pg_backend_pid()").integer(0, 0);
+  temporary_slot_ = fmt::format("tupletrail_refill_{}", walsender_pid_);
 }
 
 SourceFacts PostgresSource::inspect() {
   register_forwarder(control_, forwarder_);
   control_.query("SELECT audit_internal.ensure_publication()");
   const postgres::Result names = replication_.query(
-      "SELECT 'audit.outbox'::regclass::oid, 'audit_internal.heartbeats'::regclass::oid, "
-      "'tupletrail_refill_' || pg_backend_pid()");
+      "SELECT 'audit.outbox'::regclass::oid, 'audit_internal.heartbeats'::regclass::oid");
   tables_ = {.outbox = static_cast<std::uint32_t>(names.integer(0, 0)),
              .heartbeats = static_cast<std::uint32_t>(names.integer(0, 1))};
-  temporary_slot_ = names.text(0, 2);
 
   const postgres::Result system = replication_.query("IDENTIFY_SYSTEM");
   const auto timeline = static_cast<std::uint32_t>(system.integer(0, 1));
@@ -146,10 +119,7 @@ SourceFacts PostgresSource::inspect() {
 }
 
 bool PostgresSource::holds(const EventId& event) {
-  return control_
-      .query("SELECT EXISTS (SELECT FROM audit.outbox WHERE seq = $1 AND at = $2)",
-             {to_string(event.seq), std::string(time_text(event.at).view())})
-      .boolean(0, 0);
+  return outbox_holds(control_, event);
 }
 
 std::vector<Table> PostgresSource::audited_tables() {
@@ -167,14 +137,21 @@ void PostgresSource::begin_generation(std::int64_t generation, std::int64_t wate
                  {forwarder_, to_string(generation), to_string(watermark)});
 }
 
-RefillSnapshot PostgresSource::open_refill(std::int64_t watermark) {
+// Without the slot's snapshot, which the server cannot build while others use many savepoints.
+Lsn PostgresSource::make_temporary_slot() {
+  return lsn_at(replication_.query(fmt::format(
+                    "CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'nothing')",
+                    temporary_slot_)),
+                1);
+}
+
+void PostgresSource::open_refill(const RefillRange& range) {
+  control_.query(
+      fmt::format("SET LOCAL synchronous_commit = local; SELECT audit_internal.write_heartbeat({}, 0)",
+                  control_.literal(forwarder_)));
   replication_.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-  const postgres::Result slot = replication_.query(fmt::format(
-      "CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'use')", temporary_slot_));
-  const postgres::Result xmin =
-      replication_.query("SELECT pg_snapshot_xmin(pg_current_snapshot())");
-  reader_.emplace(replication_, fmt::format("seq > {}", watermark));
-  return {.lsn = lsn_at(slot, 1), .oldest_xid = static_cast<std::uint64_t>(xmin.integer(0, 0))};
+  reader_.emplace(replication_, fmt::format("seq > {} AND (seq <= {} OR at < '{}')", range.watermark,
+                                            range.last_seq, time_text(range.began_at).view()));
 }
 
 std::optional<event::Row> PostgresSource::next_refill_row() {
@@ -229,6 +206,15 @@ void PostgresSource::confirm(Lsn lsn, bool ask_for_reply) {
   const std::scoped_lock lock(stream_mutex_);
   confirmed_ = lsn;
   send_status(ask_for_reply);
+}
+
+bool PostgresSource::is_decoding() {
+  return control_
+             .query(
+                 "SELECT FROM pg_stat_activity WHERE pid = $1 AND backend_type = 'walsender' "
+                 "AND coalesce(wait_event, '') !~ '^(WalSender|Client)'",
+                 {to_string(walsender_pid_)})
+             .rows() > 0;
 }
 
 // Encoding a huge event or creating a topic can take longer than the server will wait.

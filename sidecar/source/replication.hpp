@@ -22,19 +22,22 @@ class PostgresSource final : public Source {
   std::vector<Table> audited_tables() override;
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
-  RefillSnapshot open_refill(std::int64_t watermark) override;
+  Lsn make_temporary_slot() override;
+  void open_refill(const RefillRange& range) override;
   std::optional<event::Row> next_refill_row() override;
   void keep_slot() override;
   Lsn start_streaming() override;
   std::optional<StreamMessage> next_message() override;
   [[nodiscard]] std::optional<std::chrono::microseconds> gathering_time() const override;
   void confirm(Lsn lsn, bool ask_for_reply) override;
+  bool is_decoding() override;
   ForwarderStatus forwarder_status() override;
   SeqSample sample_seq() override;
   void write_heartbeat(std::int64_t nonce) override;
   void store_watermark(const WatermarkUpdate& update) override;
 
   [[nodiscard]] int socket() const { return socket_; }
+  [[nodiscard]] std::int64_t walsender_pid() const { return walsender_pid_; }
 
  private:
   std::optional<Slot> find_slot();
@@ -43,6 +46,7 @@ class PostgresSource final : public Source {
 
   std::string forwarder_;
   std::string slot_;
+  std::int64_t walsender_pid_ = 0;
   std::string temporary_slot_;
   postgres::Connection control_;
   postgres::Connection replication_;

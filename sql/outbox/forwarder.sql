@@ -130,6 +130,25 @@ $$;
 COMMENT ON FUNCTION audit_internal.store_watermark(text, bigint, text, bigint) IS
     'Moves a forwarder''s watermark. Needs: forward.';
 
+-- For audit.status(). A row counts only while its session lives, so it is not dumped.
+CREATE TABLE audit_internal.forwarder_errors (
+    pid         integer PRIMARY KEY,
+    forwarder   text NOT NULL,
+    server      text NOT NULL CHECK (server IN ('kafka', 'postgres')),
+    message     text NOT NULL,
+    since       timestamptz NOT NULL,
+    valid_until timestamptz NOT NULL
+);
+
+CREATE FUNCTION audit_internal.report_error(forwarder text, server text, message text, age interval)
+RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    DELETE FROM audit_internal.forwarder_errors WHERE pid = pg_backend_pid() OR valid_until < now();
+    INSERT INTO audit_internal.forwarder_errors
+    VALUES (pg_backend_pid(), forwarder, server, left(message, 1000), now() - age, now() + '20 seconds');
+$$;
+COMMENT ON FUNCTION audit_internal.report_error(text, text, text, interval) IS
+    'Says why a forwarder is not publishing. Needs: forward.';
+
 CREATE FUNCTION audit.drop_forwarder(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,7 +1,7 @@
 -- audit.status(): how far behind each forwarder is, and what holds up publishing or retention.
 
 CREATE TYPE audit.status_row AS (
-    kind   text,      -- outbox, retention, forwarder, slot or blocker
+    kind   text,      -- outbox, retention, forwarder, error, slot or blocker
     name   text,
     state  text,
     seq    bigint,
@@ -92,6 +92,17 @@ LANGUAGE sql AS $$
     FROM backlog ORDER BY name
 $$;
 
+CREATE FUNCTION audit_internal.error_status() RETURNS SETOF audit.status_row
+LANGUAGE sql AS $$
+    SELECT DISTINCT ON (forwarder) 'error', forwarder, server, NULL::bigint, clock_timestamp() - since,
+           NULL::bigint, message,
+           CASE server WHEN 'kafka' THEN 'Mend Kafka, or the forwarder''s way to it. '
+                       ELSE 'Mend what the message names. ' END
+               || 'The forwarder goes on by itself, and nothing is lost.'
+    FROM audit_internal.forwarder_errors JOIN pg_stat_activity USING (pid)
+    WHERE valid_until > clock_timestamp() ORDER BY forwarder, since
+$$;
+
 CREATE FUNCTION audit_internal.slot_status() RETURNS SETOF audit.status_row
 LANGUAGE sql AS $$
     WITH slots AS (
@@ -171,6 +182,7 @@ AS $$
     SELECT * FROM audit_internal.outbox_status()
     UNION ALL SELECT * FROM audit_internal.retention_status()
     UNION ALL SELECT * FROM audit_internal.forwarder_status()
+    UNION ALL SELECT * FROM audit_internal.error_status()
     UNION ALL SELECT * FROM audit_internal.slot_status()
     UNION ALL (
         SELECT * FROM (

@@ -9,6 +9,7 @@
 #include "base/printable.hpp"
 #include "base/terminal.hpp"
 #include "cli/doctor/checks.hpp"
+#include "forward/takeover.hpp"
 #include "source/diagnosis.hpp"
 
 namespace tupletrail {
@@ -67,6 +68,9 @@ int run_doctor(const Config& config, const DoctorOptions& options) {
   const std::vector<source::Table> tables =
       source::diagnose(config.source.postgres, config.forwarder.name, findings);
   doctor::check_kafka(config, tables, findings);
+  if (std::ranges::count(findings, Level::kProblem, &Finding::level) == 0) {
+    findings.push_back(forward::check_right_to_take_over(config.for_forwarder()));
+  }
   const bool healthy = std::ranges::count(findings, Level::kProblem, &Finding::level) == 0;
   print(options.json ? as_json(findings, healthy) : as_text(findings));
   return healthy ? kExitDone : kExitFailed;

@@ -34,14 +34,14 @@ Finding missing_topic(const KafkaConfig& kafka, const std::string& name, std::st
                       options)};
 }
 
-void check_event_topic(kafka::Admin& admin, const KafkaConfig& kafka, const std::string& name,
+void check_event_topic(kafka::Admin& admin, const KafkaConfig& kafka, const rules::TopicName& names,
                        Findings& findings) {
-  if (const auto topic = admin.find_topic(name)) {
-    std::ranges::move(judge_topic(*topic, admin.topic_settings(name).value_or(kafka::Properties())),
+  if (const auto topic = admin.find_topic(names.name, names.spare)) {
+    std::ranges::move(judge_topic(*topic, admin.topic_settings(topic->name).value_or(kafka::Properties())),
                       std::back_inserter(findings));
   } else {
     findings.push_back(
-        missing_topic(kafka, name, fmt::format("--partitions {}", kafka.partitions)));
+        missing_topic(kafka, names.name, fmt::format("--partitions {}", kafka.partitions)));
   }
 }
 
@@ -97,15 +97,15 @@ void check_protocol(kafka::Properties properties, Findings& findings) {
   }
 }
 
-std::set<std::string> event_topics(const Config& config, std::vector<source::Table> tables) {
-  std::set<std::string> topics;
+std::set<rules::TopicName> event_topics(const Config& config, std::vector<source::Table> tables) {
+  std::set<rules::TopicName> topics;
   tables.emplace_back();
   for (const source::Table& name : tables) {
     topics.merge(rules::possible_topics(config.rules, config.kafka.topic, config.source.name,
                                         name.schema, name.table));
   }
   if (const auto notices = formats::notices_topic(config.kafka.format, config.source.name)) {
-    topics.insert(*notices);
+    topics.insert({*notices, ""});
   }
   return topics;
 }
@@ -156,7 +156,7 @@ Findings judge_topic(const kafka::TopicInfo& topic, kafka::Properties settings) 
 void check_kafka(const Config& config, const std::vector<source::Table>& tables,
                  Findings& findings) {
   check_protocol(config.kafka.properties, findings);
-  const std::set<std::string> topics = event_topics(config, tables);
+  const std::set<rules::TopicName> topics = event_topics(config, tables);
   try {
     kafka::Producer client({.brokers = config.kafka.brokers,
                             .properties = config.kafka.properties,
@@ -167,7 +167,7 @@ void check_kafka(const Config& config, const std::vector<source::Table>& tables,
         {Level::kOk, "kafka",
          fmt::format("{} answers librdkafka {}", fmt::join(config.kafka.brokers, ","),
                      kafka::library_version_text())});
-    for (const std::string& topic : topics) {
+    for (const rules::TopicName& topic : topics) {
       guarded(findings, [&] { check_event_topic(admin, config.kafka, topic, findings); });
     }
     guarded(findings, [&] { check_position_topic(admin, config, findings); });

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "base/log.hpp"
 
@@ -129,17 +130,35 @@ std::optional<Properties> Admin::topic_settings(const std::string& name) {
   return settings;
 }
 
+std::optional<TopicInfo> Admin::find_topic(const std::string& name, const std::string& spare_name) {
+  std::optional<TopicInfo> info = find_topic(name);
+  try {
+    return info || spare_name.empty() ? info : find_topic(spare_name);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());  // ACLs need not cover a name that is not in use.
+    return std::nullopt;
+  }
+}
+
 TopicInfo Admin::ensure_topic(const TopicSpec& spec, bool may_create) {
-  std::optional<TopicInfo> info = find_topic(spec.name);
-  if (!info && !may_create) {
+  std::optional<TopicInfo> info = find_topic(spec.name, spec.spare_name);
+  if (info) {
+    return *info;
+  }
+  if (!may_create) {
     throw Error(fmt::format(
-        "topic {} does not exist; create it, or set kafka.create_topics to true", spec.name));
+        "topic {} does not exist; create it{}, or set kafka.create_topics to true", spec.name,
+        spec.spare_name.empty() ? "" : fmt::format(" ({} if the name collides)", spec.spare_name)));
   }
-  if (!info) {
-    create_topic(spec);
-    client_.retry("find the new topic " + spec.name,
-                  [&](int /*timeout_ms*/) { return (info = find_topic(spec.name)).has_value(); });
+  TopicSpec made = spec;
+  if (!create_topic(made)) {
+    made.name = std::exchange(made.spare_name, {});
+    log::warn("Kafka refuses the topic name {}, as another is too like it; using {}", spec.name,
+              made.name);
+    create_topic(made);
   }
+  client_.retry("find the new topic " + made.name,
+                [&](int /*timeout_ms*/) { return (info = find_topic(made.name)).has_value(); });
   return info.value_or(TopicInfo());
 }
 
@@ -155,7 +174,7 @@ std::size_t Admin::max_record_bytes(const std::string& name) {
   return limit - std::min(limit, kHeaderBytes + limit / kBytesPerByteOfGrowth);
 }
 
-void Admin::create_topic(const TopicSpec& spec) {
+bool Admin::create_topic(const TopicSpec& spec) {
   const std::string action = "create topic " + spec.name;
   std::array<char, 512> reason{};
   const Owned<rd_kafka_NewTopic_t> topic(
@@ -179,12 +198,16 @@ void Admin::create_topic(const TopicSpec& spec) {
   const rd_kafka_topic_result_t* result =
       *rd_kafka_CreateTopics_result_topics(request.answer(), &count);
   const rd_kafka_resp_err_t error = rd_kafka_topic_result_error(result);
+  if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION && !spec.spare_name.empty()) {
+    return false;
+  }
   if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
     log::info("created topic {}", spec.name);
   } else if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
     const char* detail = rd_kafka_topic_result_error_string(result);
     throw client_.failure(action, detail != nullptr ? detail : rd_kafka_err2str(error));
   }
+  return true;
 }
 
 }  // namespace tupletrail::kafka

@@ -23,6 +23,8 @@ struct TopicSpec {
   int replication_factor = -1;  // -1 asks for the broker's default
   // A broker may compact by default, which would keep only each row's last event.
   Properties settings = {{"cleanup.policy", "delete"}};
+  // If not empty, the name to use when another topic has `name` but for . and _.
+  std::string spare_name = {};
 };
 
 class Admin {
@@ -37,14 +39,19 @@ class Admin {
   // Nothing if the broker will not tell this client.
   std::optional<Properties> topic_settings(const std::string& name);
 
-  // Returns once the topic can be used. A missing one is an Error unless `may_create`.
+  // Nothing if it exists under neither of its names.
+  std::optional<TopicInfo> find_topic(const std::string& name, const std::string& spare_name);
+
+  // Returns once the topic can be used, under either name. A missing one is an Error unless
+  // `may_create`.
   TopicInfo ensure_topic(const TopicSpec& spec, bool may_create);
 
   // The most that one record's key and value may take together in this topic.
   std::size_t max_record_bytes(const std::string& name);
 
  private:
-  void create_topic(const TopicSpec& spec);
+  // False if Kafka refuses the name, and there is a spare one.
+  bool create_topic(const TopicSpec& spec);
 
   Client& client_;
 };

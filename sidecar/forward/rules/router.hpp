@@ -15,14 +15,21 @@
 
 namespace tupletrail::rules {
 
+struct TopicName {
+  std::string name;
+  std::string spare;  // see TopicTemplate::spare
+
+  bool operator<(const TopicName& other) const { return name < other.name; }
+};
+
 struct Verdict {
-  const std::string* topic;  // null to drop the event; lasts until the next call
+  const TopicName* topic;  // null to drop the event; lasts until the next call
   Counter* counter;          // of the rule that matched, if any
 };
 
 // Where events of a table may go: to `topic`, or where rules route them. For an empty `table`,
 // those topics that are the same for all tables.
-std::set<std::string> possible_topics(const Rules& rules, std::string_view topic,
+std::set<TopicName> possible_topics(const Rules& rules, std::string_view topic,
                                       std::string_view source, std::string_view schema,
                                       std::string_view table);
 
@@ -37,13 +44,13 @@ class Router {
   class Topics {
    public:
     Topics(std::string_view pattern, std::string_view source);
-    const std::string& name_for(const event::Row& row);
+    const TopicName& name_for(const event::Row& row);
 
    private:
     event::TopicTemplate template_;
-    std::string only_name_;
+    TopicName only_name_;
     std::string table_key_;
-    Memo<std::string> names_;
+    Memo<TopicName> names_;
   };
 
   void take_up_rules();

@@ -1,5 +1,6 @@
 """The path from audit.enable to Kafka, when no server fails."""
 
+import hashlib
 import json
 import random
 from collections import Counter
@@ -148,3 +149,26 @@ def test_idle_database_does_not_pin_the_wal_of_busy_ones(pipeline):
     admin.execute("CREATE TEMPORARY TABLE elsewhere AS SELECT 1")
     end = admin.value("SELECT pg_current_wal_lsn()::text")
     wait_until(lambda: pipeline.slot(f"confirmed_flush_lsn >= '{end}'"), "the slot to move on")
+
+
+def test_tables_whose_topic_names_collide_in_kafka_get_a_topic_each(pipeline):
+    for table in ("auth.user_roles", "auth_user.roles"):
+        pipeline.database.execute(
+            f"CREATE SCHEMA {table.split('.')[0]}; CREATE TABLE {table} (id int PRIMARY KEY);"
+            f" SELECT audit.enable('{table}'); INSERT INTO {table} VALUES (1)"
+        )
+    pipeline.forwarder.configure({"kafka": {"topic": pipeline.topic + ".{schema}.{table}"}})
+    pipeline.forwarder.start()
+    pipeline.drain()
+    pipeline.forwarder.stop()
+    pipeline.forwarder.configure({"kafka": {"create_topics": False}})
+    pipeline.forwarder.start()
+    pipeline.database.execute("INSERT INTO auth_user.roles VALUES (2)")
+    pipeline.drain()
+
+    plain = f"{pipeline.topic}.auth_user.roles"
+    spare = f"{plain}-{hashlib.sha256(plain.encode()).hexdigest()[:8]}"
+    for topic, ids in {f"{pipeline.topic}.auth.user_roles": [1], spare: [1, 2]}.items():
+        pipeline.kafka.wait_settled(topic)
+        assert [e["key"]["id"] for e in pipeline.kafka.events(topic) if e["op"] == "insert"] == ids
+    assert spare in pipeline.forwarder.command("doctor").stdout

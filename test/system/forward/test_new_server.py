@@ -1,9 +1,11 @@
 """The database moves: failover, restore and pg_upgrade."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from harness import Postgres, checker, faults, wait_until
-from harness.pipeline import create_role
+from harness import Forwarder, Postgres, checker, faults, wait_until
+from harness.pipeline import ROLE, create_role
 from harness.tools import conda_installation
 from harness.workspace import LOOPBACK
 
@@ -20,14 +22,25 @@ def refills_since_the_first(pipeline):
     return [(refill["reason"], refill["diverged"]) for refill in pipeline.refills()[1:]]
 
 
-def test_failover(pipeline_on, cleanup):
-    pipeline = pipeline_on(Postgres())
+def test_switchover_leaves_no_slot_on_the_old_primary(pipeline_on, cleanup):
+    old = Postgres()
+    pipeline = pipeline_on(old)
     standby = cleanup.enter_context(pipeline.postgres.standby())
     stream_from_either(pipeline, standby)
     faults.switch_over(pipeline, standby)
     pipeline.wait_streaming()
     pipeline.verify()
     assert refills_since_the_first(pipeline) == [("failover", False)]
+
+    slots = "SELECT slot_name FROM pg_replication_slots WHERE database IS NOT NULL"
+    (old.data / "standby.signal").touch()
+    old.configure(primary_conninfo=standby.admin.dsn())
+    pipeline.forwarder.stop()
+    old.start()
+    assert old.admin.column(slots) == [pipeline.forwarder.slot]
+    pipeline.forwarder.start()
+    wait_until(lambda: not old.admin.column(slots), "the old primary's slot to be dropped")
+    assert standby.admin.column(slots) == [pipeline.forwarder.slot]
 
 
 def test_failover_to_a_standby_that_is_behind_kafka(pipeline_on, cleanup):
@@ -78,7 +91,7 @@ def restore_elsewhere(pipeline, dump, server):
     create_role(server)
     server.create_database(pipeline.database.name, extension=False).restore(dump)
     pipeline.move_to(server)
-    pipeline.stream(pipeline.source_at())
+    pipeline.forwarder.configure(pipeline.source_at())
 
 
 def test_restore_into_a_new_cluster_with_a_backlog(pipeline_on, cleanup):
@@ -86,12 +99,13 @@ def test_restore_into_a_new_cluster_with_a_backlog(pipeline_on, cleanup):
     build_backlog(pipeline)
     watermark = pipeline.forwarder.watermark()
     restore_elsewhere(pipeline, pipeline.database.dump(), cleanup.enter_context(Postgres()))
+    pipeline.stream()
     pipeline.verify()
     assert refills_since_the_first(pipeline) == [("other_cluster", False)]
     assert 0 < pipeline.refills()[-1]["watermark"] <= watermark
 
 
-def test_restore_of_a_dump_that_is_behind_kafka(pipeline_on, cleanup):
+def test_restore_of_a_dump_that_is_behind_kafka_is_confirmed(pipeline_on, cleanup):
     pipeline = pipeline_on(Postgres())
     pipeline.stream()
     dump = pipeline.database.dump()
@@ -100,8 +114,44 @@ def test_restore_of_a_dump_that_is_behind_kafka(pipeline_on, cleanup):
     pipeline.forwarder.stop()
     published = checker.read_ids(pipeline.database)
     restore_elsewhere(pipeline, dump, cleanup.enter_context(Postgres()))
+    pipeline.forwarder.start()
+    pipeline.forwarder.wait_for_log("lacks events.*run: tupletrail take-over")
+    assert refills_since_the_first(pipeline) == []
+    assert pipeline.forwarder.command("take-over").stdout.startswith("Confirmed")
     pipeline.verify(gone=published - checker.read_ids(pipeline.database))
     assert refills_since_the_first(pipeline) == [("other_cluster", True)]
+
+
+def test_a_clone_disturbs_no_live_forwarder_and_does_not_wait_for_it_to_pause(pipeline, cleanup):
+    pipeline.stream()
+    pipeline.drain()
+    # With every event that Kafka has, it looks just like an upgrade.
+    server = cleanup.enter_context(Postgres())
+    create_role(server)
+    staging = server.create_database(pipeline.database.name, extension=False)
+    staging.restore(pipeline.database.dump())
+    staging.execute("INSERT INTO markers VALUES (gen_random_uuid())")
+    clone = cleanup.enter_context(Forwarder(staging, pipeline.kafka, pipeline.topic))
+    clone.configure({"source": {"postgres": staging.dsn(user=ROLE)}})
+    clone.start()
+    with ThreadPoolExecutor() as pool:
+        doctor, confirmation = pool.map(
+            lambda name: clone.command(name, check=False), ["doctor", "take-over"]
+        )
+    assert (doctor.returncode, confirmation.returncode) == (1, 1)
+    for text in (doctor.stdout, confirmation.stderr):
+        assert "publishing another database right now" in text
+    clone.wait_for_log("publishing another database right now")
+    assert pipeline.forwarder.metric("tupletrail_errors_total") == 0
+    assert pipeline.forwarder.command("take-over").stdout.startswith("Nothing to confirm")
+
+    pipeline.forwarder.stop()
+    clone.stop()
+    clone.start()
+    clone.wait_for_log("has published another database while this one ran")
+    pipeline.stream()
+    pipeline.verify()
+    assert refills_since_the_first(pipeline) == []
 
 
 @pytest.mark.parametrize("majors", [None, (15, 18)], ids=["same_version", "15_to_18"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Proxy, faults, wait_until
+from harness import Proxy, faults, scaled, wait_until
 
 # Far below any timeout that would end the wait by itself.
 PROMPTLY = 20
@@ -70,3 +70,21 @@ def test_silent_connection_is_noticed(pipeline):
         proxy.resume()
         pipeline.verify()
     assert pipeline.refill_reasons() == []
+
+
+@pytest.mark.large
+def test_walsender_that_is_busy_for_over_a_minute_is_waited_for(pipeline):
+    """A lock on a catalog that only it reads silences it, as a large transaction does on 15."""
+    pipeline.database.execute("CREATE TABLE unaudited (id int)")
+    pipeline.stream()
+    walsender = pipeline.slot()
+    with pipeline.database.connect() as session, session.transaction():
+        session.execute("LOCK pg_publication_namespace")
+        pipeline.database.execute("INSERT INTO unaudited VALUES (1)")
+        for count in range(1, scaled(10) + 1):  # one every 10 s
+            wait_until(
+                lambda count=count: pipeline.forwarder.log().count("busy decoding") >= count,
+                "the forwarder to ask the server",
+            )
+    pipeline.verify()
+    assert pipeline.slot() == walsender

@@ -1,8 +1,10 @@
 """The slot, the publication or the position is lost or meddled with. The outbox makes up for it."""
 
+from contextlib import ExitStack
+
 import pytest
 
-from harness import Postgres, faults
+from harness import Postgres, faults, wait_until
 
 
 def stream_past_a_watermark(pipeline):
@@ -80,3 +82,57 @@ def test_position_is_deleted_under_a_running_forwarder(pipeline):
     faults.delete_position(pipeline)
     pipeline.load.wait_for_writes(50)
     pipeline.verify()
+
+
+def write_32_mb_of_wal(pipeline):
+    for _ in range(3):
+        pipeline.database.execute("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+
+
+def test_slot_is_given_up_past_max_retained_wal_while_kafka_is_away(pipeline, kafka_proxy):
+    pipeline.stream({"forwarder": {"max_retained_wal": "30MB"}})
+    kafka_proxy.close()
+    write_32_mb_of_wal(pipeline)
+    pipeline.forwarder.wait_for_log("gave up the replication slot")
+    assert pipeline.slot("slot_name") is None
+
+    error = "SELECT name, state FROM audit.status() WHERE kind = 'error'"
+    blame = [(pipeline.forwarder.forwarder_name, "kafka")]
+    wait_until(lambda: pipeline.database.rows(error) == blame, "the status to name Kafka")
+    kafka_proxy.start()
+    pipeline.verify()
+    assert pipeline.refill_reasons() == ["slot_missing"]
+    wait_until(lambda: not pipeline.database.rows(error), "the error to go")
+
+
+def test_slot_of_a_waiting_refill_is_given_up_too(pipeline):
+    with pipeline.database.connect() as session, session.transaction():
+        session.execute("INSERT INTO bulk (body) VALUES ('open')")
+        pipeline.forwarder.configure({"forwarder": {"max_retained_wal": "30MB"}})
+        pipeline.forwarder.start()
+        reserved = "SELECT 1 FROM pg_replication_slots WHERE temporary AND restart_lsn IS NOT NULL"
+        wait_until(lambda: pipeline.database.rows(reserved), "the temporary slot")
+        write_32_mb_of_wal(pipeline)
+        pipeline.forwarder.wait_for_log("gave up the replication slot")
+    pipeline.verify()
+
+
+def test_refill_while_others_use_many_savepoints(pipeline):
+    """The slot's snapshot would have to list every one of them, and has room for about 130."""
+    savepoints = """DO $$ BEGIN FOR i IN 1..500 LOOP
+        BEGIN INSERT INTO bulk (body) VALUES (i); EXCEPTION WHEN OTHERS THEN RAISE; END;
+    END LOOP; END $$"""
+    with ExitStack() as stack:
+        sessions = [stack.enter_context(pipeline.database.connect(autocommit=False)) for _ in "ab"]
+        sessions[0].execute(savepoints)
+        pipeline.forwarder.start()
+
+        def refilled():  # At every moment one of the two is open.
+            sessions.reverse()
+            sessions[0].execute(savepoints)
+            sessions[1].commit()
+            return "refill done" in pipeline.forwarder.log()
+
+        wait_until(refilled, "the refill")
+    pipeline.verify()
+    assert "too large" not in pipeline.forwarder.log()

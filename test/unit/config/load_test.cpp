@@ -71,6 +71,11 @@ TEST(Config, SaysWhereAndWhatWasExpected) {
             R"(t.yaml:2: kafka.partitions: expected a whole number from 1 to 10000, found "six")");
   EXPECT_EQ(refusal("kafka:\n  delivery:\n\n  partitions: 1\n"),
             "t.yaml:2: kafka.delivery: expected transactional or at_least_once, found nothing");
+  EXPECT_THAT(refusal("forwarder: {max_retained_wal: 10}"),
+              testing::HasSubstr("expected a size of at least 16MB, such as 10GB, or unlimited"));
+  EXPECT_EQ(parse_config("forwarder: {max_retained_wal: unlimited}", "t.yaml", {})
+                .forwarder.max_retained_wal_bytes,
+            std::nullopt);
   EXPECT_EQ(refusal("forwarder: {maintain_every: 60}"),
             "t.yaml:1: forwarder.maintain_every: expected a duration from 100ms to 7d, such as 30s "
             R"(or 5 minutes, found "60")");

@@ -51,6 +51,9 @@ TEST_F(Start, TrustsAFailoverSlotOnlyUpToTheFork) {
   EXPECT_EQ(decision(), "failover");
   facts.timeline_ends[1] = 400;
   EXPECT_EQ(decision(), "resume");
+  stored->refill_end_lsn = 401;
+  EXPECT_EQ(decision(), "failover");
+  stored->refill_end_lsn = 0;
   facts.timeline_ends[1] = 399;
   EXPECT_EQ(decision(), "failover");
 }

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "clients/postgres/hosts.hpp"
+#include "event/topic.hpp"
 #include "event/wire.hpp"
 #include "forward/batch.hpp"
 #include "messages.hpp"
@@ -85,7 +87,8 @@ TEST(Position, KeepsItsStoredFormat) {
   EXPECT_EQ(position_text(position), text);
 
   const std::string longer = text.substr(0, text.size() - 1) +
-                             R"(,"complete_to_us":6,"written_at_us":7,"problem":"source","error":"e"})";
+                             R"(,"refill_seq":4,"refill_end_lsn":"0/20","server":"5.6","process":8,)"
+                             R"("complete_to_us":6,"written_at_us":7,"problem":"source","error":"e"})";
   EXPECT_EQ(position_text(parse_position(longer).value()), longer);
 }
 
@@ -103,6 +106,24 @@ TEST(Preflight, KnowsWhenTheForwarderWouldBeASynchronousStandby) {
   }
   for (const char* setting : {"", "FIRST 1 (a, b)", "tupletrail2", R"("a,tupletrail")"}) {
     EXPECT_FALSE(source::names_standby(setting, "tupletrail")) << setting;
+  }
+}
+
+TEST(Hosts, EachGetsAConnectionStringOfItsOwn) {
+  EXPECT_THAT(postgres::listed_hosts("host=a dbname=shop"), testing::IsEmpty());
+  const auto hosts = postgres::listed_hosts(R"(host=a,b port=1 password='\'\\ x')");
+  ASSERT_EQ(hosts.size(), 2);
+  EXPECT_EQ(hosts[1].name, "b:1");
+  EXPECT_EQ(hosts[1].conninfo,
+            R"(host='b' password='\'\\ x' port='1' target_session_attrs='any' )");
+  EXPECT_EQ(postgres::listed_hosts("postgresql://a:1,b:2/shop").at(1).name, "b:2");
+}
+
+TEST(SpareTopic, StillFitsItsTemplate) {
+  for (const char* pattern : {"{source}.{schema}.{table}", "{table}.x_y", "a_{schema}.b"}) {
+    const event::TopicTemplate topics(pattern, "my_shop");
+    EXPECT_TRUE(topics.matches(topics.spare("auth_user", "roles"))) << pattern;
+    EXPECT_NE(topics.spare("auth_user", "roles"), topics.expand("auth_user", "roles")) << pattern;
   }
 }
 

@@ -145,14 +145,14 @@ TEST(Router, TakesUpNewRulesBetweenTransactions) {
   Router router(book, "audit", "shop");
   OriginReader origins;
   event::Row row = update();
-  EXPECT_EQ(*router.route(row, origins).topic, "shop.orders");
+  EXPECT_EQ(router.route(row, origins).topic->name, "shop.orders");
   book.replace(parsed("{name: r, action: drop, match: {op: update}}"));
-  EXPECT_EQ(*router.route(row, origins).topic, "shop.orders");
+  EXPECT_EQ(router.route(row, origins).topic->name, "shop.orders");
   ++row.txid;
   EXPECT_EQ(router.route(row, origins).topic, nullptr);
   EXPECT_EQ(router.route(row, origins).counter, book.current().counters.at(0));
   row.op = "insert";
-  EXPECT_EQ(*router.route(row, origins).topic, "audit");
+  EXPECT_EQ(router.route(row, origins).topic->name, "audit");
 }
 
 TEST(Router, ListsTheTopicsThatATableCanReach) {

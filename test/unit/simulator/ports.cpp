@@ -8,6 +8,8 @@
 namespace tupletrail::simulator {
 namespace {
 
+constexpr auto kLongDecoding = std::chrono::seconds(70);
+
 event::Row row_of(const Event& event) {
   event::Row row;
   row.seq = event.seq;
@@ -70,19 +72,25 @@ void ModelSource::begin_generation(std::int64_t generation, std::int64_t waterma
   database.watermark = std::min(database.watermark, watermark);
 }
 
-source::RefillSnapshot ModelSource::open_refill(std::int64_t watermark) {
+Lsn ModelSource::make_temporary_slot() {
   const std::uint64_t horizon = call().next_xid;
-  // Now and then it does not wait, to try the forwarder's own check of the snapshot.
+  // Now and then it does not wait, to try the forwarder's own check of the running transactions.
   const bool waits = !world_.fault_one_in(4);
   while (call().oldest_xid() < horizon && waits) {
     world_.finish_transaction(world_.database.oldest_xid());
   }
-  Database& database = world_.database;
-  for (auto row = database.outbox.upper_bound(watermark); row != database.outbox.end(); ++row) {
-    refill_.push_back(row->second);
+  return temporary_slot_ = ++world_.database.end_of_wal;
+}
+
+void ModelSource::open_refill(const source::RefillRange& range) {
+  write_heartbeat(0);
+  const std::int64_t last_seq =
+      mutant_ == Mutant::kRefillAllThatIsVisible ? call().last_seq : range.last_seq;
+  for (const auto& [seq, event] : call().outbox) {
+    if (seq > range.watermark && (seq <= last_seq || event.at < range.began_at)) {
+      refill_.push_back(event);
+    }
   }
-  snapshot_lsn_ = ++database.end_of_wal;
-  return {snapshot_lsn_, database.oldest_xid()};
 }
 
 std::optional<event::Row> ModelSource::next_refill_row() {
@@ -100,7 +108,7 @@ void ModelSource::keep_slot() {
   if (database.slot) {
     throw Fault();
   }
-  database.slot = {.confirmed = database.slot_on_disk = snapshot_lsn_};
+  database.slot = {.confirmed = database.slot_on_disk = temporary_slot_};
 }
 
 Lsn ModelSource::start_streaming() {
@@ -134,6 +142,13 @@ void ModelSource::decode_more() {
     }
     return;
   }
+  if (next->slow_to_decode && decoding_ != next->end) {
+    decoding_ = next->end;
+    decoded_at_ = world_.now + kLongDecoding;
+  }
+  if (world_.now < decoded_at_) {
+    return;
+  }
   sent_ = next->end;
   if (!next->publication) {
     return;
@@ -159,6 +174,11 @@ void ModelSource::confirm(Lsn lsn, bool /*ask_for_reply*/) {
   lsn = mutant_ == Mutant::kConfirmWhatWasRead ? sent_ : lsn;
   check_confirm(world_, lsn);
   database.slot.value().confirmed = lsn;
+}
+
+bool ModelSource::is_decoding() {
+  call();
+  return mutant_ != Mutant::kTakeDecodingForSilence && world_.now < decoded_at_;
 }
 
 source::ForwarderStatus ModelSource::forwarder_status() {
@@ -239,7 +259,12 @@ bool ModelSink::published() {
   if (!position_ || world_.one_in(2)) {
     return false;
   }
+  const Timestamp complete_to = position_->complete_to.value_or(Timestamp());
   store_all();
+  // An earlier claim may be about a history that has since been abandoned.
+  if (epoch_ == world_.connection_epoch && complete_to > taken_over_at_) {
+    check_complete_to(world_, complete_to);
+  }
   return true;
 }
 
@@ -253,9 +278,6 @@ void ModelSink::store(std::size_t records) {
 
 void ModelSink::store_all() {
   store(in_flight_.size());
-  if (epoch_ == world_.connection_epoch && position_->complete_to > taken_over_at_) {
-    check_complete_to(world_, position_->complete_to.value());
-  }
   world_.kafka.position = std::exchange(position_, std::nullopt);
   world_.lsns_ambiguous = world_.lsns_ambiguous && epoch_ != world_.connection_epoch;
 }

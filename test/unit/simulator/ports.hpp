@@ -15,6 +15,8 @@ enum class Mutant : std::uint8_t {
   kIgnorePublicationChanges,
   kForgetEventsDone,
   kTakeReadWalForAll,
+  kRefillAllThatIsVisible,
+  kTakeDecodingForSilence,
 };
 
 class ModelSource final : public source::Source {
@@ -27,7 +29,8 @@ class ModelSource final : public source::Source {
   std::vector<source::Table> audited_tables() override { return {}; }
   void drop_slot() override;
   void begin_generation(std::int64_t generation, std::int64_t watermark) override;
-  source::RefillSnapshot open_refill(std::int64_t watermark) override;
+  Lsn make_temporary_slot() override;
+  void open_refill(const source::RefillRange& range) override;
   std::optional<event::Row> next_refill_row() override;
   void keep_slot() override;
   Lsn start_streaming() override;
@@ -36,6 +39,7 @@ class ModelSource final : public source::Source {
     return std::chrono::milliseconds(20);
   }
   void confirm(Lsn lsn, bool ask_for_reply) override;
+  bool is_decoding() override;
   source::ForwarderStatus forwarder_status() override;
   source::SeqSample sample_seq() override;
   void write_heartbeat(std::int64_t nonce) override;
@@ -49,9 +53,11 @@ class ModelSource final : public source::Source {
   World& world_;
   Mutant mutant_;
   int epoch_;
-  Lsn snapshot_lsn_ = 0;
+  Lsn temporary_slot_ = 0;
   std::deque<Event> refill_;
   Lsn sent_ = 0;
+  Lsn decoding_ = 0;
+  forward::Time decoded_at_;
   int described_publication_ = -1;
   std::deque<source::StreamMessage> messages_;
 };

@@ -11,7 +11,7 @@ namespace tupletrail::simulator {
 namespace {
 
 constexpr int kRoughSteps = 400;
-constexpr int kCalmSteps = 2000;
+constexpr int kCalmSteps = 4000;
 
 class Simulation {
  public:
@@ -64,9 +64,9 @@ class Simulation {
     attempt.start();
     known_fault_.reset();
     while (!settled() && !world_.fault_one_in(200)) {
-      const forward::Wait wait = attempt.step(now_);
-      const forward::Time woken = now_ + std::chrono::milliseconds(world_.below(300));
-      now_ = std::max(now_, std::min(wait.until, woken));
+      const forward::Wait wait = attempt.step(world_.now);
+      const forward::Time woken = world_.now + std::chrono::milliseconds(world_.below(300));
+      world_.now = std::max(world_.now, std::min(wait.until, woken));
       count_step();
     }
     while (!attempt.wind_down()) {
@@ -122,7 +122,6 @@ class Simulation {
   bool transactional_;
   Weather weather_;
   forward::Limits limits_;
-  forward::Time now_{std::chrono::hours(1)};
   Timestamp calm_since_;
   int steps_ = 0;
   bool has_streamed_ = false;

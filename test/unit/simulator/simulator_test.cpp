@@ -65,11 +65,20 @@ TEST(Checker, CatchesAWatermarkThatPassesARunningTransaction) {
 }
 
 TEST(Checker, CatchesRowsThatAnAlteredPublicationSkipped) {
-  EXPECT_THAT(first_violation(Mutant::kIgnorePublicationChanges), HasSubstr("early watermark"));
+  EXPECT_THAT(first_violation(Mutant::kIgnorePublicationChanges), HasSubstr("Kafka lacks"));
 }
 
 TEST(Checker, CatchesACompletenessThatIgnoresUnreadWal) {
   EXPECT_THAT(first_violation(Mutant::kTakeReadWalForAll), HasSubstr("early complete_to"));
+}
+
+TEST(Checker, CatchesARefillThatOverlapsTheStream) {
+  EXPECT_THAT(first_violation(Mutant::kRefillAllThatIsVisible),
+              testing::AnyOf(HasSubstr("repeated without a refill"), HasSubstr("comes after")));
+}
+
+TEST(Checker, CatchesAForwarderThatGivesUpOnABusyServer) {
+  EXPECT_THAT(first_violation(Mutant::kTakeDecodingForSilence), HasSubstr("does not catch up"));
 }
 
 TEST(Checker, CatchesARepeatWithinATransaction) {

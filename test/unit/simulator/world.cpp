@@ -30,6 +30,11 @@ void World::tick() {
   if (one_in(20)) {
     database.end_of_wal += below(50);  // other tables and databases
   }
+  if (one_in(20'000) && !std::exchange(had_slow_transaction_, true)) {
+    Transaction unaudited;
+    unaudited.slow_to_decode = true;
+    commit(unaudited);
+  }
   if (one_in(40)) {
     database.outbox.erase(database.outbox.begin(), database.outbox.upper_bound(database.watermark));
   }

@@ -34,6 +34,7 @@ struct Transaction {
   forward::CommitId commit;
   Lsn end = 0;
   std::optional<int> publication;  // the version that published it, if one did
+  bool slow_to_decode = false;     // the stream is silent for over a minute, at every try
 };
 
 // All that a physical backup holds.
@@ -90,6 +91,7 @@ class World {
   void finish_transaction(std::uint64_t xid);
   void commit(Transaction transaction);
 
+  forward::Time now{std::chrono::hours(1)};
   Database database;
   Kafka kafka;
   Weather weather = Weather::kPassing;
@@ -106,6 +108,7 @@ class World {
 
   std::mt19937_64 random_;
   std::int64_t counter_ = 0;
+  bool had_slow_transaction_ = false;
   std::optional<Database> backup_;
 };
 
