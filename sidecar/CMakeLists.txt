@@ -62,6 +62,7 @@ tupletrail_schema(tupletrail_collect collect::trail_schema trail
   READERS_LIKE offsets
   MIGRATIONS store/migrations collect/*/migrations
   REPEATABLE
+    store/sql/fields
     store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
     store/sql/intake store/sql/changes store/sql/election
     collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows

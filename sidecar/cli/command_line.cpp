@@ -276,6 +276,9 @@ class CommandLine {
                    {.archive = true},
                    [this](Config& config) { return archive::run_verify(config, verify_json_); })
         .add_flag("--json", verify_json_, "Print JSON");
+    add_command_to(group, "adopt", "Take the configured folder or bucket as the store's archive",
+                   {.store = true, .archive = true},
+                   [](Config& config) { return archive::run_adopt(config); });
     CLI::App& restore =
         add_command_to(group, "restore", "Bring a period's events back into the store",
                        {.store = true, .archive = true},

@@ -15,23 +15,19 @@ Intake::Intake(postgres::Connection& connection, const std::string& span, State&
       writer_(connection, span),
       dead_letters_(connection) {}
 
-void Intake::add(const store::Place& place, std::string_view key, std::string_view value) try {
+void Intake::add(const store::Place& place, std::string_view key, std::string_view value) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const event::Decoded decoded = event::decode_value(
       value.substr(value.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0), decoded_);
-  if (!decoded.is_event()) {
-    throw store::InvalidRecord(decoded.problem);
+  try {
+    if (!decoded.is_event()) {
+      throw store::InvalidRecord(decoded.problem);
+    }
+    add_record(parser_.parse(decoded.json, current_time()), place, key);
+  } catch (const store::InvalidRecord& error) {
+    dead_letters_.add(place, store::Subject().read(decoded.json).read(key), error.what(), key,
+                      value);
   }
-  const store::Record record = parser_.parse(decoded.json, current_time());
-  if (record.kind == Kind::kEvent) {
-    writer_.add(record, place);
-  } else if (record.kind == Kind::kPart) {
-    add_part(record, place);
-  } else {
-    add_refill(record, place);
-  }
-} catch (const store::InvalidRecord& error) {
-  dead_letters_.add(place, error.what(), key, value);
 }
 
 void Intake::flush() {
@@ -41,27 +37,39 @@ void Intake::flush() {
   state_.dead_letters += written.refused + dead_letters_.flush();
 }
 
-void Intake::add_part(const store::Record& part, const store::Place& place) {
-  store::keep_part(connection_, part, place);
+void Intake::add_record(const store::Record& record, const store::Place& place,
+                        std::string_view key) {
+  if (record.kind == Kind::kEvent) {
+    writer_.add(record, place);
+  } else if (record.kind == Kind::kPart) {
+    add_part(record, place, key);
+  } else {
+    add_refill(record, place);
+  }
+}
+
+void Intake::add_part(const store::Record& part, const store::Place& place, std::string_view key) {
+  store::keep_part(connection_, part, place, key);
   if (part.part != part.parts) {
     return;
   }
+  const store::PartedEvent event(part);
   try {
-    std::optional<std::string> text = store::join_parts(connection_, part.id, part.parts, place);
+    std::optional<std::string> text = store::join_parts(connection_, event, place);
     if (!text) {
       return;
     }
     const store::Record whole = parser_.parse(*text, current_time());
     text.reset();
-    if (whole.kind != Kind::kEvent || whole.id != part.id) {
-      throw store::InvalidRecord("it is not an event with their id");
+    if (whole.kind != Kind::kEvent || whole.id != event.id || whole.source != event.source) {
+      throw store::InvalidRecord("it is not an event with their source and id");
     }
     writer_.add(whole, place);
     flush();
-    store::forget_parts(connection_, part.id, place);
+    store::forget_parts(connection_, event, place);
   } catch (const store::InvalidRecord& error) {
     state_.dead_letters += store::give_up_parts(
-        connection_, part.id, fmt::format("with the parts joined, {}", error.what()));
+        connection_, event, fmt::format("with the parts joined, {}", error.what()));
   }
 }
 

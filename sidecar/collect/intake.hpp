@@ -16,12 +16,14 @@ class Intake {
 
   void add(const store::Place& place, std::string_view key, std::string_view value);
   void expect_repeats() { writer_.expect_repeats(); }
+  void drop_aged_table() { writer_.drop_aged_table(); }
   [[nodiscard]] bool full() const { return writer_.full() || dead_letters_.full(); }
   // Commits all that was added.
   void flush();
 
  private:
-  void add_part(const store::Record& part, const store::Place& place);
+  void add_record(const store::Record& record, const store::Place& place, std::string_view key);
+  void add_part(const store::Record& part, const store::Place& place, std::string_view key);
   void add_refill(const store::Record& refill, const store::Place& place);
 
   postgres::Connection& connection_;

@@ -26,7 +26,7 @@ bool reads_topic(std::string pattern, const std::string& topic) {
 }
 
 void Lag::observe(Time time, const kafka::Offsets& beginnings, const kafka::Offsets& ends,
-                  const kafka::Offsets& committed) {
+                  const kafka::Offsets& committed, bool is_complete) {
   bool is_at_end = true;
   bool is_at_goal = true;
   records_.clear();
@@ -37,7 +37,7 @@ void Lag::observe(Time time, const kafka::Offsets& beginnings, const kafka::Offs
     is_at_end = is_at_end && reached >= end;
     is_at_goal = is_at_goal && reached >= std::min(end, offset_in(goal_, partition));
   }
-  if (is_at_goal) {
+  if (is_at_goal && is_complete) {
     caught_up_at_ = is_at_end ? time : goal_time_.value_or(caught_up_at_);
     goal_time_ = time;
     goal_ = ends;

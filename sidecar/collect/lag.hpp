@@ -18,9 +18,10 @@ class Lag {
  public:
   using Time = store::CaughtUp::Clock::time_point;
 
-  // `time` is from before the offsets were asked for.
+  // `time` is from before the offsets were asked for. Unless they are complete, as when a
+  // partition has no leader, the group is not known to have got any further.
   void observe(Time time, const kafka::Offsets& beginnings, const kafka::Offsets& ends,
-               const kafka::Offsets& committed);
+               const kafka::Offsets& committed, bool is_complete = true);
 
   [[nodiscard]] const kafka::Offsets& records() const { return records_; }
   // The group has passed the ends as they were at this time. Under steady load it moves on although

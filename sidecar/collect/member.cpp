@@ -20,7 +20,7 @@ constexpr std::int64_t kLastMillisecond = 253'402'300'799'999;
 
 }  // namespace
 
-Member::Member(const Config& config, const Watcher& watcher, State& state)
+Member::Member(const Config& config, Watcher& watcher, State& state)
     : config_(config),
       watcher_(watcher),
       state_(state),
@@ -31,7 +31,10 @@ Member::Member(const Config& config, const Watcher& watcher, State& state)
           {.brokers = config.kafka.brokers, .properties = config.kafka.properties},
           config.collector.group,
           {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
-           .revoked = [this](const auto& partitions) { release(partitions); }})) {}
+           .revoked = [this](const auto& partitions) { release(partitions); },
+           .unreadable = [this](const auto& partition,
+                                const auto& reason) { set_aside(partition, reason); }})),
+      unreadable_(*consumer_, connection_, config.collector.group, watcher) {}
 
 void Member::run() {
   state_.consuming = true;
@@ -57,6 +60,9 @@ void Member::read_batch() {
 
 void Member::take(const kafka::Message& message) {
   const kafka::Partition partition(message.topic, message.partition);
+  if (!unreadable_.admit(partition)) {
+    return;
+  }
   if (message.end_of_partition) {
     read_[partition] = message.offset;  // past the transaction markers
     return;
@@ -94,6 +100,8 @@ void Member::attend() {
     topics_ = std::move(topics);
     consumer_->subscribe(topics_);
   }
+  intake_.drop_aged_table();
+  unreadable_.attend();
   // A commit may have failed, or the store may have been replaced while no record came.
   if (now >= next_commit_) {
     next_commit_ = now + kCommitAgainEvery;
@@ -106,32 +114,52 @@ void Member::attend() {
 kafka::Offsets Member::start_offsets(const std::vector<kafka::Partition>& partitions) {
   store::StoredOffsets in_store = store::read_offsets(connection_, config_.collector.group);
   kafka::Offsets in_kafka = consumer_->committed(partitions);
-  kafka::Offsets starts = consumer_->offsets_at(partitions, kafka::kBeginning);
-  const kafka::Offsets ends = consumer_->offsets_at(partitions, kafka::kEnd);
-  for (auto& [partition, start] : starts) {
-    const std::int64_t highest = in_store.highest[partition];
+  kafka::Troubles troubles;
+  const auto [beginnings, ends] = consumer_->edges(partitions, troubles);
+  for (const kafka::Partition& partition : partitions) {
+    const std::int64_t next = std::min(in_store.next[partition], in_kafka[partition]);
+    const std::int64_t highest = highest_[partition] = in_store.highest[partition];
+    // Should it come back without this offset, the spell ends, and the next one looks again.
+    if (troubles.contains(partition)) {
+      starts_[partition] = next;
+      continue;
+    }
+    const std::int64_t start = beginnings.at(partition);
     if (highest > 0 && highest < start) {
       state_.expired_records += start - highest;
+      store::note_gap(connection_, partition, highest, start - 1);
       log::error(
           "Kafka deleted offsets {} to {} of topic {}, partition {} before they were stored; "
           "tupletrail replay can publish events again",
           highest, start - 1, partition.first, partition.second);
     }
     // One beyond the end belongs to an earlier topic of the same name.
-    const std::int64_t next = std::min(in_store.next[partition], in_kafka[partition]);
-    start = next > ends.at(partition) ? start : std::max(start, next);
-    highest_[partition] = highest;
+    starts_[partition] = next > ends.at(partition) ? start : std::max(start, next);
   }
+  unreadable_.assign(partitions);
   intake_.expect_repeats();
   state_.partitions += std::ssize(partitions);
   log::info("assigned {} partitions", partitions.size());
-  return starts;
+  return starts_;
+}
+
+void Member::set_aside(const kafka::Partition& partition, const std::string& reason) {
+  if (!starts_.contains(partition)) {
+    log::warn("cannot read topic {}: {}", partition.first, reason);
+    return;
+  }
+  flush();
+  const auto stored = stored_.find(partition);
+  unreadable_.set_aside(partition, stored != stored_.end() ? stored->second : starts_.at(partition),
+                        reason);
 }
 
 void Member::release(const std::vector<kafka::Partition>& partitions) {
   flush();
   for (const kafka::Partition& partition : partitions) {
     stored_.erase(partition);
+    starts_.erase(partition);
+    unreadable_.revoke(partition);
   }
   state_.partitions -= std::ssize(partitions);
 }

@@ -1,6 +1,6 @@
 // One spell as a member of the consumer group, with one connection to the store. Offsets are
 // committed only after their records, and storing a record twice changes nothing. So any failure
-// simply ends the spell.
+// but that of a single partition simply ends the spell.
 #pragma once
 
 #include <chrono>
@@ -10,13 +10,14 @@
 
 #include "clients/kafka/group_consumer.hpp"
 #include "collect/intake.hpp"
+#include "collect/unreadable.hpp"
 #include "collect/watcher.hpp"
 
 namespace tupletrail::collect {
 
 class Member {
  public:
-  Member(const Config& config, const Watcher& watcher, State& state);
+  Member(const Config& config, Watcher& watcher, State& state);
 
   // Returns when a stop is requested.
   void run();
@@ -29,6 +30,7 @@ class Member {
   void flush();
   void attend();
   kafka::Offsets start_offsets(const std::vector<kafka::Partition>& partitions);
+  void set_aside(const kafka::Partition& partition, const std::string& reason);
   void release(const std::vector<kafka::Partition>& partitions);
 
   const Config& config_;
@@ -40,9 +42,11 @@ class Member {
   kafka::Offsets read_;     // since the last flush
   kafka::Offsets stored_;   // in the partitions that are assigned
   kafka::Offsets highest_;  // that the group had stored when they were assigned
+  kafka::Offsets starts_;
   Clock::time_point next_attendance_;
   Clock::time_point next_commit_;
   kafka::GroupConsumer::Handle consumer_;
+  UnreadablePartitions unreadable_;
 };
 
 }  // namespace tupletrail::collect

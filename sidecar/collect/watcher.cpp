@@ -28,7 +28,22 @@ Watcher::Watcher(const Config& config, State& state)
 
 Watcher::View Watcher::view() const {
   const std::scoped_lock lock(mutex_);
-  return view_;
+  View view = view_;
+  view.troubles.insert(failed_reads_.begin(), failed_reads_.end());
+  if (view.problem.empty() && !view.troubles.empty()) {
+    const auto& [partition, reason] = *view.troubles.begin();
+    view.problem = fmt::format("cannot read topic {}, partition {}: {}", partition.first,
+                               partition.second, reason);
+    if (view.troubles.size() > 1) {
+      view.problem += fmt::format(" (and {} more)", view.troubles.size() - 1);
+    }
+  }
+  return view;
+}
+
+void Watcher::note_failed_reads(kafka::Troubles failed) {
+  const std::scoped_lock lock(mutex_);
+  failed_reads_ = std::move(failed);
 }
 
 void Watcher::watch(const std::stop_token& stop) {
@@ -52,6 +67,7 @@ void Watcher::watch(const std::stop_token& stop) {
     log::warn("{}", error.what());
     const std::scoped_lock lock(mutex_);
     view_.kafka_up = false;
+    view_.problem = error.what();
     view_.lag.clear();
   });
 }
@@ -82,14 +98,17 @@ std::vector<kafka::Partition> Watcher::find_partitions(kafka::GroupConsumer& cli
 void Watcher::measure(kafka::GroupConsumer& client,
                       const std::vector<kafka::Partition>& partitions) {
   const Lag::Time time = Lag::Time::clock::now();
-  const kafka::Offsets ends = client.offsets_at(partitions, kafka::kEnd);
-  const kafka::Offsets beginnings = client.offsets_at(partitions, kafka::kBeginning);
-  lag_.observe(time, beginnings, ends, client.committed(partitions));
+  kafka::Troubles troubles;
+  const auto [beginnings, ends] = client.edges(partitions, troubles);
+  lag_.observe(time, beginnings, ends, client.committed(partitions), troubles.empty());
   state_.caught_up.at = lag_.caught_up_at();
   client.poll({});  // for the client's own events
   const std::scoped_lock lock(mutex_);
   view_.kafka_up = true;
   view_.lag = lag_.records();
+  view_.troubles = std::move(troubles);
+  view_.problem.clear();
+  view_.answered_at = time;
 }
 
 }  // namespace tupletrail::collect

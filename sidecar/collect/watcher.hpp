@@ -2,6 +2,7 @@
 // that the figures keep moving while the collector is stuck.
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -20,11 +21,16 @@ class Watcher {
     bool kafka_up = false;
     std::vector<std::string> topics;
     kafka::Offsets lag;
+    kafka::Troubles troubles;
+    std::string problem;  // Kafka's last error or the troubles; empty if there is none
+    std::chrono::steady_clock::time_point answered_at;  // the start of the last round with an answer
   };
 
   Watcher(const Config& config, State& state);
 
   [[nodiscard]] View view() const;
+  // Replaces those that the member told before.
+  void note_failed_reads(kafka::Troubles failed);
 
  private:
   void watch(const std::stop_token& stop);
@@ -37,6 +43,7 @@ class Watcher {
   bool has_looked_ = false;
   mutable std::mutex mutex_;
   View view_;
+  kafka::Troubles failed_reads_;
   std::jthread thread_;
 };
 

@@ -172,7 +172,8 @@ Decoded decode_value(std::string_view value, std::string& buffer) {
     write_event(buffer, value);
     return {ValueKind::kProtobuf, buffer, {}};
   } catch (const protozero::exception&) {
-    return {ValueKind::kInvalid, {}, "the record is neither a JSON object nor a Protobuf event"};
+    buffer.replace(0, 1, "{");
+    return {ValueKind::kInvalid, buffer, "the record is neither a JSON object nor a Protobuf event"};
   }
 }
 

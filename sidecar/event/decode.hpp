@@ -11,7 +11,7 @@ enum class ValueKind : std::uint8_t { kJson, kProtobuf, kDebezium, kTombstone, k
 
 struct Decoded {
   ValueKind kind;
-  std::string_view json;  // of an event: its default JSON, in the value or in the buffer
+  std::string_view json;  // in the value or the buffer; of broken Protobuf, what was readable
   std::string problem;    // of anything else: what it is, with none of its content
 
   [[nodiscard]] bool is_event() const {

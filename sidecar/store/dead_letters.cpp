@@ -17,11 +17,9 @@ void append_bytea(std::string& out, std::string_view bytes) {
 
 }  // namespace
 
-void DeadLetters::add(const Place& place, std::string_view reason, std::string_view key,
-                      std::string_view value) {
-  rows_ +=
-      fmt::format("{}({}, {}, {}, {}", rows_.empty() ? "" : ", ", connection_.literal(place.topic),
-                  place.partition, place.offset, connection_.literal(reason));
+void DeadLetters::add(const Place& place, const Subject& subject, std::string_view reason,
+                      std::string_view key, std::string_view value) {
+  rows_.append(rows_.empty() ? "(" : ", (").append(describe(place, subject, reason));
   append_bytea(rows_, key);
   append_bytea(rows_, value);
   rows_ += ')';
@@ -32,15 +30,33 @@ bool DeadLetters::full() const {
 }
 
 std::int64_t DeadLetters::flush() {
-  if (rows_.empty()) {
-    return 0;
-  }
+  return rows_.empty() ? 0 : insert(std::exchange(rows_, {}));
+}
+
+std::int64_t DeadLetters::write(const Place& place, std::string_view reason,
+                                std::string_view event) {
+  return insert(fmt::format("({}, '', convert_to($1, 'UTF8'))",
+                            describe(place, Subject().read(event), reason)),
+                {std::string(event)});
+}
+
+std::string DeadLetters::describe(const Place& place, const Subject& subject,
+                                  std::string_view reason) const {
+  return fmt::format("{}, {}, {}, {}, {}, {}", connection_.literal(place.topic), place.partition,
+                     place.offset, connection_.literal(reason),
+                     subject.id ? connection_.literal(*subject.id) : "NULL",
+                     subject.values(connection_));
+}
+
+std::int64_t DeadLetters::insert(const std::string& rows,
+                                 const std::vector<std::string>& parameters) {
   const postgres::Result added = connection_.query(
-      "INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, "
-      "value) "
-      "VALUES " +
-      std::exchange(rows_, {}) +
-      " ON CONFLICT DO NOTHING RETURNING kafka_topic, kafka_partition, kafka_offset, reason");
+      fmt::format(R"(INSERT INTO trail.dead_letters
+                         (kafka_topic, kafka_partition, kafka_offset, reason, event_id, {}, key, value)
+                     VALUES {} ON CONFLICT DO NOTHING
+                     RETURNING kafka_topic, kafka_partition, kafka_offset, reason)",
+                  kSubjectColumns, rows),
+      parameters);
   if (added.rows() > 0) {
     log::warn("dead letters: {} more, the first from topic {}, partition {}, offset {}: {}",
               added.rows(), added.text(0, 0), added.text(0, 1), added.text(0, 2), added.text(0, 3));

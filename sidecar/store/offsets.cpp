@@ -36,6 +36,40 @@ void write_offsets(postgres::Connection& connection, const std::string& group,
                                rows));
 }
 
+void note_gap(postgres::Connection& connection, const Offsets::key_type& partition,
+              std::int64_t first, std::int64_t last) {
+  connection.query(R"(INSERT INTO trail.kafka_gaps VALUES ($1, $2, $3, $4)
+                      ON CONFLICT (kafka_topic, kafka_partition, from_offset) DO UPDATE
+                      SET to_offset = excluded.to_offset)",
+                   {partition.first, std::to_string(partition.second), std::to_string(first),
+                    std::to_string(last)});
+}
+
+void note_unreadable(postgres::Connection& connection, const std::string& group,
+                     const Reasons& reasons) {
+  std::string rows;
+  for (const auto& [partition, reason] : reasons) {
+    rows += fmt::format("{}({}, {}, {}, {})", rows.empty() ? "" : ", ", connection.literal(group),
+                        connection.literal(partition.first), partition.second,
+                        connection.literal(reason));
+  }
+  connection.query("DELETE FROM trail.unreadable_partitions WHERE seen_at < now() - interval '30s'");
+  if (!rows.empty()) {
+    connection.query(fmt::format(R"(
+        INSERT INTO trail.unreadable_partitions VALUES {}
+        ON CONFLICT (consumer_group, kafka_topic, kafka_partition) DO UPDATE
+        SET reason = excluded.reason, seen_at = now())",
+                                 rows));
+  }
+}
+
+void note_readable(postgres::Connection& connection, const std::string& group,
+                   const Offsets::key_type& partition) {
+  connection.query(R"(DELETE FROM trail.unreadable_partitions
+                      WHERE (consumer_group, kafka_topic, kafka_partition) = ($1, $2, $3))",
+                   {group, partition.first, std::to_string(partition.second)});
+}
+
 std::int64_t note_divergence(postgres::Connection& connection, const Record& refill,
                              const Place& place) {
   return connection

@@ -15,7 +15,6 @@ namespace ondemand = simdjson::ondemand;
 using Type = ondemand::json_type;
 
 constexpr int kMaxDepth = 200;
-constexpr std::size_t kLongestName = 255;
 constexpr std::size_t kKeptBufferBytes = std::size_t{4} << 20;
 constexpr auto kFurthestAhead = std::chrono::days(366);
 constexpr std::string_view kSpace = " \t\r\n";
@@ -174,7 +173,7 @@ void read_part(const Fields& fields, Record& record) {
   record.parts = required("parts", fields.count("parts"));
   if (record.op == "part") {
     record.part = required("part", fields.count("part"));
-    required("data", fields.text("data"));
+    record.data = required("data", fields.text("data"));
     if (record.part < 1 || record.part > record.parts) {
       refuse("part", R"(between 1 and "parts")");
     }
@@ -256,7 +255,7 @@ RecordParser::~RecordParser() = default;
 Record RecordParser::parse(std::string_view json, Timestamp now) try {
   json = trim_end(json);
   if (json.size() > kMaxEventBytes) {
-    throw InvalidRecord("it is larger than 250 MB");
+    throw InvalidRecord(kTooLarge);
   }
   if (buffers_->text.capacity() > kKeptBufferBytes) {
     buffers_ = std::make_unique<Buffers>();

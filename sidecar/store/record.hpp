@@ -14,8 +14,10 @@
 
 namespace tupletrail::store {
 
-// Type jsonb holds 256 MB.
-inline constexpr std::size_t kMaxEventBytes = 250'000'000;
+// Capture allows 250 MiB for `old` and as much for `new`.
+inline constexpr std::size_t kMaxEventBytes = 600'000'000;
+inline constexpr const char* kTooLarge = "it is larger than 600 MB";
+inline constexpr std::size_t kLongestName = 255;
 
 struct Place {
   std::string topic;
@@ -51,6 +53,7 @@ struct Record {
 
   std::int64_t part = 0;  // 0 for the shortened event that comes before the parts
   std::int64_t parts = 0;
+  std::string_view data;
 
   std::int64_t watermark = 0;
   bool diverged = false;

@@ -13,9 +13,11 @@ constexpr std::chrono::milliseconds kLookEvery = std::chrono::seconds(1);
 // Each try behind a long reader holds up the writers for a moment.
 constexpr std::chrono::milliseconds kPauseAfterRefusal = std::chrono::seconds(5);
 
-constexpr const char* kExpired = R"(
-    SELECT name, trail.period_needed_by(p) = '{}' FROM trail.partitions AS p
-    WHERE trail.is_expired(p, $1) ORDER BY from_at)";
+constexpr const char* kExpired =
+    "SELECT name FROM trail.partitions AS p WHERE trail.is_expired(p, $1) ORDER BY from_at";
+// Asking for all periods at once would lock them all.
+constexpr const char* kIsFree =
+    "SELECT trail.period_needed_by(p) = '{}' FROM trail.partitions AS p WHERE name = $1";
 
 class Retention : public Job {
  public:
@@ -40,7 +42,7 @@ class Retention : public Job {
     bool was_refused = false;
     for (int row = 0; row < expired.rows(); ++row) {
       const std::string period = expired.text(row, 0);
-      if (!expired.boolean(row, 1)) {
+      if (!store.query(kIsFree, {period}).boolean(0, 0)) {
         continue;
       }
       if (store.query("SELECT trail.drop_partition($1)", {period}).boolean(0, 0)) {

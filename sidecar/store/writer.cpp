@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
 #include "clients/postgres/transaction.hpp"
 #include "store/copy_rows.hpp"
 #include "store/dead_letters.hpp"
@@ -15,21 +16,29 @@ namespace {
 constexpr std::size_t kBatchRows = 10'000;
 constexpr std::size_t kEventBatchBytes = std::size_t{8} << 20;
 constexpr int kMostAttempts = 5;
+// A transaction takes about a dozen locks for each partition that it writes.
+constexpr std::size_t kMostDays = 16;
+// As in trail.is_large.
+constexpr std::size_t kLargeEventBytes = 16'000'000;
+constexpr auto kTableLifetime = std::chrono::seconds(3);
 
 constexpr std::string_view kUniqueViolation = "23505";
 constexpr std::string_view kNoPartition = "23514";
 constexpr std::string_view kDeadlock = "40P01";
+constexpr std::string_view kOutOfLocks = "53200";
 
 // The limits free the ids that a frozen instance was writing.
 constexpr const char* kWriting = R"(;
-    SET LOCAL statement_timeout = '2min';
+    SET LOCAL statement_timeout = '{}min';
     SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT trail.begin_writing())";
 
+// The timeout takes the table from a frozen instance.
 constexpr const char* kCreateIncoming = R"(
-    CREATE TEMPORARY TABLE IF NOT EXISTS incoming ON COMMIT DELETE ROWS AS
-    SELECT {}, false AS is_untimed FROM trail.events WITH NO DATA;
-    ALTER TABLE incoming ADD IF NOT EXISTS place bigserial)";
+    CREATE TEMPORARY TABLE incoming ON COMMIT DELETE ROWS AS
+    SELECT {}, false AS is_untimed, at AS id_at FROM trail.events WITH NO DATA;
+    ALTER TABLE incoming ADD place bigserial;
+    SET idle_session_timeout = '10min')";
 
 // A value that the server will never take, however often it is asked.
 bool blames_data(const postgres::Error& error) {
@@ -40,17 +49,15 @@ bool blames_data(const postgres::Error& error) {
 }  // namespace
 
 Writer::Writer(postgres::Connection& connection, std::string span)
-    : connection_(connection), span_(std::move(span)) {
-  connection_.query(fmt::format(kCreateIncoming, kCopyColumns));
-}
+    : connection_(connection), span_(std::move(span)) {}
 
 void Writer::add(const Record& event, const Place& place, bool orphaned) {
   const std::size_t begin = data_.size();
   append_copy_row(data_, event, place, orphaned);
   const bool is_untimed = !event::spells_time(event.id, event.at);
-  rows_.push_back({begin, data_.size(), event.json.size(), is_untimed, place});
-  days_.insert(std::chrono::floor<std::chrono::days>(event.at));
-  expects_repeats_ = expects_repeats_ || is_untimed;
+  rows_.push_back({begin, data_.size(), event.json.size(), is_untimed,
+                   std::chrono::floor<std::chrono::days>(event.at), place});
+  needs_merge_ = needs_merge_ || is_untimed || event.json.size() > kLargeEventBytes;
 }
 
 std::optional<std::string> Writer::add(std::string_view json, const Place& place, bool orphaned) {
@@ -70,16 +77,30 @@ bool Writer::full() const {
   return rows_.size() >= kBatchRows || data_.size() >= kEventBatchBytes;
 }
 
+Written Writer::restore() {
+  const Written written = write_batch(true);
+  drop_table();
+  return written;
+}
+
+void Writer::drop_aged_table() {
+  if (table_made_at_ && Clock::now() - *table_made_at_ >= kTableLifetime) {
+    drop_table();
+  }
+}
+
 Written Writer::write_batch(bool restoring) {
   Written written;
   if (rows_.empty()) {
     return written;
   }
-  expects_repeats_ = expects_repeats_ || restoring;
+  needs_merge_ = needs_merge_ || restoring;
+  if (days_of(rows_).size() > kMostDays) {
+    sort_by_day();
+  }
   write_or_refuse(rows_, restoring, written);
-  expects_repeats_ = written.repeats > 0;
+  needs_merge_ = written.repeats > 0;
   rows_.clear();
-  days_.clear();
   data_.clear();
   if (data_.capacity() > 4 * kEventBatchBytes) {
     data_.shrink_to_fit();
@@ -87,46 +108,80 @@ Written Writer::write_batch(bool restoring) {
   return written;
 }
 
-// Retention may drop a partition at any time, so none is remembered.
-void Writer::ensure_partitions() {
-  std::string days;
-  for (const std::chrono::sys_days day : days_) {
-    days.append(days.empty() ? "" : ",").append(time_text(day).view());
+Writer::Days Writer::days_of(Rows rows) {
+  Days days;
+  for (const Row& row : rows) {
+    days.insert(row.day);
   }
-  connection_.query("SELECT trail.ensure_partition(day, $2) FROM unnest($1::timestamptz[]) AS day",
-                    {"{" + days + "}", span_});
+  return days;
 }
 
-// Halves a batch that the server refuses, until the row to blame stands alone.
+void Writer::sort_by_day() {
+  std::ranges::stable_sort(rows_, {}, &Row::day);
+  std::string sorted;
+  sorted.reserve(data_.size());
+  for (Row& row : rows_) {
+    const std::size_t begin = sorted.size();
+    sorted.append(data_, row.begin, row.end - row.begin);
+    row.begin = begin;
+    row.end = sorted.size();
+  }
+  data_ = std::move(sorted);
+}
+
+// Retention may drop a partition at any time, so none is remembered.
+void Writer::ensure_partitions(Rows rows) {
+  std::string days;
+  for (const std::chrono::sys_days day : days_of(rows)) {
+    days.append(days.empty() ? "" : ",").append(time_text(day).view());
+  }
+  const postgres::Result missing = connection_.query(
+      "SELECT day FROM unnest($1::timestamptz[]) AS day WHERE NOT trail.has_partition(day)",
+      {"{" + days + "}"});
+  for (int row = 0; row < missing.rows(); ++row) {
+    connection_.query("SELECT trail.ensure_partition($1, $2)", {missing.text(row, 0), span_});
+  }
+}
+
+// Halves a batch that spans too many days or that the server refuses, until the row to blame stands
+// alone.
 void Writer::write_or_refuse(Rows rows, bool restoring, Written& written) {
   try {
-    write(rows, restoring, written);
-  } catch (const postgres::Error& error) {
-    if (!blames_data(error) || restoring) {
-      throw;
-    }
-    if (rows.size() > 1) {
-      write_or_refuse(rows.first(rows.size() / 2), restoring, written);
-      write_or_refuse(rows.subspan(rows.size() / 2), restoring, written);
+    if (days_of(rows).size() <= kMostDays) {
+      write(rows, restoring, written);
       return;
     }
-    // The server's own words may quote the event.
-    const Row& row = rows.front();
-    DeadLetters letters(connection_);
-    letters.add(row.place, "PostgreSQL refuses it with SQLSTATE " + error.sqlstate(), "",
-                std::string_view(data_).substr(row.end - row.text_bytes, row.text_bytes));
-    written.refused += letters.flush();
+  } catch (const postgres::Error& error) {
+    const bool is_refused = blames_data(error) && !restoring;
+    if (!is_refused && (error.sqlstate() != kOutOfLocks || rows.size() == 1)) {
+      throw;
+    }
+    if (rows.size() == 1) {
+      // The server's own words may quote the event.
+      const Row& row = rows.front();
+      written.refused +=
+          DeadLetters(connection_)
+              .write(row.place, "PostgreSQL refuses it with SQLSTATE " + error.sqlstate(),
+                     std::string_view(data_).substr(row.end - row.text_bytes, row.text_bytes));
+      return;
+    }
   }
+  write_or_refuse(rows.first(rows.size() / 2), restoring, written);
+  write_or_refuse(rows.subspan(rows.size() / 2), restoring, written);
 }
 
 // A plain COPY is more than twice as fast as a merge, and the primary key says when it won't do.
 void Writer::write(Rows rows, bool restoring, Written& written) {
+  const std::size_t minutes = 2 + (rows.back().end - rows.front().begin) / (2 * kLargeEventBytes);
   for (int attempt = 1;; ++attempt) {
-    ensure_partitions();
+    ensure_partitions(rows);
+    if (needs_merge_) {
+      make_table();
+    }
     try {
-      postgres::Transaction transaction(connection_, kWriting);
+      postgres::Transaction transaction(connection_, fmt::format(kWriting, minutes));
       Written now{.stored = std::ssize(rows)};
-      if (expects_repeats_) {
+      if (needs_merge_) {
         now = merge(rows, restoring);
       } else {
         copy("trail.events", rows);
@@ -142,7 +197,7 @@ void Writer::write(Rows rows, bool restoring, Written& written) {
       if (!may_pass || attempt == kMostAttempts) {
         throw;
       }
-      expects_repeats_ = true;
+      needs_merge_ = true;
     }
   }
 }
@@ -157,13 +212,32 @@ Written Writer::merge(Rows rows, bool restoring) {
   copy("incoming", rows);
   if (std::ranges::any_of(rows, &Row::is_untimed)) {
     connection_.query(
-        "UPDATE incoming SET is_untimed = true WHERE at IS DISTINCT FROM trail.time_in(id)");
+        "UPDATE incoming SET is_untimed = true, id_at = trail.time_in(id) "
+        "WHERE at IS DISTINCT FROM trail.time_in(id)");
   }
   const postgres::Result merged =
       connection_.query("SELECT * FROM trail.merge_incoming($1)", {restoring ? "true" : "false"});
   const std::int64_t stored = merged.integer(0, 0);
   const std::int64_t refused = merged.integer(0, 1);
+  if (refused > 0) {
+    log::warn("dead letters: {} more, with the source and id of a stored event but other content",
+              refused);
+  }
   return {stored, std::ssize(rows) - stored - refused, refused};
+}
+
+// One for each batch would bloat the catalog.
+void Writer::make_table() {
+  if (!table_made_at_) {
+    connection_.query(fmt::format(kCreateIncoming, kCopyColumns));
+    table_made_at_ = Clock::now();
+  }
+}
+
+void Writer::drop_table() {
+  if (std::exchange(table_made_at_, std::nullopt)) {
+    connection_.query("DROP TABLE pg_temp.incoming; SET idle_session_timeout = 0");
+  }
 }
 
 }  // namespace tupletrail::store

@@ -1,4 +1,4 @@
-// Writes batches of events to trail.events, each id once.
+// Writes batches of events to trail.events, each source and id once.
 #pragma once
 
 #include <chrono>
@@ -33,36 +33,48 @@ class Writer {
   [[nodiscard]] bool full() const;
 
   // Spares the next batch an attempt that assumes its ids are new.
-  void expect_repeats() { expects_repeats_ = true; }
+  void expect_repeats() { needs_merge_ = true; }
 
   // Both commit what was added. A restored event's place in Kafka says nothing about orphans.
   Written flush() { return write_batch(false); }
-  std::int64_t restore() { return write_batch(true).stored; }
+  Written restore();
+
+  // Call it every few seconds. A temporary table that stayed would hold back relfrozenxid, since
+  // autovacuum cannot reach it.
+  void drop_aged_table();
 
  private:
+  using Clock = std::chrono::steady_clock;
+  using Days = std::set<std::chrono::sys_days>;
+
   struct Row {
     std::size_t begin = 0;
     std::size_t end = 0;
     std::size_t text_bytes = 0;
     bool is_untimed = false;
+    std::chrono::sys_days day;
     Place place;
   };
   using Rows = std::span<const Row>;
 
   Written write_batch(bool restoring);
-  void ensure_partitions();
+  static Days days_of(Rows rows);
+  void sort_by_day();
+  void ensure_partitions(Rows rows);
   void write_or_refuse(Rows rows, bool restoring, Written& written);
   void write(Rows rows, bool restoring, Written& written);
   void copy(std::string_view table, Rows rows);
   Written merge(Rows rows, bool restoring);
+  void make_table();
+  void drop_table();
 
   postgres::Connection& connection_;
   std::string span_;
   RecordParser parser_;
   std::string data_;
   std::vector<Row> rows_;
-  std::set<std::chrono::sys_days> days_;
-  bool expects_repeats_ = false;
+  bool needs_merge_ = false;
+  std::optional<Clock::time_point> table_made_at_;
 };
 
 }  // namespace tupletrail::store

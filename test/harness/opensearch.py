@@ -36,6 +36,7 @@ class OpenSearch(Process, Service):
             "discovery.type": "single-node",
             "network.host": LOOPBACK,
             "http.port": self.port,
+            "path.repo": str(home / "tmp"),  # for snapshots
             "transport.port": reserve_port(),
             "cluster.routing.allocation.disk.threshold_enabled": False,
         }

@@ -1,4 +1,4 @@
-// `tupletrail archive verify` and `restore`. Both need config.archive, and return the exit code.
+// `tupletrail archive verify`, `restore` and `adopt`. All need config.archive, and return the exit code.
 #pragma once
 
 #include <chrono>
@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/config.hpp"
+#include "clients/postgres/connection.hpp"
 
 namespace tupletrail::archive {
 
@@ -18,5 +19,10 @@ struct RestoreOptions {
 };
 
 int run_restore(const Config& config, const RestoreOptions& options);
+
+int run_adopt(const Config& config);
+
+// Sets up a new store, and refuses an older one.
+postgres::Connection open_store(const Config& config, const std::string& application_name);
 
 }  // namespace tupletrail::archive

@@ -6,6 +6,7 @@
 #include "cli/archive/commands.hpp"
 #include "cli/time_range.hpp"
 #include "collect/archive/events.hpp"
+#include "collect/archive/root.hpp"
 #include "collect/schema.hpp"
 #include "store/retention.hpp"
 #include "store/session.hpp"
@@ -19,20 +20,6 @@ struct Range {
   std::string since;
   std::string until;
 };
-
-postgres::Connection open_store(const Config& config) {
-  auto store = store::open_session(
-      {.conninfo = config.store.postgres, .application_name = "tupletrail archive restore"});
-  const postgres::SchemaState state = postgres::inspect_schema(store, collect::trail_schema());
-  if (state == postgres::SchemaState::kOlder) {
-    throw postgres::Error(
-        "the store is from an older version; upgrade the collectors first, which migrate it");
-  }
-  if (state == postgres::SchemaState::kAbsent) {
-    collect::migrate(store);
-  }
-  return store;
-}
 
 // Keeps retention away from the period before any of it is back.
 Range hold(postgres::Connection& store, const RestoreOptions& options) {
@@ -60,6 +47,12 @@ std::vector<std::pair<std::string, std::string>> files_for(postgres::Connection&
 struct Counts {
   std::int64_t found = 0;
   std::int64_t stored = 0;
+  std::int64_t refused = 0;
+
+  void add(const store::Written& written) {
+    stored += written.stored;
+    refused += written.refused;
+  }
 };
 
 void restore_file(Archive& archive, const Manifest& manifest, const Range& range,
@@ -75,17 +68,34 @@ void restore_file(Archive& archive, const Manifest& manifest, const Range& range
     }
     counts.found += 1;
     if (writer.full()) {
-      counts.stored += writer.restore();
+      counts.add(writer.restore());
     }
   });
-  counts.stored += writer.restore();
+  counts.add(writer.restore());
 }
 
 }  // namespace
 
+postgres::Connection open_store(const Config& config, const std::string& application_name) {
+  auto store = store::open_session(
+      {.conninfo = config.store.postgres, .application_name = application_name});
+  const postgres::SchemaState state = postgres::inspect_schema(store, collect::trail_schema());
+  if (state == postgres::SchemaState::kOlder) {
+    throw postgres::Error(
+        "the store is from an older version; upgrade the collectors first, which migrate it");
+  }
+  if (state == postgres::SchemaState::kAbsent) {
+    collect::migrate(store);
+  }
+  return store;
+}
+
 int run_restore(const Config& config, const RestoreOptions& options) {
   Archive archive(config.archive.value(), signals::stop_requested);
-  auto store = open_store(config);
+  auto store = open_store(config, "tupletrail archive restore");
+  if (const auto problem = root_problem(store, archive)) {
+    throw std::runtime_error(*problem);
+  }
   const Range range = hold(store, options);
   store::Writer writer(store, config.store.partition_by);
   Counts counts;
@@ -102,7 +112,11 @@ int run_restore(const Config& config, const RestoreOptions& options) {
     }
   }
   print(fmt::format("restored {} events; {} were in the store already\n", counts.stored,
-                    counts.found - counts.stored));
+                    counts.found - counts.stored - counts.refused));
+  if (counts.refused > 0) {
+    log::error("{} events differ from those in the store; see trail.dead_letters", counts.refused);
+    status = kExitFailed;
+  }
   return status;
 }
 

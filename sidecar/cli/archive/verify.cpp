@@ -9,6 +9,7 @@
 #include "base/terminal.hpp"
 #include "cli/archive/commands.hpp"
 #include "collect/archive/catalog.hpp"
+#include "collect/archive/root.hpp"
 #include "store/session.hpp"
 
 namespace tupletrail::archive {
@@ -22,7 +23,7 @@ struct Findings {
 };
 
 // Without a store, or with one that is away, the manifests are still worth checking.
-std::optional<std::map<std::string, std::string>> ask_store(const Config& config,
+std::optional<std::map<std::string, std::string>> ask_store(const Config& config, Archive& archive,
                                                             Findings& findings) {
   if (config.store.postgres.empty()) {
     log::warn("without a store, a file that is gone together with its manifest is not noticed");
@@ -32,6 +33,9 @@ std::optional<std::map<std::string, std::string>> ask_store(const Config& config
     auto store = store::open_session(
         {.conninfo = config.store.postgres, .application_name = "tupletrail archive verify"});
     store::require_existing(store);
+    if (const auto problem = root_problem(store, archive)) {
+      findings.problems.push_back({"the archive", *problem});
+    }
     return recorded_files(store);
   } catch (const postgres::Error& error) {
     findings.problems.push_back({"the store's list of files", error.what()});
@@ -40,7 +44,7 @@ std::optional<std::map<std::string, std::string>> ask_store(const Config& config
 }
 
 void check_files(const Config& config, Archive& archive, Findings& findings) {
-  const auto recorded = ask_store(config, findings);
+  const auto recorded = ask_store(config, archive, findings);
   auto files = recorded.value_or(std::map<std::string, std::string>());
   for (const std::string& folder : {kEventsFolder, kLogsFolder}) {
     for (const std::string& file : archive.files(folder)) {

@@ -1,5 +1,6 @@
 #include "clients/kafka/group_consumer.hpp"
 
+#include <fmt/core.h>
 #include <librdkafka/rdkafka.h>
 #include <strings.h>
 
@@ -12,6 +13,10 @@ namespace {
 
 using RawList = rd_kafka_topic_partition_list_t;
 using List = std::unique_ptr<RawList, void (*)(RawList*)>;
+
+constexpr int kQuickAnswerMs = 1000;
+constexpr int kSlowAnswerMs = 3000;
+constexpr std::int32_t kNoLeader = -1;
 
 std::span<rd_kafka_topic_partition_t> entries(const RawList* list) {
   return {list->elems, static_cast<std::size_t>(list->cnt)};
@@ -36,6 +41,28 @@ Offsets offsets_in(const List& list) {
   return offsets;
 }
 
+// Adds all the partitions' offsets, or says why not.
+rd_kafka_resp_err_t ask_offsets(rd_kafka_t* handle, const std::vector<Partition>& partitions,
+                                std::int64_t edge, int timeout_ms, Offsets& offsets) {
+  const List list = list_of(partitions, edge);
+  if (!partitions.empty()) {
+    if (const auto error = rd_kafka_offsets_for_times(handle, list.get(), timeout_ms)) {
+      return error;
+    }
+  }
+  Offsets found = offsets_in(list);
+  if (found.size() != partitions.size()) {
+    return RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
+  }
+  offsets.merge(found);
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+// The broker's own errors are positive.
+bool is_brokers_answer(rd_kafka_resp_err_t error) {
+  return error > RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 // librdkafka before 2.2 rests for up to a second when its queue is full, so the queue holds a
 // second's work. Fetches are small because their size counts before decompression.
 Properties defaults_beside(const Properties& given) {
@@ -56,10 +83,11 @@ Properties defaults_beside(const Properties& given) {
 
 }  // namespace
 
-GroupConsumer::GroupConsumer(const Options& options, const std::string& group, Listener listener)
+GroupConsumer::GroupConsumer(const Options& options, const std::string& group, Listener listener,
+                             const char* isolation)
     : Client(Kind::kConsumer, options, defaults_beside(options.properties),
              {{"group.id", group},
-              {"isolation.level", "read_committed"},
+              {"isolation.level", isolation},
               {"message.max.bytes", "1000000"},  // for producers, but fetches may not be smaller
               {"enable.partition.eof", "true"},
               {"enable.auto.commit", "false"},
@@ -85,7 +113,12 @@ GroupConsumer::~GroupConsumer() {
 
 GroupConsumer::Handle GroupConsumer::open(const Options& options, const std::string& group,
                                           Listener listener) {
-  return Handle(new GroupConsumer(options, group, std::move(listener)));
+  return Handle(new GroupConsumer(options, group, std::move(listener), "read_committed"));
+}
+
+GroupConsumer::Handle GroupConsumer::open_uncommitted(const Options& options,
+                                                      const std::string& group) {
+  return Handle(new GroupConsumer(options, group, {}, "read_uncommitted"));
 }
 
 void GroupConsumer::Leave::operator()(GroupConsumer* consumer) const {
@@ -117,10 +150,31 @@ std::optional<Message> GroupConsumer::poll(std::chrono::milliseconds timeout) {
     return std::nullopt;
   }
   std::optional<Message> message = read_message(*message_);
-  if (!message) {
-    throw failure(read_action(*message_), rd_kafka_message_errstr(message_.get()));
+  if (message) {
+    return message;
   }
-  return message;
+  const std::string reason = rd_kafka_message_errstr(message_.get());
+  // Only a new assignment moves a partition that has lost its position.
+  if (!listener_.unreadable || message_->rkt == nullptr ||
+      message_->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+    throw failure(read_action(*message_), reason);
+  }
+  listener_.unreadable({rd_kafka_topic_name(message_->rkt), message_->partition}, reason);
+  return std::nullopt;
+}
+
+void GroupConsumer::pause(const Partition& partition) {
+  rd_kafka_pause_partitions(handle(), list_of({partition}).get());
+}
+
+void GroupConsumer::resume(const Partition& partition, std::optional<std::int64_t> offset) {
+  if (offset) {
+    if (const auto error = rd_kafka_seek(topic_handle(partition.first), partition.second, *offset,
+                                         kSlowAnswerMs)) {
+      throw failure("go back in topic " + partition.first, rd_kafka_err2str(error));
+    }
+  }
+  rd_kafka_resume_partitions(handle(), list_of({partition}).get());
 }
 
 void GroupConsumer::commit(const Offsets& offsets) {
@@ -152,14 +206,75 @@ Offsets GroupConsumer::committed(const std::vector<Partition>& partitions) {
 Offsets GroupConsumer::offsets_at(const std::vector<Partition>& partitions, std::int64_t edge) {
   Offsets offsets;
   retry("find the ends of the topics", [&](int timeout_ms) {
-    const List list = list_of(partitions, edge);
-    if (!partitions.empty() && rd_kafka_offsets_for_times(handle(), list.get(), timeout_ms) ==
-                                   RD_KAFKA_RESP_ERR_NO_ERROR) {
-      offsets = offsets_in(list);
-    }
-    return offsets.size() == partitions.size();
+    return ask_offsets(handle(), partitions, edge, timeout_ms, offsets) ==
+           RD_KAFKA_RESP_ERR_NO_ERROR;
   });
   return offsets;
+}
+
+// librdkafka fails a request as a whole, so it is asked for all, then by leader, then one by one.
+Offsets GroupConsumer::offsets_at(const std::vector<Partition>& partitions, std::int64_t edge,
+                                  Troubles& troubles) {
+  Offsets offsets;
+  const auto ask = [&](const std::vector<Partition>& some, int timeout_ms) {
+    return ask_offsets(handle(), some, edge, timeout_ms, offsets);
+  };
+  if (ask(partitions, kQuickAnswerMs) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return offsets;
+  }
+  for (const auto& [leader, led] : group_by_leader(partitions, troubles)) {
+    rd_kafka_resp_err_t error = ask(led, kSlowAnswerMs);
+    const bool is_each_asked = is_brokers_answer(error);
+    for (const Partition& partition : led) {
+      if (is_each_asked && error >= RD_KAFKA_RESP_ERR_NO_ERROR) {
+        error = ask({partition}, kSlowAnswerMs);
+      }
+      if (is_brokers_answer(error)) {
+        troubles[partition] = rd_kafka_err2str(error);
+      } else if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        troubles[partition] = fmt::format("its leader, broker {}, does not answer", leader);
+      }
+    }
+  }
+  return offsets;
+}
+
+std::pair<Offsets, Offsets> GroupConsumer::edges(const std::vector<Partition>& partitions,
+                                                 Troubles& troubles) {
+  Offsets ends = offsets_at(partitions, kEnd, troubles);
+  std::vector<Partition> answering = partitions;
+  std::erase_if(answering, [&](const Partition& one) { return troubles.contains(one); });
+  Offsets beginnings = offsets_at(answering, kBeginning, troubles);
+  std::erase_if(ends, [&](const auto& end) { return troubles.contains(end.first); });
+  return {std::move(beginnings), std::move(ends)};
+}
+
+std::map<std::int32_t, std::vector<Partition>> GroupConsumer::group_by_leader(
+    const std::vector<Partition>& partitions, Troubles& troubles) {
+  const rd_kafka_metadata_t* raw = nullptr;
+  retry("find the leaders of the topics", [&](int timeout_ms) {
+    return rd_kafka_metadata(handle(), 1, nullptr, &raw, timeout_ms) == RD_KAFKA_RESP_ERR_NO_ERROR;
+  });
+  const std::unique_ptr<const rd_kafka_metadata_t, void (*)(const rd_kafka_metadata_t*)> metadata(
+      raw, rd_kafka_metadata_destroy);
+  std::map<Partition, std::int32_t> leaders;
+  for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
+      leaders[{topic.topic, partition.id}] = partition.leader;
+    }
+  }
+  std::map<std::int32_t, std::vector<Partition>> led;
+  for (const Partition& partition : partitions) {
+    const auto leader = leaders.find(partition);
+    if (leader == leaders.end()) {
+      troubles[partition] = "it does not exist, or this client may not describe it";
+    } else if (leader->second == kNoLeader) {
+      troubles[partition] = "it has no leader";
+    } else {
+      led[leader->second].push_back(partition);
+    }
+  }
+  return led;
 }
 
 // No exception may pass through librdkafka, which needs an answer in any case.

@@ -4,11 +4,16 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "event/id.hpp"
+#include "store/record.hpp"
+
 namespace tupletrail::archive {
 namespace {
 
 constexpr std::size_t kLargestManifest = std::size_t{64} << 10;
-constexpr std::size_t kLongestLine = std::size_t{256} << 20;
+constexpr std::size_t kLongestLine = store::kMaxEventBytes + 1'000'000;
+constexpr std::size_t kLongestMark = 100;
 constexpr std::size_t kDigestLetters = 12;
 
 void compare(const Measure& found, const Measure& written) {
@@ -43,7 +48,30 @@ void Draft::add(std::string_view bytes) {
 
 Archive::Archive(const ArchiveConfig& config, Cancelled cancelled)
     : cancelled_(std::move(cancelled)),
+      place_(config.s3 ? fmt::format("s3://{}/{}", config.s3->bucket, config.s3->prefix)
+                       : config.folder),
       storage_(config.s3 ? open_bucket(*config.s3, cancelled_) : open_folder(config.folder)) {}
+
+std::optional<std::string> Archive::read_mark() {
+  std::string text;
+  storage_->get(kMarkFile,
+                [&](std::string_view bytes) { text += bytes.substr(0, kLongestMark - text.size()); });
+  const auto id = event::parse_uuid(trimmed(text));
+  return id ? std::optional(event::uuid_text(*id)) : std::nullopt;
+}
+
+void Archive::write_mark(const std::string& id) {
+  File mark = File::temporary();
+  mark.append(id + "\n");
+  storage_->put(kMarkFile, mark);
+}
+
+void Archive::confirm_mark() {
+  if (mark_ && read_mark() != mark_) {
+    throw std::runtime_error(
+        fmt::format("{} has lost its {} while in use; is it still mounted?", place_, kMarkFile));
+  }
+}
 
 Manifest Archive::add(Draft& draft, Manifest about, std::string_view extension) {
   draft.compressor_.finish();
@@ -54,6 +82,7 @@ Manifest Archive::add(Draft& draft, Manifest about, std::string_view extension) 
   const std::string text = about.text();
   File description = File::temporary();
   description.append(text);
+  confirm_mark();
   try {
     storage_->put(about.file, draft.file_);
     read(about);
@@ -63,6 +92,7 @@ Manifest Archive::add(Draft& draft, Manifest about, std::string_view extension) 
     throw std::runtime_error(
         fmt::format("{} did not read back as it was written: {}", about.file, damage.what()));
   }
+  confirm_mark();
   return about;
 }
 
@@ -131,7 +161,7 @@ void Archive::read_lines(const Manifest& manifest, const Sink& sink) {
       bytes.remove_prefix(end + 1);
     }
     if (line.append(bytes).size() > kLongestLine) {
-      throw Damage("it has a line of more than 256 MB");
+      throw Damage("it has a line that is longer than any event");
     }
   });
 }

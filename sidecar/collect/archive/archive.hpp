@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -11,6 +12,8 @@
 #include "collect/archive/storage.hpp"
 
 namespace tupletrail::archive {
+
+inline constexpr const char* kMarkFile = "tupletrail-archive.id";
 
 class Meter {
  public:
@@ -47,6 +50,17 @@ class Archive {
  public:
   Archive(const ArchiveConfig& config, Cancelled cancelled);
 
+  // The folder or the bucket, for messages.
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+  // The id in the root's mark. Nothing if that is missing or holds none.
+  std::optional<std::string> read_mark();
+  void write_mark(const std::string& id);
+  // A disk can be unmounted at any time. From now on add() and confirm_mark() throw unless the root
+  // has this mark.
+  void expect_mark(std::string id) { mark_ = std::move(id); }
+  void confirm_mark();
+
   // Writes the file and its manifest, and reads both back. `about.file` is the start of the key. A
   // digest follows it, so that nothing is ever overwritten with other content.
   Manifest add(Draft& draft, Manifest about, std::string_view extension);
@@ -64,6 +78,8 @@ class Archive {
 
  private:
   Cancelled cancelled_;
+  std::string place_;
+  std::optional<std::string> mark_;
   std::unique_ptr<Storage> storage_;
 };
 

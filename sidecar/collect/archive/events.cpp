@@ -10,12 +10,13 @@
 #include "base/quantity.hpp"
 #include "clients/postgres/transaction.hpp"
 #include "store/feed.hpp"
+#include "store/subject.hpp"
 
 namespace tupletrail::archive {
 namespace {
 
 constexpr int kPageRows = 1000;
-constexpr std::size_t kIdListBytes = std::size_t{400} << 10;
+constexpr std::size_t kLearntBytes = std::size_t{4} << 20;
 
 // No JSON text holds the two control characters, so COPY escapes nothing.
 constexpr const char* kPage = R"sql(
@@ -27,7 +28,8 @@ COPY (
     ',"kafka_time":"' || to_char(kafka_time, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') || '"',
     ',"event":', event, '}}')
   FROM trail.period_feed('{}', '{}', {}, {}) AS e
-  WHERE orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a WHERE a.id = e.id)
+  WHERE orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a
+                                   WHERE (a.at, a.id, a.source) = (e.at, e.id, e.source))
   ORDER BY revision LIMIT {}
 ) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
 
@@ -38,6 +40,21 @@ FROM trail.archive_files AS f,
      (SELECT min(at), max(at) FROM trail.period_feed($1, $2, $3, $4)) AS e
 WHERE kind = 'events' AND f.first_at <= e.max AND f.last_at >= e.min
 ORDER BY number, file)sql";
+
+// Takes lines as [at, id, source, orphaned, SHA-256 or null]. Gives the places, from 1, of those
+// that the store has with another text.
+constexpr const char* kLearn = R"sql(
+WITH lines AS (
+    SELECT (line ->> 0)::timestamptz AS at, (line ->> 1)::uuid AS id, line ->> 2 AS source,
+           (line -> 3)::boolean AS orphaned, decode(line ->> 4, 'hex') AS digest, place
+    FROM jsonb_array_elements($1) WITH ORDINALITY AS l (line, place)),
+learnt AS (
+    INSERT INTO pg_temp.archived SELECT at, id, source, orphaned FROM lines
+    ON CONFLICT (at, id, source) DO UPDATE SET orphaned = excluded.orphaned)
+SELECT place FROM lines AS l
+WHERE digest IS NOT NULL AND digest <> (
+    SELECT sha256(convert_to(e.event, 'UTF8')) FROM trail.event_at(l.at, l.id, l.source) AS e
+    WHERE e.at >= $2 AND e.at < $3))sql";
 
 std::int64_t number_in(std::string_view text) {
   const auto number = parse_integer(text);
@@ -58,7 +75,9 @@ class Exporter {
         done_(period.needs_read_back ? 0 : period.archived) {
     store_.query(
         "SET client_min_messages = warning; DROP TABLE IF EXISTS pg_temp.archived; "
-        "CREATE TEMPORARY TABLE archived (id uuid PRIMARY KEY, orphaned boolean NOT NULL)");
+        "CREATE TEMPORARY TABLE archived "
+        "(at timestamptz, id uuid, source text, orphaned boolean NOT NULL, "
+        "PRIMARY KEY (at, id, source))");
   }
 
   // The store refuses a repeat only of an event that it still has.
@@ -66,13 +85,13 @@ class Exporter {
     const auto files = store_.query(kOverlapping, {period_.from, period_.to, std::to_string(done_),
                                                    std::to_string(committed_)});
     std::vector<Problem> problems;
-    if (files.rows() == 0 ||
-        !(period_.needs_read_back || period_.was_dropped || files.boolean(0, 2))) {
+    const bool may_differ = files.rows() > 0 && (period_.was_dropped || files.boolean(0, 2));
+    if (!period_.needs_read_back && !may_differ) {
       return problems;
     }
     for (int row = 0; row < files.rows(); ++row) {
       try {
-        learn(archive_.manifest(files.text(row, 0), files.text(row, 1)));
+        learn(archive_.manifest(files.text(row, 0), files.text(row, 1)), may_differ);
       } catch (const Damage& damage) {
         problems.push_back({files.text(row, 0), damage.what()});
       }
@@ -98,30 +117,44 @@ class Exporter {
 
  private:
   // Checked first, so that no id is taken from a damaged file.
-  void learn(const Manifest& manifest) {
+  void learn(const Manifest& manifest, bool may_differ) {
     archive_.read(manifest);
-    std::string ids;
-    std::string flags;
-    const auto flush = [&] {
-      store_.query(
-          "INSERT INTO pg_temp.archived SELECT * FROM unnest(string_to_array($1, ',')::uuid[], "
-          "string_to_array($2, ',')::boolean[]) "
-          "ON CONFLICT (id) DO UPDATE SET orphaned = excluded.orphaned",
-          {std::exchange(ids, {}), std::exchange(flags, {})});
-    };
+    std::vector<std::string> lines;
+    std::size_t bytes = 0;
     try {
       archive_.read_lines(manifest, [&](std::string_view text) {
-        const Line line = parse_line(text);
-        ids.append(ids.empty() ? "" : ",").append(line.id);
-        flags.append(flags.empty() ? "" : ",").append(line.orphaned ? "t" : "f");
-        if (ids.size() >= kIdListBytes) {
-          flush();
+        bytes += lines.emplace_back(text).size();
+        if (bytes >= kLearntBytes) {
+          learn_lines(std::exchange(lines, {}), may_differ);
+          bytes = 0;
         }
       });
+      learn_lines(lines, may_differ);
     } catch (const Damage& damage) {
       throw std::runtime_error(manifest.file + " changed while it was read: " + damage.what());
     }
-    flush();
+  }
+
+  // The store may have taken other content under an id that only the archive still had.
+  void learn_lines(const std::vector<std::string>& lines, bool may_differ) {
+    std::string rows;
+    for (const std::string& text : lines) {
+      const Line line = parse_line(text);
+      rows += fmt::format(R"({}["{}","{}",{},{},{}])", rows.empty() ? "" : ",", line.at, line.id,
+                          json::quoted(store::source_of(line.event)), line.orphaned,
+                          may_differ ? json::quoted(crypto::sha256_hex(line.event)) : "null");
+    }
+    const auto unlike = store_.query(kLearn, {"[" + rows + "]", period_.from, period_.to});
+    for (int row = 0; row < unlike.rows(); ++row) {
+      const Line line = parse_line(lines.at(unlike.integer(row, 0) - 1));
+      if (store_
+              .query("SELECT trail.refuse_unless_same($1, $2, $3, $4)",
+                     {std::string(line.at), std::string(line.id), store::source_of(line.event),
+                      std::string(line.event)})
+              .boolean(0, 0)) {
+        log::warn("dead letters: 1 more: the archive has event {} with other content", line.id);
+      }
+    }
   }
 
   void copy_page(Draft& draft, Manifest& about) {
@@ -196,6 +229,7 @@ std::vector<Problem> archive_period(postgres::Connection& store, Archive& archiv
   std::vector<Problem> problems = exporter.learn_archived_ids();
   exporter.write_files(file_size);
   if (period.needs_read_back) {
+    archive.confirm_mark();
     store.query(
         "INSERT INTO trail.archive_read_backs VALUES ($1, $2) "
         "ON CONFLICT (name) DO UPDATE SET revision = $2, read_at = now()",

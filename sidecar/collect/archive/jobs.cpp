@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "collect/archive/events.hpp"
 #include "collect/archive/logs.hpp"
+#include "collect/archive/root.hpp"
 #include "store/feed.hpp"
 #include "store/retention.hpp"
 
@@ -13,16 +14,19 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// $1 is archive.after in milliseconds. Reading back takes all of a period's files, so it waits
-// until no other follower needs the period.
-constexpr const char* kDuePeriods = R"sql(
-SELECT name, from_at, to_at, archived, dropped_at IS NOT NULL,
-       CASE WHEN is_expired THEN trail.period_needed_by(p) = '{archive}' ELSE false END, is_expired
-FROM trail.partitions AS p, coalesce(trail.cursor_of('archive', name), 0) AS archived,
-     trail.is_expired(p, nullif($2, '')::interval) AS is_expired
+// $1 is archive.after in milliseconds.
+constexpr const char* kEndedPeriods = R"sql(
+SELECT name, from_at, to_at, coalesce(trail.cursor_of('archive', name), 0), dropped_at IS NOT NULL, is_expired
+FROM trail.partitions AS p, trail.is_expired(p, nullif($2, '')::interval) AS is_expired
 WHERE is_expired OR present AND to_at + $1::bigint * interval '1 ms' <= now()
-                        AND trail.last_revision_in(p) > archived
 ORDER BY from_at)sql";
+
+// Each of these is for one period, since it locks what it looks at. Reading back takes all of a
+// period's files, so it waits until no other follower needs the period.
+constexpr const char* kNeedsReadBack =
+    "SELECT trail.period_needed_by(p) = '{archive}' FROM trail.partitions AS p WHERE name = $1";
+constexpr const char* kLastRevision =
+    "SELECT trail.last_revision_in(p) FROM trail.partitions AS p WHERE name = $1";
 
 class EventArchiver : public store::Job {
  public:
@@ -45,8 +49,9 @@ class EventArchiver : public store::Job {
     const std::vector<Period> periods = due_periods(store);
     due_ = static_cast<double>(periods.size());
     const Cancelled cancelled = cancelled_by(stop);
+    Archive archive(config_, cancelled);
+    claim_root(store, archive);
     if (!periods.empty()) {
-      Archive archive(config_, cancelled);
       adopt_files(store, archive);
       for (const Period& period : periods) {
         report(archive_period(store, archive, period, committed, config_.file_size), cancelled);
@@ -66,12 +71,22 @@ class EventArchiver : public store::Job {
 
  private:
   std::vector<Period> due_periods(postgres::Connection& store) const {
-    const auto rows = store.query(kDuePeriods, {std::to_string(config_.after.count()), retention_});
+    const auto rows =
+        store.query(kEndedPeriods, {std::to_string(config_.after.count()), retention_});
     std::vector<Period> periods;
     for (int row = 0; row < rows.rows(); ++row) {
-      periods.push_back({rows.text(row, 0), rows.text(row, 1), rows.text(row, 2),
-                         rows.integer(row, 3), rows.boolean(row, 4), rows.boolean(row, 5),
-                         rows.boolean(row, 6)});
+      Period period{.name = rows.text(row, 0),
+                    .from = rows.text(row, 1),
+                    .to = rows.text(row, 2),
+                    .archived = rows.integer(row, 3),
+                    .was_dropped = rows.boolean(row, 4),
+                    .is_expired = rows.boolean(row, 5)};
+      period.needs_read_back =
+          period.is_expired && store.query(kNeedsReadBack, {period.name}).boolean(0, 0);
+      if (period.is_expired ||
+          store.query(kLastRevision, {period.name}).integer(0, 0) > period.archived) {
+        periods.push_back(std::move(period));
+      }
     }
     return periods;
   }
@@ -115,6 +130,7 @@ class LogArchiver : public store::Job {
 
   milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
     Archive archive(config_, cancelled_by(stop));
+    claim_root(store, archive);
     archive_logs(store, archive, folder_name_, config_.logs.at(folder_name_));
     return config_.every;
   }

@@ -121,6 +121,7 @@ void take(postgres::Connection& store, Archive& archive, const std::string& name
     log::info("archived {} as {}", file.path.string(), written->file);
   }
   if (remove && look_at(file.path) == file) {
+    archive.confirm_mark();
     fs::remove(file.path);
   }
 }

@@ -6,6 +6,20 @@ namespace tupletrail::search {
 namespace {
 
 constexpr std::string_view kNoIndex = "index_not_found_exception";
+constexpr int kContentTooLarge = 413;
+
+class TooLarge : public http::Error {
+ public:
+  using http::Error::Error;
+};
+
+std::size_t bytes_of(const std::vector<Document>& documents) {
+  std::size_t bytes = 0;
+  for (const Document& document : documents) {
+    bytes += document.json.size();
+  }
+  return bytes;
+}
 
 http::Options with_credentials(const SearchConfig& config, http::Options options) {
   options.ca_file = config.ca_file;
@@ -21,12 +35,15 @@ Cluster::Cluster(const SearchConfig& config, http::Options options)
 
 IndexFacts Cluster::open_index(const std::string& index) {
   auto reply = call("GET", index, {}, kNoIndex);
-  if (!reply) {
+  const bool is_missing = !reply;
+  if (is_missing) {
     // A cluster that is starting denies having an index that it has.
     create_index(index);
     reply = call("GET", index);
   }
-  return read_index_facts(*reply, index);
+  IndexFacts facts = read_index_facts(*reply, index);
+  facts.is_new = is_missing;
+  return facts;
 }
 
 void Cluster::create_index(const std::string& index) {
@@ -64,8 +81,55 @@ void Cluster::publish(const std::string& index) {
 
 std::vector<Outcome> Cluster::write(const std::string& index,
                                     const std::vector<Document>& documents) {
+  std::vector<Outcome> outcomes;
+  while (outcomes.size() < documents.size()) {
+    const auto rest = std::span(documents).subspan(outcomes.size());
+    const auto fitting = rest.first(count_fitting(rest));
+    const std::vector<Document> some(fitting.begin(), fitting.end());
+    if (const auto written = try_write(index, some)) {
+      outcomes.insert(outcomes.end(), written->begin(), written->end());
+    } else if (some.size() > 1) {
+      bulk_bytes_ = bytes_of(some) / 2;
+    } else {
+      outcomes.push_back(write_shortened(index, some.front()));
+    }
+  }
+  return outcomes;
+}
+
+std::size_t Cluster::count_fitting(std::span<const Document> documents) const {
+  std::size_t count = 1;
+  std::size_t bytes = documents.front().json.size();
+  while (count < documents.size() && bytes + documents[count].json.size() <= bulk_bytes_) {
+    bytes += documents[count++].json.size();
+  }
+  return count;
+}
+
+std::optional<std::vector<Outcome>> Cluster::try_write(const std::string& index,
+                                                       const std::vector<Document>& documents) try {
   const std::string path = write_alias(index) + "/_bulk?require_alias=true&timeout=30s";
   return read_bulk_reply(*call("POST", path, bulk_body(documents)), documents);
+} catch (const TooLarge&) {
+  return std::nullopt;
+}
+
+// A limit that not even the bare fields fit is a fault of the set-up, so no event is given up.
+Outcome Cluster::write_shortened(const std::string& index, Document document) {
+  while (shorten(document)) {
+    if (const auto written = try_write(index, {document})) {
+      Outcome outcome = written->front();
+      if (outcome.kind == Outcome::Kind::kIndexed) {
+        outcome.kind = Outcome::Kind::kShortened;
+      }
+      return outcome;
+    }
+  }
+  bulk_bytes_ = SIZE_MAX;
+  throw http::Error(fmt::format(
+      "search.url refuses even one document of {} bytes as too large (status 413); raise the "
+      "limit on a request's size in its proxy",
+      document.json.size()));
 }
 
 bool Cluster::expire(const std::string& index, const Expiry& expiry) {
@@ -91,6 +155,10 @@ std::optional<std::string> Cluster::call(const char* method, const std::string& 
                                           .body = body});
   if (response.ok()) {
     return std::move(response.body);
+  }
+  if (response.status == kContentTooLarge) {
+    throw TooLarge(fmt::format("search.url refuses a request of {} bytes as too large (status 413)",
+                               body.size()));
   }
   const std::string error = read_error(response.body);
   if (!tolerated.empty() && error.starts_with(tolerated)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ class Cluster {
   std::vector<std::string> published();
   void publish(const std::string& index);
 
+  // Splits a request that is refused as too large, and shortens a document that is so by itself.
   std::vector<Outcome> write(const std::string& index, const std::vector<Document>& documents);
   // Deletes a bounded number of documents. True if there was none left.
   bool expire(const std::string& index, const Expiry& expiry);
@@ -30,12 +32,18 @@ class Cluster {
 
  private:
   void create_index(const std::string& index);
+  [[nodiscard]] std::size_t count_fitting(std::span<const Document> documents) const;
+  // Nothing if the request is too large.
+  std::optional<std::vector<Outcome>> try_write(const std::string& index,
+                                                const std::vector<Document>& documents);
+  Outcome write_shortened(const std::string& index, Document document);
   // Nothing if the reply is an error that starts with `tolerated`.
   std::optional<std::string> call(const char* method, const std::string& path,
                                   std::string_view body = {}, std::string_view tolerated = {});
 
   const SearchConfig& config_;
   http::Client client_;
+  std::size_t bulk_bytes_ = SIZE_MAX;  // of documents in one request, as learnt from refusals
 };
 
 }  // namespace tupletrail::search

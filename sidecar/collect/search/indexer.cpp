@@ -22,7 +22,7 @@ const store::Cursor kCursor{"search"};
 // the two control characters, so COPY escapes nothing.
 constexpr const char* kDocuments = R"sql(
 COPY (
-  SELECT e.revision, e.id, json_strip_nulls(json_build_object(
+  SELECT e.revision, trail.document_id(e.id, e.source), json_strip_nulls(json_build_object(
     'id', e.id, 'at', to_char(e.at, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), 'revision', e.revision,
     'seq', e.seq, 'txid', e.txid, 'table_id', e.table_id, 'orphaned', e.orphaned,
     'source', left(e.source, 1025), 'schema', left(e.schema_name, 1025),
@@ -31,7 +31,7 @@ COPY (
     'role', left(e.body ->> 'role', 1025), 'application', left(e.body ->> 'application', 1025),
     'columns', ARRAY(
       SELECT DISTINCT left(name, 256)
-      FROM (VALUES (e.body -> 'old'), (e.body -> 'new')) AS sides (side),
+      FROM (VALUES (e.old_values), (e.new_values)) AS sides (side),
            jsonb_object_keys(CASE jsonb_typeof(side) WHEN 'object' THEN side END) AS name
       LIMIT 1600),
     'text', (
@@ -39,10 +39,12 @@ COPY (
       FROM (SELECT left(leaf #>> '{{}}', 32768)
             FROM unnest('{{schema,table,actor,login,role,application,client,key,old_key,context,
                            new,old,statement}}'::text[]) AS field,
-                 jsonb_path_query(e.body -> field, 'strict $.**{{0 to 32}}') AS leaf
+                 jsonb_path_query(CASE field WHEN 'new' THEN e.new_values WHEN 'old' THEN e.old_values
+                                             ELSE e.body -> field END, 'strict $.**{{0 to 32}}') AS leaf
             WHERE jsonb_typeof(leaf) IN ('string', 'number', 'boolean')
             LIMIT 10000) AS pieces (piece))))
-  FROM (SELECT *, event::jsonb AS body FROM trail.feed({}, {}, {})) AS e
+  FROM (SELECT * FROM trail.feed({}, {}, {}) AS f,
+            trail.parse_event(f.event) AS p (body, old_values, new_values) OFFSET 0) AS e
   ORDER BY e.revision
 ) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
 
@@ -133,6 +135,13 @@ class Indexer : public store::Job {
     lag_ = kCursor.lag_seconds(store);
     const IndexFacts facts = cluster_.open_index(index.name);
     if (facts.uuid != index.uuid) {
+      // Filling it would leave what has expired since its snapshot.
+      if (!facts.is_new && !index.uuid.empty()) {
+        log::warn("the search index {} has been restored or replaced; building a new one",
+                  index.name);
+        request_rebuild(store);
+        return std::chrono::milliseconds(0);
+      }
       start_over(store, index, facts.uuid);
     }
     const bool caught_up = feed(store, index);
@@ -153,6 +162,8 @@ class Indexer : public store::Job {
     return {{kCounter, "search_indexed_total", "Events written to the search index.", indexed_},
             {kCounter, "search_rejected_total", "Events that the search index refused for good.",
              rejected_},
+            {kCounter, "search_shortened_total",
+             "Events that were indexed with less text, to fit in a request.", shortened_},
             {kGauge, "search_lag_seconds",
              "How long the oldest event that is not in the index has been in the store.", lag_}};
   }
@@ -176,6 +187,9 @@ class Indexer : public store::Job {
   Batch read_batch(postgres::Connection& store, std::int64_t after, std::int64_t committed) {
     Batch batch;
     std::size_t bytes = 0;
+    postgres::Transaction transaction(store, "ISOLATION LEVEL REPEATABLE READ");
+    store.query("SELECT trail.note_shared_ids($1, $2, $3)",
+                {std::to_string(after), std::to_string(committed), std::to_string(limit_)});
     store.start_copy(fmt::format(fmt::runtime(kDocuments), after, committed, limit_));
     while (const auto row = store.read_copy()) {
       if (bytes < kBulkBytes) {
@@ -183,6 +197,7 @@ class Indexer : public store::Job {
         batch.documents.push_back(parse_document(*row));
       }
     }
+    transaction.commit();
     const std::size_t taken = batch.documents.size();
     batch.is_last = bytes < kBulkBytes && taken < limit_;
     limit_ = bytes < kBulkBytes ? std::min(2 * limit_, kMostDocuments) : taken;
@@ -196,6 +211,12 @@ class Indexer : public store::Job {
       switch (outcomes[at].kind) {
         case Outcome::Kind::kIndexed:
           indexed_ += 1;
+          break;
+        case Outcome::Kind::kShortened:
+          indexed_ += 1;
+          shortened_ += 1;
+          log::warn("search.url refuses event {} as too large; only some of its text is indexed",
+                    documents[at].id);
           break;
         case Outcome::Kind::kRejected:
           rejected_ += 1;
@@ -215,6 +236,7 @@ class Indexer : public store::Job {
   std::size_t limit_ = kMostDocuments;
   std::atomic<double> indexed_ = 0;
   std::atomic<double> rejected_ = 0;
+  std::atomic<double> shortened_ = 0;
   std::atomic<double> lag_ = 0;
 };
 

@@ -15,6 +15,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kLongestKeyword = 1024;
+constexpr const char* kAboveAllNames = "\U0010FFFF\U0010FFFF";
 
 // No field is named after a column, so users' tables cannot add to it or clash in it. The filter
 // makes the parts of ann.lee@example.com or first_name words of their own.
@@ -176,7 +177,11 @@ std::optional<int> zones_demanded(std::string_view error) {
 
 IndexFacts read_index_facts(std::string_view reply, const std::string& index) {
   return read(reply, [&](const Json& json) {
-    IndexFacts facts{json.at(index).at("settings").at("index").at("uuid"), {}};
+    const Json& settings = json.at(index).at("settings").at("index");
+    IndexFacts facts{settings.at("uuid"), {}};
+    if (settings.contains("history")) {
+      facts.uuid += "/" + settings.at("history").at("uuid").get<std::string>();
+    }
     for (const auto& alias : json.at(index).at("aliases").items()) {
       facts.aliases.push_back(alias.key());
     }
@@ -204,7 +209,18 @@ std::vector<std::string> read_alias_holders(std::string_view reply) {
   });
 }
 
-std::string bulk_body(const std::vector<Document>& documents) {
+bool shorten(Document& document) {
+  Json json = Json::parse(document.json);
+  if (const std::string text = json.value("text", ""); !text.empty()) {
+    json["text"] = text.substr(0, text.size() / 2);
+  } else if (json.erase("columns") == 0) {
+    return false;
+  }
+  document.json = text_of(json);
+  return true;
+}
+
+std::string bulk_body(std::span<const Document> documents) {
   std::string body;
   for (const Document& document : documents) {
     body += fmt::format(R"({{"index":{{"_id":"{}","version":{},"version_type":"external_gte"}}}})",
@@ -254,11 +270,14 @@ std::string query_body(const Query& query) {
                {"_source", false},
                {"track_total_hits", false},
                {"timeout", fmt::format("{}ms", query.timeout.count())},
-               {"sort", Json::array({wrap("at", order), wrap("id", order)})},
+               {"sort", Json::array({wrap("at", order), wrap("id", order), wrap("source", order)})},
                {"query", all_of(filters_of(query))}};
   if (query.after) {
     const std::chrono::nanoseconds at = held_in_range(query.after->at).time_since_epoch();
-    body["search_after"] = Json::array({at.count(), query.after->id});
+    const std::string& source = query.after->source;
+    const bool is_past_all = source.empty() && !query.newest_first;
+    body["search_after"] =
+        Json::array({at.count(), query.after->id, is_past_all ? kAboveAllNames : source});
   }
   return text_of(body);
 }
@@ -269,7 +288,7 @@ std::vector<Hit> read_hits(std::string_view reply) {
     std::vector<Hit> hits;
     for (const Json& hit : json.at("hits").at("hits")) {
       const std::chrono::microseconds at(hit.at("sort").at(0).get<std::int64_t>() / 1000);
-      hits.push_back({Timestamp(at), hit.at("_id")});
+      hits.push_back({Timestamp(at), hit.at("sort").at(1), hit.at("sort").at(2)});
     }
     return hits;
   });

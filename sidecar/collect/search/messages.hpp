@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,9 @@ std::string index_definition(const std::string& index, int shards, int copies = 
 std::optional<int> zones_demanded(std::string_view error);
 
 struct IndexFacts {
-  std::string uuid;
+  std::string uuid;  // with index.history.uuid, which a restore in place changes instead
   std::vector<std::string> aliases;
+  bool is_new = false;
 };
 IndexFacts read_index_facts(std::string_view reply, const std::string& index);
 
@@ -35,10 +37,12 @@ struct Document {
   std::string id;
   std::string json;
 };
-std::string bulk_body(const std::vector<Document>& documents);
+// Halves its text, or else drops its list of columns. False if neither is left.
+bool shorten(Document& document);
+std::string bulk_body(std::span<const Document> documents);
 
 struct Outcome {
-  enum class Kind : std::uint8_t { kIndexed, kTryAgain, kRejected };
+  enum class Kind : std::uint8_t { kIndexed, kShortened, kTryAgain, kRejected };
   Kind kind = Kind::kIndexed;
   std::string reason;  // never a value from the event
 };

@@ -15,6 +15,7 @@ namespace tupletrail::search {
 struct Hit {
   Timestamp at;
   std::string id;
+  std::string source = {};  // in `after`, empty for all that have the id
 };
 
 struct Table {
@@ -33,7 +34,7 @@ struct Query {
   std::optional<std::int64_t> txid = std::nullopt;
   std::optional<Timestamp> from = std::nullopt;
   std::optional<Timestamp> to = std::nullopt;  // exclusive
-  bool newest_first = true;                    // by time, then id
+  bool newest_first = true;                    // by time, id and source
   std::optional<Hit> after = std::nullopt;
   int limit = 100;  // up to 10,000
   std::chrono::milliseconds timeout = std::chrono::seconds(10);

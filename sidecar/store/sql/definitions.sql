@@ -6,11 +6,11 @@ BEGIN
     INSERT INTO trail.definitions
     SELECT NEW.id, NEW.source, NEW.table_id, NEW.seq, NEW.at, NEW.schema_name, NEW.table_name,
            NEW.kafka_topic, NEW.orphaned, definition
-    FROM (SELECT NEW.event::jsonb -> 'new') AS e (definition)
+    FROM (SELECT trail.event_field(NEW.event, 'new')) AS e (definition)
     WHERE num_nulls(NEW.table_id, NEW.seq, NEW.schema_name, NEW.table_name) = 0
         AND jsonb_typeof(definition -> 'columns') = 'array'
         AND jsonb_typeof(definition -> 'key') = 'array'
-    ON CONFLICT (id) DO UPDATE SET orphaned = excluded.orphaned;
+    ON CONFLICT (id, source) DO UPDATE SET orphaned = excluded.orphaned;
     RETURN NULL;
 END
 $$;

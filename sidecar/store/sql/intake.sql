@@ -1,77 +1,158 @@
 -- Stores records that need more than a COPY. Each step here may be done twice.
 
--- The time that an id spells out, if it is laid out as the extension's are.
-CREATE OR REPLACE FUNCTION trail.time_in(id uuid) RETURNS timestamptz
-LANGUAGE sql STABLE
-RETURN CASE WHEN substr(id::text, 15, 4) COLLATE "C" BETWEEN '7000' AND '73e7' THEN
-    to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000)
-    + (('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint % 1000 * 1000
-       + ('x' || substr(id::text, 16, 3))::bit(12)::integer) * interval '1 microsecond' END;
+-- A query that is planned for all of trail.events locks every partition with its indexes, and a store
+-- may have thousands. So each one here is planned for one day or period.
 
--- No index finds an event by its id alone.
-CREATE OR REPLACE FUNCTION trail.give_up_parts(event_id uuid, reason text) RETURNS bigint
-LANGUAGE sql BEGIN ATOMIC
-    WITH gone AS (DELETE FROM trail.parts WHERE id = event_id RETURNING *),
-    buried AS (
-        INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value)
-        SELECT kafka_topic, kafka_partition, kafka_offset, reason, '', convert_to(record, 'UTF8') FROM gone
-        WHERE NOT EXISTS (SELECT FROM trail.events WHERE at = trail.time_in(event_id) AND id = event_id)
-            AND NOT EXISTS (SELECT FROM trail.untimed_ids WHERE id = event_id)
-        ON CONFLICT DO NOTHING RETURNING 1)
-    SELECT count(*) FROM buried;
-END;
+CREATE OR REPLACE FUNCTION trail.give_up_parts(of_source text, wanted uuid, why text) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    moment timestamptz := coalesce((SELECT at FROM trail.untimed_ids WHERE (id, source) = (wanted, of_source)),
+                                   trail.time_in(wanted));
+    is_stored boolean := EXISTS (SELECT FROM trail.event_at(moment, wanted, of_source));
+    buried bigint;
+BEGIN
+    WITH gone AS (DELETE FROM trail.parts WHERE (id, source) = (wanted, of_source) RETURNING *),
+    whole AS (SELECT max(schema_name), max(table_name), max(table_id), max(seq) FROM gone)
+    INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value,
+                                    event_id, source, schema_name, table_name, table_id, seq)
+    SELECT kafka_topic, kafka_partition, kafka_offset, why, '', convert_to(record, 'UTF8'), id, source, whole.*
+    FROM gone, whole WHERE NOT is_stored
+    ON CONFLICT DO NOTHING;
+    GET DIAGNOSTICS buried = ROW_COUNT;
+    RETURN buried;
+END
+$$;
 
 -- Nothing marks the end of a refill. So all that it must bring again is flagged at its start, and
 -- each event loses the flag when it does come again.
 CREATE OR REPLACE FUNCTION trail.note_divergence(d trail.divergences) RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
+    period trail.partitions;
     since timestamptz;
-    flagged bigint;
+    flagged bigint := 0;
+    in_period bigint;
 BEGIN
     INSERT INTO trail.divergences SELECT (d).* ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RETURN 0;
     END IF;
-    -- seq follows the clock, give or take a day, which spares reading years.
-    since := coalesce((SELECT at - interval '1 day' FROM trail.events
-                       WHERE source = d.source AND seq <= d.watermark AND at <= d.at AND NOT orphaned
-                       ORDER BY at DESC LIMIT 1), '-infinity');
     PERFORM trail.begin_writing();
-    UPDATE trail.events SET orphaned = true, revision = DEFAULT
-    WHERE at >= since AND source = d.source AND seq > d.watermark AND NOT orphaned
-        AND (kafka_topic, kafka_partition) = (d.kafka_topic, d.kafka_partition)
-        AND kafka_offset < d.kafka_offset;
-    GET DIAGNOSTICS flagged = ROW_COUNT;
+    FOR period IN SELECT * FROM trail.partitions ORDER BY from_at DESC LOOP
+        EXIT WHEN period.to_at <= since;
+        BEGIN
+            -- seq follows the clock, give or take a day, which spares reading years.
+            since := coalesce(since, (
+                SELECT at - interval '1 day' FROM trail.events
+                WHERE at >= period.from_at AND at < period.to_at
+                    AND source = d.source AND seq <= d.watermark AND at <= d.at AND NOT orphaned
+                ORDER BY at DESC LIMIT 1));
+            UPDATE trail.events SET orphaned = true, revision = DEFAULT
+            WHERE at >= greatest(since, period.from_at) AND at < period.to_at
+                AND source = d.source AND seq > d.watermark AND NOT orphaned
+                AND (kafka_topic, kafka_partition) = (d.kafka_topic, d.kafka_partition)
+                AND kafka_offset < d.kafka_offset;
+            GET DIAGNOSTICS in_period = ROW_COUNT;
+            IF in_period = 0 THEN
+                RAISE no_data_found;  -- Rolling back frees the partition's locks.
+            END IF;
+            flagged := flagged + in_period;
+        EXCEPTION WHEN no_data_found THEN
+            NULL;
+        END;
+    END LOOP;
     RETURN flagged;
+END
+$$;
+
+-- The one place that says whether a record with a stored source and id is a repeat. Values count,
+-- not their spelling, and not the fields that vary between an event's publications.
+CREATE OR REPLACE FUNCTION trail.is_same_event(stored text, again text) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    ignored CONSTANT text[] := '{v,id,committed_at,fingerprint,orphaned}';
+BEGIN
+    IF stored = again THEN
+        RETURN true;
+    ELSIF NOT (trail.is_large(stored) OR trail.is_large(again)) THEN
+        RETURN stored::jsonb - ignored = again::jsonb - ignored;
+    END IF;
+    RETURN trail.without_values(stored) - ignored = trail.without_values(again) - ignored
+        AND trail.event_field(stored, 'old') IS NOT DISTINCT FROM trail.event_field(again, 'old')
+        AND trail.event_field(stored, 'new') IS NOT DISTINCT FROM trail.event_field(again, 'new');
+END
+$$;
+
+-- For a stored event that had come and expired before. Returns whether there is a new dead letter.
+CREATE OR REPLACE FUNCTION trail.refuse_unless_same(event_at timestamptz, wanted uuid, of_source text, archived text)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value,
+                                    event_id, source, schema_name, table_name, table_id, seq)
+    SELECT kafka_topic, kafka_partition, kafka_offset,
+           'it has the source and id of an archived event, but other content', '', convert_to(event, 'UTF8'),
+           id, source, schema_name, table_name, table_id, seq
+    FROM trail.event_at(event_at, wanted, of_source) WHERE NOT trail.is_same_event(archived, event)
+    ON CONFLICT DO NOTHING;
+    RETURN FOUND;
 END
 $$;
 
 -- The functions below work on the session's table `incoming`, a batch that may hold repeats.
 
--- Gives a repeat the time under which its id is already stored.
+-- Gives a record the time under which its source and id are already stored.
 CREATE OR REPLACE FUNCTION trail.align_untimed_ids() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    day timestamptz;
 BEGIN
-    UPDATE incoming AS i SET at = trail.time_in(i.id), is_untimed = false
-    WHERE is_untimed AND (SELECT true FROM trail.events AS e
-                           WHERE e.at = trail.time_in(i.id) AND e.id = i.id);
-    INSERT INTO trail.untimed_ids SELECT id, at FROM incoming WHERE is_untimed ORDER BY id, place
+    FOR day IN SELECT DISTINCT date_trunc('day', id_at, 'UTC') FROM incoming WHERE id_at IS NOT NULL LOOP
+        UPDATE incoming AS i SET at = id_at, is_untimed = false
+        WHERE id_at >= day AND id_at < day + interval '24 hours'
+            AND (SELECT true FROM trail.event_at(i.id_at, i.id, i.source) AS e
+                 WHERE e.at >= day AND e.at < day + interval '24 hours');
+    END LOOP;
+    INSERT INTO trail.untimed_ids (id, source, at)
+    SELECT id, source, at FROM incoming WHERE is_untimed ORDER BY id, source, place
     ON CONFLICT DO NOTHING;
-    UPDATE incoming AS i SET at = (SELECT f.at FROM trail.untimed_ids AS f WHERE f.id = i.id)
-    WHERE (SELECT f.at <> i.at FROM trail.untimed_ids AS f WHERE f.id = i.id);
+    UPDATE incoming AS i SET at = (SELECT f.at FROM trail.untimed_ids AS f WHERE (f.id, f.source) = (i.id, i.source))
+    WHERE (SELECT f.at <> i.at FROM trail.untimed_ids AS f WHERE (f.id, f.source) = (i.id, i.source));
+END
+$$;
+
+-- Returns how many dead letters are new.
+CREATE OR REPLACE FUNCTION trail.refuse_false_repeats(day timestamptz) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    refused bigint;
+BEGIN
+    WITH differing AS (
+        DELETE FROM incoming AS i
+        WHERE i.at >= day AND i.at < day + interval '24 hours'
+            AND (SELECT NOT trail.is_same_event(e.event, i.event) FROM trail.event_at(i.at, i.id, i.source) AS e
+                 WHERE e.at >= day AND e.at < day + interval '24 hours')
+        RETURNING *)
+    INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value,
+                                    event_id, source, schema_name, table_name, table_id, seq)
+    SELECT kafka_topic, kafka_partition, kafka_offset,
+           'it has the source and id of a stored event, but other content', '', convert_to(event, 'UTF8'),
+           id, source, schema_name, table_name, table_id, seq
+    FROM differing
+    ON CONFLICT DO NOTHING;
+    GET DIAGNOSTICS refused = ROW_COUNT;
+    RETURN refused;
 END
 $$;
 
 -- A repeat that follows a divergence shows that the database still has the event.
-CREATE OR REPLACE FUNCTION trail.clear_orphans() RETURNS void
+CREATE OR REPLACE FUNCTION trail.clear_orphans(day timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     UPDATE trail.events AS e
     SET (orphaned, kafka_topic, kafka_partition, kafka_offset, kafka_time, revision)
       = (false, i.kafka_topic, i.kafka_partition, i.kafka_offset, i.kafka_time, DEFAULT)
     FROM incoming AS i
-    WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source)
+    WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source) AND e.at >= day AND e.at < day + interval '24 hours'
         -- If it has changed partitions, the old one's refill record may be still to come.
         AND (e.orphaned OR (e.kafka_topic, e.kafka_partition) <> (i.kafka_topic, i.kafka_partition))
         AND (SELECT max(d.kafka_offset) < i.kafka_offset FROM trail.divergences AS d
@@ -81,11 +162,16 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION trail.merge_incoming(restoring boolean, OUT stored bigint, OUT refused bigint)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
 SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
 DECLARE
     has_diverged boolean := NOT restoring AND EXISTS (SELECT FROM trail.divergences);
+    day timestamptz;
 BEGIN
+    -- Fails for an event that trail.changes could not show. Only the server knows its sizes.
+    PERFORM count(p.fields), count(p.old_values), count(p.new_values)
+    FROM incoming AS i, trail.parse_event(i.event) AS p WHERE trail.is_large(i.event);
+
     PERFORM trail.align_untimed_ids();
     -- An orphan is read anew when its period has expired and the topic is replayed.
     UPDATE incoming AS i SET orphaned = true FROM trail.divergences AS d
@@ -100,16 +186,15 @@ BEGIN
     ON CONFLICT DO NOTHING;
     GET DIAGNOSTICS stored = ROW_COUNT;
 
-    INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value)
-    SELECT i.kafka_topic, i.kafka_partition, i.kafka_offset,
-           'its id is that of an event from another source', '', convert_to(i.event, 'UTF8')
-    FROM incoming AS i
-    WHERE (SELECT e.source <> i.source FROM trail.events AS e WHERE e.at = i.at AND e.id = i.id)
-    ON CONFLICT DO NOTHING;
-    GET DIAGNOSTICS refused = ROW_COUNT;
-
-    IF has_diverged THEN
-        PERFORM trail.clear_orphans();
+    refused := 0;
+    IF stored = (SELECT count(*) FROM incoming) THEN
+        RETURN;
     END IF;
+    FOR day IN SELECT DISTINCT date_trunc('day', at, 'UTC') FROM incoming LOOP
+        refused := refused + trail.refuse_false_repeats(day);
+        IF has_diverged THEN
+            PERFORM trail.clear_orphans(day);
+        END IF;
+    END LOOP;
 END
 $$;

@@ -1,8 +1,30 @@
 -- How followers look up single events. The planner puts these into the queries that call them.
 
+-- One for each source that has used the id.
 CREATE OR REPLACE FUNCTION trail.event_at(event_at timestamptz, event_id uuid) RETURNS SETOF trail.events
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT * FROM trail.events WHERE at = event_at AND id = event_id;
+END;
+
+CREATE OR REPLACE FUNCTION trail.event_at(event_at timestamptz, event_id uuid, of_source text)
+RETURNS SETOF trail.events LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT * FROM trail.events WHERE at = event_at AND id = event_id AND source = of_source;
+END;
+
+-- The time that an id spells out, if it is laid out as the extension's are.
+CREATE OR REPLACE FUNCTION trail.time_in(id uuid) RETURNS timestamptz
+LANGUAGE sql STABLE
+RETURN CASE WHEN substr(id::text, 15, 4) COLLATE "C" BETWEEN '7000' AND '73e7' THEN
+    to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000)
+    + (('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint % 1000 * 1000
+       + ('x' || substr(id::text, 16, 3))::bit(12)::integer) * interval '1 microsecond' END;
+
+-- No index finds an event by its id alone.
+CREATE OR REPLACE FUNCTION trail.events_with_id(event_id uuid) RETURNS SETOF trail.events
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT e.*
+    FROM (SELECT trail.time_in(event_id) UNION SELECT at FROM trail.untimed_ids WHERE id = event_id) AS times (at),
+        LATERAL (SELECT * FROM trail.event_at(times.at, event_id) OFFSET 0) AS e;
 END;
 
 -- Those that may have `wanted` as their key or their old key. OFFSET 0 keeps to the two indexes.

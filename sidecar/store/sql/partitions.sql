@@ -23,14 +23,20 @@ LANGUAGE sql STABLE
 RETURN EXISTS (SELECT FROM pg_catalog.pg_inherits
                WHERE inhrelid = to_regclass('trail.' || partition_name) AND inhparent = 'trail.events'::regclass);
 
--- Call it before the transaction that writes. Attaching waits for neither readers nor writers.
+CREATE OR REPLACE FUNCTION trail.has_partition(moment timestamptz) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN trail.is_attached((SELECT name FROM (SELECT * FROM trail.partitions WHERE from_at <= moment
+                                            ORDER BY from_at DESC LIMIT 1) AS p WHERE moment < to_at));
+
+-- Call it in a transaction of its own, before the one that writes. Attaching waits for neither readers
+-- nor writers.
 CREATE OR REPLACE FUNCTION trail.ensure_partition(moment timestamptz, span text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = UTC SET DateStyle = ISO AS $$
 DECLARE
     period trail.partitions;
     detached oid;
 BEGIN
-    IF trail.is_attached((SELECT name FROM trail.partitions WHERE from_at <= moment AND moment < to_at)) THEN
+    IF trail.has_partition(moment) THEN
         RETURN;
     END IF;
     LOCK TABLE ONLY trail.events IN SHARE UPDATE EXCLUSIVE MODE;

@@ -188,6 +188,66 @@ def test_nothing_expires_while_the_archive_is_away(collector, store, folder):
     assert archived(folder) == by_id(events)
 
 
+MARK = "tupletrail-archive.id"
+FAILED_ROUNDS = "tupletrail_duty_errors_total"
+
+
+def wait_refused(collector, words):
+    """Until a round has failed that began with all events stored."""
+    collector.wait_stored()
+    failed = collector.metric(FAILED_ROUNDS)
+    collector.wait_until(lambda: collector.metric(FAILED_ROUNDS) >= failed + 2, "a refusal")
+    assert f"is not this store's archive: {words}" in collector.log()
+    assert words in problems(collector)["the archive"]
+
+
+@pytest.mark.parametrize("is_marked", [True, False], ids=["marked", "from before marks"])
+def test_a_bare_mount_point_is_not_taken_for_the_archive(collector, store, folder, is_marked):
+    events = send(collector, 2) + send(collector, 1, APRIL)
+    collector.start()
+    wait_archived(collector)
+    assert collector.stop() == 0
+    if not is_marked:
+        (folder / MARK).unlink()
+        store.execute("DELETE FROM trail.archive_root")
+        assert problems(collector) == {}
+
+    volume = folder.rename(folder.with_name("volume"))
+    folder.mkdir()
+    collector.configure(RETAIN)
+    events += send(collector, 1)
+    collector.start()
+    wait_refused(collector, f"it has no readable {MARK}" if is_marked else "it has 0 of the 2 files")
+    assert list(folder.iterdir()) == []
+    assert store.value("SELECT count(*) FROM trail.events") == 4
+    restore = collector.command("archive restore", "--since", "1d", check=False)
+    assert (restore.returncode, "tupletrail archive adopt" in restore.stderr) == (1, True)
+
+    volume.rename(folder)
+    wait_expired(collector)
+    assert archived(folder) == by_id(events)
+    assert (folder / MARK).read_text() == f"{store.value('SELECT id FROM trail.archive_root')}\n"
+
+
+def test_another_prefix_is_refused_until_it_is_adopted(make_collector, store, s3):
+    bucket = s3.create_bucket()
+    collector = make_collector({"archive": {"s3": bucket | {"prefix": "a"}, "every": "200ms"}})
+    events = send(collector, 3)
+    collector.start()
+    wait_archived(collector)
+    assert "archive already" in collector.command("archive adopt").stdout
+
+    s3.file("PUT", f"{bucket['bucket']}/b/{MARK}", events[0]["id"].encode())
+    restart(collector, RETAIN | {"archive": {"s3": {"prefix": "b"}}})
+    wait_refused(collector, f"its {MARK} is another archive's")
+    assert store.value("SELECT count(*) FROM trail.events") == 3
+
+    assert "it has 0 of the 1 files" in collector.command("archive adopt").stdout
+    wait_expired(collector)
+    collector.command("archive restore", "--since", "2020-01-01", check=False)
+    assert by_id(store.column("SELECT event::json FROM trail.events")) == by_id(events)
+
+
 def test_a_period_that_waits_for_the_mirror_is_not_read_again(collector, store, folder):
     events = send(collector, 2)
     collector.start()
@@ -348,7 +408,8 @@ def test_passing_faults_of_s3_fail_no_round(make_collector, s3, tmp_path, cleanu
     collector = make_collector({"archive": {"s3": bucket, "logs": logs}})
     collector.start()
     log = collector.wait_for("SELECT file FROM trail.archive_logs")
-    assert set(attempts.values()) == {3}
+    assert collector.metric("tupletrail_duty_errors_total") == 0
+    assert min(attempts.values()) == 3
     assert gzip.decompress(s3.file("GET", f"{bucket['bucket']}/{log}")) == big
     assert problems(collector) == {}
 

@@ -58,7 +58,8 @@ def test_leftover_parts_of_a_stored_event_are_no_dead_letters(store, kafka, topi
     collector.start()
     collector.wait_stored()
     assert store.value("SELECT count(*) FROM trail.untimed_ids") == 1
-    assert store.column("SELECT trail.give_up_parts(id, 'unfinished') FROM trail.parts") == [0, 0]
+    give_up = "SELECT trail.give_up_parts(source, id, 'unfinished') FROM trail.parts"
+    assert store.column(give_up) == [0, 0]
 
 
 def test_a_store_restored_from_a_backup_is_filled_again(
@@ -136,6 +137,7 @@ def test_records_that_kafka_deleted_unread_are_reported(kafka, topic, make_colle
     collector.wait_stored()
     assert f"Kafka deleted offsets 1 to 3 of topic {topic}, partition 0" in collector.log()
     assert collector.metric("tupletrail_collector_expired_records_total") == 3
+    assert collector.store.rows("SELECT from_offset, to_offset FROM trail.kafka_gaps") == [(1, 3)]
     assert collector.store.column("SELECT kafka_offset FROM trail.changes ORDER BY 1") == [0, 4]
 
 

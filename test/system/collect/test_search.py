@@ -1,6 +1,10 @@
 """The search index follows the store, whatever the events hold and whatever befalls the index."""
 
+import threading
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -132,6 +136,74 @@ def test_a_deleted_index_is_filled_again_and_a_rebuild_replaces_it(collector, op
     collector.wait_until(lambda: first not in concrete_indexes(opensearch, store), "the swap")
     assert opensearch.documents(store.name).keys() == ids
     assert len(concrete_indexes(opensearch, store)) == 1
+
+
+def test_an_index_that_is_restored_in_place_is_built_again(collector, opensearch, store):
+    def call(method, path, body=None):
+        reply = opensearch.call(method, path, body)
+        assert "error" not in reply
+        return reply
+
+    kept = send(collector, some(3))
+    expiring = send(collector, some(2, at="2020-01-01T00:00:00Z"))
+    collector.start()
+    wait_for_ids(collector, opensearch, kept | expiring)
+    (index,) = concrete_indexes(opensearch, store)
+    uuid = call("GET", index)[index]["settings"]["index"]["uuid"]
+    snapshot = f"_snapshot/{store.name}/early"
+    call("PUT", f"_snapshot/{store.name}", {"type": "fs", "settings": {"location": store.name}})
+    call("PUT", f"{snapshot}?wait_for_completion=true", {"indices": index})
+    kept |= send(collector, some(4))
+    collector.wait_for("SELECT trail.drop_partition('events_20200101')")
+    wait_for_ids(collector, opensearch, kept)
+    wait_indexed(collector)
+
+    assert collector.stop() == 0
+    call("POST", f"{index}/_close")
+    call("POST", f"{snapshot}/_restore?wait_for_completion=true")
+    assert call("GET", index)[index]["settings"]["index"]["uuid"] == uuid
+    assert len(opensearch.documents(store.name)) == 5
+    collector.start()
+    wait_for_ids(collector, opensearch, kept)
+    assert collector.log().count("has been restored or replaced") == 1
+
+
+def test_requests_are_cut_to_what_a_proxy_takes(collector, opensearch, store, cleanup):
+    class Limited(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content = 413, b"<html>Request Entity Too Large</html>"
+            if len(body) <= proxy.limit:
+                with closing(HTTPConnection("127.0.0.1", opensearch.port, timeout=90)) as upstream:
+                    upstream.request(self.command, self.path, body, dict(self.headers))
+                    answer = upstream.getresponse()
+                    status, content = answer.status, answer.read()
+            self.send_response(status)
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_PUT = do_POST = relay
+
+    proxy = cleanup.enter_context(HTTPServer(("127.0.0.1", 0), Limited))
+    proxy.limit = 20_000
+    threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
+    cleanup.callback(proxy.shutdown)
+    collector.configure({"search": {"url": f"http://127.0.0.1:{proxy.server_port}"}})
+    huge = foreign_event(new={"v": "first " + "é" * 30_000 + " last"})
+    ids = send(collector, [*some(150), huge, *some(150)])
+    collector.start()
+    wait_for_ids(collector, opensearch, ids)
+    wait_indexed(collector)
+    assert opensearch.documents(store.name, {"match": {"text": "first"}}).keys() == {huge["id"]}
+    assert collector.metric("tupletrail_search_shortened_total") == 1
+
+    proxy.limit = 100
+    ids |= send(collector, some(3))
+    collector.wait_for_log("refuses even one document")
+    proxy.limit = 20_000
+    wait_for_ids(collector, opensearch, ids)
+    assert collector.metric("tupletrail_search_rejected_total") == 0
 
 
 def test_expired_events_leave_the_index_and_a_restore_brings_them_back(

@@ -105,7 +105,7 @@ def test_other_services_events_from_any_number_of_topics(store, kafka, topic, ma
         extra=[{"parts": 2}],
     )
     tidy = "\ufeff" + json.dumps(second, indent=2).replace("\n", "\r\n") + "\r\n"
-    retried = first | {"at": "2021-06-01T00:00:00Z", "id": first["id"].upper()}
+    retried = first | {"id": first["id"].upper()}
     publish(kafka, f"{topic}.billing", [first, tidy, retried, first])
     publish(kafka, f"{topic}.crm", [foreign_event(source="crm")], partition=2)
     publish(kafka, f"{topic}x.crm", [foreign_event(source="not ours")])
@@ -154,7 +154,7 @@ def test_invalid_records_become_dead_letters(store, kafka, topic, make_collector
         (foreign_event(table="t" * 3000), "1 to 255 bytes"),
         (foreign_event(key=7), '"key" must be an object'),
         (foreign_event(v=2), "the only version"),
-        (taken | {"source": "crm"}, "an event from another source"),
+        (taken | {"actor": "another"}, "of a stored event, but other content"),
     ]
     values = [json.dumps(v) if isinstance(v, dict) else v for v, _ in junk]
     publish(kafka, topic, [taken, *values, foreign_event()], key=b"k\x00")

@@ -71,6 +71,13 @@ TEST(Lag, CatchesUpUnderSteadyLoadButNotPastAStuckPartition) {
   EXPECT_EQ(lag.caught_up_at(), Time(4s));
 }
 
+TEST(Lag, DoesNotCatchUpWhileAPartitionIsUnknown) {
+  collect::Lag lag;
+  lag.observe(Time(1s), offsets(0, 0), offsets(5, 5), offsets(5, 5), false);
+  EXPECT_EQ(lag.records(), offsets(0, 0));
+  EXPECT_EQ(lag.caught_up_at(), Time::min());
+}
+
 TEST(Holdback, WaitsUntilEarlierRecordsAreStoredAndQueued) {
   mirror::Holdback holdback;
   holdback.observe({.caught_up_at = Time(1s), .committed = 10, .drawn = 10, .now = Time(2s)});
