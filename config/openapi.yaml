@@ -65,7 +65,7 @@ paths:
       - {name: login, in: query, schema: {type: string}}
       - {name: txid, in: query, schema: {type: integer}}
       - {name: tx_at, in: query, description: The start of the transaction., schema: {type: string}}
-      - {name: from, in: query, description: Inclusive. An ISO 8601 date or time; UTC unless it has a zone., schema: {type: string}}
+      - {name: from, in: query, description: "Inclusive. An ISO 8601 date or time, UTC unless it has a zone; now, today or yesterday; or a duration before now, such as 2h.", schema: {type: string}}
       - {name: to, in: query, description: Exclusive., schema: {type: string}}
       - {name: q, in: query, description: Words that must all occur., schema: {type: string}}
     get: &events

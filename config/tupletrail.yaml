@@ -95,6 +95,8 @@ api:
   pool_size: 8
   pool_timeout: 10s
   query_timeout: 15s
+  # For the events in replies that are being sent. Other requests for events wait for room.
+  reply_memory: 256MB
   # Requests a second for each token; 0 for no limit.
   rate_limit: 200
   # After SIGTERM: how long the port stays open at least, and how much longer requests may take.

@@ -8,8 +8,9 @@
 namespace tupletrail {
 
 struct Finding {
-  // A problem stops a stage or loses events. A warning is a risk.
-  enum class Level : std::uint8_t { kOk, kWarning, kProblem };
+  // A problem stops a stage or loses events. A warning is a risk. Of what is unchecked, nothing is
+  // known.
+  enum class Level : std::uint8_t { kOk, kUnchecked, kWarning, kProblem };
 
   Level level;
   std::string check;

@@ -24,6 +24,7 @@
 #include "cli/tail/tail.hpp"
 #include "cli/take_over.hpp"
 #include "cli/token.hpp"
+#include "cli/unused_sections.hpp"
 #include "collect/collect.hpp"
 #include "forward/forward.hpp"
 #include "serve/serve.hpp"
@@ -98,6 +99,10 @@ class CommandLine {
     }
     Config config = load_config(config_file_, needs_);
     log::configure(config.log);
+    const std::string& command = app_.get_subcommands().front()->get_name();
+    if (const std::string unused = unused_sections_warning(command, config); !unused.empty()) {
+      log::warn("{}: {}", config_file_, unused);
+    }
     signals::catch_stop();
     return chosen_(config);
   }
@@ -240,8 +245,8 @@ class CommandLine {
   }
 
   void add_doctor() {
-    add_command("doctor", "Check PostgreSQL and Kafka, and print the fix for each finding",
-                {.source = true, .kafka = true},
+    add_command("doctor", "Check what the file names, and print the fix for each finding",
+                {.whatever_is_begun = true},
                 [this](Config& config) { return run_doctor(config, doctor_); })
         .add_flag("--json", doctor_.json, "Print JSON");
   }

@@ -34,6 +34,12 @@ void fill_in_defaults(const KeysRead& given, Config& config) {
 }
 
 void require_keys(const KeysRead& given, const Config& config, Needs needs) {
+  if (needs.whatever_is_begun) {
+    const auto has = [&](const char* section) { return config.sections.contains(section); };
+    const bool forwards = has("forwarder") || has("rules");
+    needs.source = forwards || has("source");
+    needs.kafka = forwards || has("kafka") || has("collector");
+  }
   if (needs.store_or_source) {
     // The shipped example has a source, and a store section that names no database.
     const bool has_only_store = given.has("store") && !given.has("source");
@@ -77,6 +83,11 @@ Config parse_config(const std::string& text, const std::string& file, Needs need
   Config config;
   parse_config_text(text, file, [&](const Value& root) {
     const KeysRead given = read_keys(root, keys_of(config));
+    for (const Value& section : root.entries()) {
+      if (!section.is_blank() || section.key() == "mirror") {
+        config.sections.insert(section.key());
+      }
+    }
     fill_in_defaults(given, config);
     require_keys(given, config, needs);
     require_mirror_for_checks(given, config);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "collect/config.hpp"
@@ -25,6 +26,7 @@ struct Config {
   HttpConfig http;
   ApiConfig api;
   log::Settings log;
+  std::set<std::string> sections;  // those of the file that are not blank
 
   [[nodiscard]] forward::Config for_forwarder() const {
     return {source, forwarder, kafka, rules, http};
@@ -43,6 +45,7 @@ struct Needs {
   bool store_or_source = false;
   bool search = false;
   bool archive = false;
+  bool whatever_is_begun = false;  // each section that is there, and what that needs
 };
 
 // Both throw a UsageError that starts with the file's name and the line.

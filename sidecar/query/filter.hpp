@@ -38,6 +38,7 @@ struct Paging {
   Order order = Order::kNewest;
   std::optional<Position> after;
   std::size_t limit = 0;
+  std::size_t most_bytes = SIZE_MAX;  // a larger page is not fetched: see NoRoomForPage
 };
 
 struct Grouping {

@@ -12,8 +12,13 @@ namespace tupletrail::query {
 struct Position {
   Timestamp at;
   std::string id;
+  // Two sources may give events the same time and id. Empty stands for all of those.
+  std::string source = {};
 
   auto operator<=>(const Position&) const = default;
+  [[nodiscard]] bool covers(const Position& other) const {
+    return at == other.at && id == other.id && (source.empty() || source == other.source);
+  }
 };
 
 std::string to_text(Timestamp time);

@@ -50,14 +50,18 @@ std::string is_among(postgres::Sql& sql, const std::vector<Position>& positions)
   }
   std::vector<std::string> times;
   std::vector<std::string> ids;
+  std::vector<std::string> sources;
   for (const Position& position : positions) {
     times.push_back(to_text(position.at));
     ids.push_back(position.id);
+    sources.push_back(position.source);
   }
-  return fmt::format("at BETWEEN {} AND {} AND (at, id) IN (SELECT * FROM unnest({}, {}))",
-                     sql.value(std::ranges::min(times), "timestamptz"),
-                     sql.value(std::ranges::max(times), "timestamptz"),
-                     sql.array(times, "timestamptz"), sql.array(ids, "uuid"));
+  return fmt::format(
+      "at BETWEEN {} AND {} AND EXISTS (SELECT FROM unnest({}, {}, {}) AS p (its_at, its_id, "
+      "its_source) WHERE (its_at, its_id) = (at, id) AND its_source IN ('', source))",
+      sql.value(std::ranges::min(times), "timestamptz"),
+      sql.value(std::ranges::max(times), "timestamptz"), sql.array(times, "timestamptz"),
+      sql.array(ids, "uuid"), sql.array(sources));
 }
 
 http::Refusal no_such_key(const TableName& table, const std::vector<KeyDefinition>& definitions) {
@@ -209,12 +213,26 @@ std::vector<KeyDefinition> Trail::key_definitions(postgres::Connection& connecti
   return definitions;
 }
 
-std::string Trail::with_fit(const std::string& query, const std::string& order, std::size_t limit) {
-  return fmt::format(
-      "(SELECT *, row_number() OVER w <= {2} AND sum(bytes) OVER w - bytes < {3} AS fits "
-      "FROM ({0} ORDER BY {1} LIMIT {2} + 1) AS rows "
-      "WINDOW w AS (ORDER BY {1} ROWS UNBOUNDED PRECEDING)) AS page ORDER BY {1}",
-      query, order, limit, kPageBytes);
+std::string Trail::with_fit(const std::string& query, const std::string& order,
+                            const Paging& paging) {
+  constexpr std::string_view kPage = R"(
+    (SELECT *, fits AND page_bytes <= {most_bytes} AS is_fetched FROM (
+        SELECT *, coalesce(sum(bytes) FILTER (WHERE fits) OVER (), 0) AS page_bytes FROM (
+            SELECT *, row_number() OVER w <= {limit} AND sum(bytes) OVER w - bytes < {full} AS fits
+            FROM ({query} ORDER BY {order} LIMIT {limit} + 1) AS rows
+            WINDOW w AS (ORDER BY {order} ROWS UNBOUNDED PRECEDING)) AS fitted) AS sized) AS page
+    ORDER BY {order})";
+  return fmt::format(kPage, fmt::arg("query", query), fmt::arg("order", order),
+                     fmt::arg("limit", paging.limit), fmt::arg("full", kPageBytes),
+                     fmt::arg("most_bytes", paging.most_bytes));
+}
+
+void Trail::require_room(const postgres::Result& rows, int page_bytes_column,
+                         const Paging& paging) {
+  const std::size_t bytes = rows.rows() == 0 ? 0 : rows.integer(0, page_bytes_column);
+  if (bytes > paging.most_bytes) {
+    throw NoRoomForPage(bytes);
+  }
 }
 
 std::string Trail::has_actor(postgres::Sql& sql, const std::string& actor) const {
@@ -250,8 +268,8 @@ std::vector<KeyDefinition> Trail::observed_keys(postgres::Connection& /*connecti
 
 std::string Trail::holds_word(postgres::Sql& sql, const std::string& word) const {
   const std::string in_values = fmt::format(
-      "EXISTS (SELECT FROM jsonb_path_query({}, 'strict $.**') AS v WHERE jsonb_typeof(v) NOT IN "
-      "('object', 'array') AND strpos(lower(v #>> '{{}}'), lower({})) > 0)",
+      "EXISTS (SELECT FROM {} AS searched (part), jsonb_path_query(part, 'strict $.**') AS v WHERE "
+      "jsonb_typeof(v) NOT IN ('object', 'array') AND strpos(lower(v #>> '{{}}'), lower({})) > 0)",
       dialect_.searched, sql.value(word));
   return is_plain(word) ? fmt::format("CASE WHEN {} THEN {} END", may_hold(sql, word), in_values)
                         : in_values;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,17 @@ namespace tupletrail::query {
 
 // A page ends with the event that passes this size.
 inline constexpr std::size_t kPageBytes = std::size_t{8} << 20U;
+
+class NoRoomForPage : public std::runtime_error {
+ public:
+  explicit NoRoomForPage(std::size_t bytes)
+      : std::runtime_error("there is no room for a page"), bytes_(bytes) {}
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::size_t bytes_;
+};
 
 struct Event {
   Position position;
@@ -42,10 +54,10 @@ struct Dialect {
   std::string events;
   // Every schema event: source, table_id, seq, at, schema_name, table_name, definition and who.
   std::string definitions;
-  std::string old_values;  // this and the next three: jsonb
+  std::string old_values;  // this and the next two: jsonb
   std::string new_values;
   std::string masked;
-  std::string searched;
+  std::string searched;  // a subquery that gives jsonb values
   std::string tx_at;
 };
 
@@ -82,9 +94,13 @@ class Trail {
   static std::string in_named_tables(postgres::Sql& sql, const Filter& filter);
   std::vector<KeyDefinition> key_definitions(postgres::Connection& connection,
                                              const Filter& filter) const;
-  // Around a query with the column `bytes`, adds `fits`: whether the row belongs on the page.
+  // Around a query with the column `bytes`, adds `fits`: whether the row belongs on the page;
+  // `page_bytes`; and `is_fetched`: whether to select what `bytes` counts.
   static std::string with_fit(const std::string& query, const std::string& order,
-                              std::size_t limit);
+                              const Paging& paging);
+  // Throws NoRoomForPage if with_fit has held the page back.
+  static void require_room(const postgres::Result& rows, int page_bytes_column,
+                           const Paging& paging);
 
   virtual std::string has_key(postgres::Sql& sql, const std::vector<Key>& keys) const = 0;
   virtual std::string has_actor(postgres::Sql& sql, const std::string& actor) const;

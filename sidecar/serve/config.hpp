@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -17,6 +18,7 @@ struct ApiConfig {
   int pool_size = 8;
   std::chrono::milliseconds pool_timeout = std::chrono::seconds(10);
   std::chrono::milliseconds query_timeout = std::chrono::seconds(15);
+  std::int64_t reply_memory = std::int64_t{256} << 20;
   int rate_limit = 200;  // requests a second, for each token; 0 for no limit
   std::chrono::milliseconds drain_delay{0};
   std::chrono::milliseconds drain_timeout = std::chrono::seconds(60);

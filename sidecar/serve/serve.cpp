@@ -70,8 +70,8 @@ int run(const Config& config) {
   Service service(instance);
   const http::Address address = config.http.listen.value_or(kUsualAddress);
   std::optional<http::Server> listener;
-  listener.emplace(http::ServerOptions{address, kMostOpenRequests + kSpareThreads,
-                                       config.api.tls_certificate, config.api.tls_key},
+  listener.emplace(http::ServerOptions{address, kMostConnections, config.api.tls_certificate,
+                                       config.api.tls_key},
                    [&](const http::Received& request) { return service.answer(request); });
 
   const bool has_tls = !config.api.tls_certificate.empty();

@@ -67,10 +67,25 @@ auth::SignedRequest signed_parts(const http::Received& request) {
           request.body};
 }
 
+auth::Caller identify(postgres::Connection& connection, auth::Role role,
+                      const auth::SignedRequest& signature, const std::string& secret) {
+  if (role == auth::Role::kApp) {
+    auth::Caller caller = auth::check_signature(connection, signature);
+    // Before the rate, or a request that was refused could be replayed later.
+    auth::spend_nonce(connection, signature);
+    return caller;
+  }
+  if (const auto token = auth::find_bearer(connection, secret)) {
+    return token->caller;
+  }
+  throw unknown_token();
+}
+
 // Counts a request as open until the last of its reply is written.
 class OpenRequest {
  public:
-  explicit OpenRequest(api::Instance& instance) : open_(instance.open_requests) {
+  explicit OpenRequest(api::Instance& instance)
+      : open_(instance.open_requests), room_(instance.page_memory) {
     if (open_.rank() > kMostOpenRequests) {
       throw http::Refusal(http::Status::kTooManyRequests,
                           fmt::format("{} requests are open; try again", kMostOpenRequests));
@@ -80,8 +95,11 @@ class OpenRequest {
     }
   }
 
+  api::PageMemory::Room& room() { return room_; }
+
  private:
   api::Held open_;
+  api::PageMemory::Room room_;
   std::optional<api::Held> before_stop_;
 };
 
@@ -153,26 +171,20 @@ http::Reply Service::answer_api(const http::Received& request, const api::Match&
     throw unknown_token();
   }
   http::Reply reply;
-  instance_.pool.run([&](postgres::Connection& connection) {
-    auth::Caller caller;
-    if (role == auth::Role::kApp) {
-      caller = auth::check_signature(connection, signature);
-      // Before the rate, or a request that was refused could be replayed later.
-      auth::spend_nonce(connection, signature);
-    } else if (const auto token = auth::find_bearer(connection, secret)) {
-      caller = token->caller;
-    } else {
-      throw unknown_token();
-    }
-    caller_name = caller.name;
-    check_rate(caller);
-    if (role == auth::Role::kAdmin && caller.role != auth::Role::kAdmin) {
-      throw http::Refusal(http::Status::kForbidden, "this route needs an admin's token");
-    }
-    reply = call(request, match, connection, caller);
-  });
+  std::optional<auth::Caller> caller;
+  instance_.run(open->room(), instance_.config.api.pool_timeout,
+                [&](postgres::Connection& connection) {
+                  // Only once, though the request may have to wait for room and run again.
+                  if (!caller) {
+                    caller = identify(connection, role, signature, secret);
+                    caller_name = caller->name;
+                    admit(*caller, role);
+                  }
+                  reply = call(request, match, connection, *caller, open->room());
+                });
+  reply.held = open;
   if (reply.more) {
-    reply.more = [this, open, more = std::move(reply.more)] {
+    reply.more = [this, more = std::move(reply.more)] {
       if (instance_.giving_up) {
         throw std::runtime_error("api.drain_timeout has passed");
       }
@@ -183,21 +195,25 @@ http::Reply Service::answer_api(const http::Received& request, const api::Match&
 }
 
 http::Reply Service::call(const http::Received& request, const api::Match& match,
-                          postgres::Connection& connection, const auth::Caller& caller) {
+                          postgres::Connection& connection, const auth::Caller& caller,
+                          api::PageMemory::Room& room) {
   if (match.route == nullptr) {
     return match.allowed_methods.empty() ? http::no_such_route()
                                          : http::wrong_method(match.allowed_methods);
   }
   return match.route->answer({instance_, connection, caller,
                               http::Parameters(request.query(), match.route->parameters),
-                              http::decode_url(match.path_value), request.body});
+                              http::decode_url(match.path_value), request.body, room});
 }
 
-void Service::check_rate(const auth::Caller& caller) {
+void Service::admit(const auth::Caller& caller, auth::Role needed) {
   if (!rate_limiter_.admit(caller.name, Clock::now())) {
     throw http::Refusal(http::Status::kTooManyRequests,
                         fmt::format("this token has passed its limit of {} requests a second",
                                     instance_.config.api.rate_limit));
+  }
+  if (needed == auth::Role::kAdmin && caller.role != auth::Role::kAdmin) {
+    throw http::Refusal(http::Status::kForbidden, "this route needs an admin's token");
   }
 }
 

@@ -9,9 +9,9 @@
 
 namespace tupletrail::serve {
 
-// Each open request has a thread. The rest of them keep health checks and refusals quick.
+// The other connections keep health checks and refusals quick.
 inline constexpr int kMostOpenRequests = 256;
-inline constexpr int kSpareThreads = 32;
+inline constexpr int kMostConnections = 512;
 
 class Service {
  public:
@@ -25,8 +25,9 @@ class Service {
   http::Reply answer_api(const http::Received& request, const api::Match& match,
                          std::string& caller_name);
   http::Reply call(const http::Received& request, const api::Match& match,
-                   postgres::Connection& connection, const auth::Caller& caller);
-  void check_rate(const auth::Caller& caller);
+                   postgres::Connection& connection, const auth::Caller& caller,
+                   api::PageMemory::Room& room);
+  void admit(const auth::Caller& caller, auth::Role needed);
 
   api::Instance& instance_;
   auth::RateLimiter rate_limiter_;

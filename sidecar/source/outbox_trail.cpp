@@ -48,8 +48,8 @@ Dialect outbox_dialect(const std::string& source) {
           .new_values = "new_values::jsonb",
           .masked = "(notes::jsonb -> 'masked')",
           .searched =
-              "jsonb_build_array(table_name, key::jsonb, old_key::jsonb, "
-              "old_values::jsonb, new_values::jsonb, origin::jsonb)",
+              "(VALUES (to_jsonb(table_name)), (key::jsonb), (old_key::jsonb), "
+              "(old_values::jsonb), (new_values::jsonb), (origin::jsonb))",
           .tx_at = "tx_at"};
 }
 
@@ -103,16 +103,22 @@ class OutboxTrail : public Trail {
     const std::string rows = fmt::format(
         "SELECT seq, at, txid, tx_at, table_id, op, schema_name, table_name, key, old_key, "
         "old_values, new_values, notes, origin, octet_length(origin)::bigint + "
+        "coalesce(octet_length(key), 0) + coalesce(octet_length(old_key), 0) + "
         "coalesce(octet_length(old_values), 0) + coalesce(octet_length(new_values), 0) AS bytes "
         "FROM {} WHERE {}",
         dialect().events, condition);
-    return encode(sql.run(
+    const postgres::Result page = sql.run(
         connection,
-        fmt::format("SELECT fits, seq, {}, txid, {}, table_id, op, schema_name, table_name, key, "
-                    "old_key, CASE WHEN fits THEN old_values END, "
-                    "CASE WHEN fits THEN new_values END, notes, origin FROM {}",
+        fmt::format("SELECT fits, seq, {}, txid, {}, table_id, op, schema_name, table_name, "
+                    "CASE WHEN is_fetched THEN key END, CASE WHEN is_fetched THEN old_key END, "
+                    "CASE WHEN is_fetched THEN old_values END, "
+                    "CASE WHEN is_fetched THEN new_values END, "
+                    "notes, CASE WHEN is_fetched THEN origin END, "
+                    "page_bytes FROM {}",
                     postgres::time_as_number("at"), postgres::time_as_number("tx_at"),
-                    with_fit(rows, backwards ? "seq DESC" : "seq", paging.limit))));
+                    with_fit(rows, backwards ? "seq DESC" : "seq", paging)));
+    require_room(page, 15, paging);
+    return encode(page);
   }
 
   [[nodiscard]] Page encode(const postgres::Result& rows) const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/quotes.hpp"
@@ -18,32 +19,45 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kIndexedActorLetters = 256;
 constexpr std::size_t kMostHits = 5000;
 
-// The positions of a row's events, oldest first, with each truncate that met the row alive.
+// The positions of a row's events in the order of trail.history, with each truncate that met the
+// row alive.
 constexpr std::string_view kHistory = R"(
 WITH steps AS (
-    SELECT at, id, seq, op, orphaned FROM unnest({keys}) AS k, trail.history({name}, k, {source})
-    WHERE {in_table}
+    SELECT at, id, source, seq, op, orphaned, {captured} AS is_captured, {in_table} AS is_own
+    FROM unnest({keys}) AS k, trail.history({name}, k, {source})
+    WHERE ({in_table} OR NOT {captured}) AND {granted}
     UNION
-    SELECT at, id, seq, op, orphaned FROM trail.events WHERE op = 'truncate' AND {in_table}
+    SELECT at, id, source, seq, op, orphaned, {captured}, true
+    FROM trail.events WHERE op = 'truncate' AND {in_table} AND {granted}
+), placed AS (
+    SELECT *, CASE WHEN seq IS NULL THEN at
+                   ELSE max(at) OVER (PARTITION BY source, is_captured, seq IS NULL ORDER BY seq, at) END AS place
+    FROM steps
 )
-SELECT {time}, id
-FROM (SELECT *, lag(op) OVER (PARTITION BY orphaned ORDER BY seq, at, id) AS former FROM steps) AS s
+SELECT {time}, id, source
+FROM (SELECT *, lag(op) OVER (PARTITION BY orphaned, is_own IS TRUE ORDER BY place, seq, at, id) AS former
+      FROM placed) AS s
 WHERE op <> 'truncate' OR former NOT IN ('delete', 'truncate')
-ORDER BY seq, at, id)";
+ORDER BY place, is_captured DESC, seq, at, id, source)";
 
+// Other services' events lack one of them.
+constexpr std::string_view kIsCaptured = "(table_id IS NOT NULL AND seq IS NOT NULL)";
+
+// A whole event may be more than one jsonb value holds.
 Dialect store_dialect() {
   return {.events = "trail.events",
           .definitions =
               "(SELECT *, (SELECT coalesce(e.actor, e.login) FROM trail.events AS e "
-              "WHERE (e.at, e.id) = (x.at, x.id)) AS who FROM trail.definitions AS x "
-              "WHERE NOT orphaned) AS d",
-          .old_values = "(event::jsonb -> 'old')",
-          .new_values = "(event::jsonb -> 'new')",
-          .masked = "(event::jsonb -> 'masked')",
+              "WHERE (e.at, e.id, e.source) = (x.at, x.id, x.source)) AS who "
+              "FROM trail.definitions AS x WHERE NOT orphaned) AS d",
+          .old_values = "(event::json -> 'old')::jsonb",
+          .new_values = "(event::json -> 'new')::jsonb",
+          .masked = "(event::json -> 'masked')::jsonb",
           .searched =
-              "event::jsonb - '{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,"
-              "masked,as_text,fingerprint}'::text[]",
-          .tx_at = "(event::jsonb ->> 'tx_at')::timestamptz"};
+              "(SELECT value::jsonb FROM json_each(event::json) AS m (name, value) WHERE name <> "
+              "ALL ('{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,masked,as_text,"
+              "fingerprint}'))",
+          .tx_at = "(event::json ->> 'tx_at')::timestamptz"};
 }
 
 std::string keys_array(postgres::Sql& sql, const std::vector<Key>& keys) {
@@ -60,7 +74,8 @@ std::vector<Position> rest_of(const postgres::Result& rows, const Paging& paging
   std::vector<Position> positions;
   positions.reserve(rows.rows());
   for (int row = 0; row < rows.rows(); ++row) {
-    positions.push_back({from_unix_microseconds(rows.integer(row, 0)), rows.text(row, 1)});
+    positions.push_back(
+        {from_unix_microseconds(rows.integer(row, 0)), rows.text(row, 1), rows.text(row, 2)});
   }
   if (paging.order == Order::kNewest) {
     std::ranges::reverse(positions);
@@ -68,8 +83,10 @@ std::vector<Position> rest_of(const postgres::Result& rows, const Paging& paging
   if (!paging.after) {
     return positions;
   }
-  if (const auto last = std::ranges::find(positions, *paging.after); last != positions.end()) {
-    positions.erase(positions.begin(), last + 1);
+  const auto last = std::find_if(positions.rbegin(), positions.rend(),
+                                 [&](const Position& one) { return paging.after->covers(one); });
+  if (last != positions.rend()) {
+    positions.erase(positions.begin(), last.base());
   } else {
     std::erase_if(positions, [&](const Position& position) {
       return (position < *paging.after) == (paging.order == Order::kOldest);
@@ -91,7 +108,8 @@ class Reader : public Trail {
     Page page;
     std::size_t bytes = 0;
     for_each_batch(filter, paging, [&](const Filter& batch) {
-      Page more = read(connection, batch, {paging.order, {}, paging.limit - page.events.size()});
+      Page more = read(connection, batch,
+                       {paging.order, {}, paging.limit - page.events.size(), paging.most_bytes});
       for (Event& event : more.events) {
         if (bytes >= kPageBytes) {
           more.has_more = true;
@@ -149,35 +167,51 @@ class Reader : public Trail {
       // The subquery hides the time from the planner, which would spend longer on estimating each
       // partition's share than it takes to read the page. The cursor comes before `from` and `to`,
       // because PostgreSQL 18 starts its scan at whichever bound is written first.
-      condition = fmt::format("(at, id) {} ((SELECT {}), {}) AND {}", backwards ? '<' : '>',
-                              sql.value(to_text(paging.after->at), "timestamptz"),
-                              sql.value(paging.after->id, "uuid"), condition);
+      const Position& after = *paging.after;
+      const bool has_source = !after.source.empty();
+      condition = fmt::format(
+          "(at, id{}) {} ((SELECT {}), {}{}) AND {}", has_source ? ", source" : "",
+          backwards ? '<' : '>', sql.value(to_text(after.at), "timestamptz"),
+          sql.value(after.id, "uuid"), has_source ? ", " + sql.value(after.source) : "", condition);
     }
-    return read_sorted(connection, sql, condition, backwards ? "at DESC, id DESC" : "at, id",
-                       paging.limit);
+    return read_sorted(connection, sql, condition,
+                       backwards ? "at DESC, id DESC, source DESC" : "at, id, source", paging);
   }
 
   static Page read_sorted(postgres::Connection& connection, const postgres::Sql& sql,
                           const std::string& condition, const std::string& order,
-                          std::size_t limit) {
+                          const Paging& paging) {
     const std::string events =
-        "SELECT at, id, seq, orphaned, event, octet_length(event) AS bytes FROM trail.events "
+        "SELECT at, id, source, orphaned, event, octet_length(event) AS bytes FROM trail.events "
         "WHERE " +
         condition;
-    const postgres::Result rows =
-        sql.run(connection,
-                fmt::format("SELECT fits, {}, id, orphaned, CASE WHEN fits THEN event END FROM {}",
-                            postgres::time_as_number("at"), with_fit(events, order, limit)));
+    const postgres::Result rows = sql.run(
+        connection,
+        fmt::format(
+            "SELECT fits, {}, id, orphaned, CASE WHEN is_fetched THEN event END, page_bytes, "
+            "source FROM {}",
+            postgres::time_as_number("at"), with_fit(events, order, paging)));
+    require_room(rows, 5, paging);
+    const auto position = [&](int row) {
+      return Position{from_unix_microseconds(rows.integer(row, 1)), rows.text(row, 2),
+                      rows.text(row, 6)};
+    };
     Page page;
     for (int row = 0; row < rows.rows() && rows.boolean(row, 0); ++row) {
       std::string json = rows.text(row, 4);
       if (rows.boolean(row, 3)) {
         json.insert(json.rfind('}'), R"(,"orphaned":true)");
       }
-      page.events.push_back(
-          {{from_unix_microseconds(rows.integer(row, 1)), rows.text(row, 2)}, std::move(json)});
+      page.events.push_back({position(row), std::move(json)});
     }
     page.has_more = std::cmp_less(page.events.size(), rows.rows());
+    // A cursor that needs no source has none, and so also works on an instance of 0.1.0.
+    if (page.has_more && !page.events.empty()) {
+      Position& last = page.events.back().position;
+      if (position(static_cast<int>(page.events.size())).id != last.id) {
+        last.source.clear();
+      }
+    }
     return page;
   }
 
@@ -241,35 +275,42 @@ class Reader : public Trail {
     return definition.columns.empty() ? std::vector<KeyDefinition>() : std::vector{definition};
   }
 
-  static std::string in_table(postgres::Sql& sql, const Table& table, const Grants& grants) {
+  static std::string in_table(postgres::Sql& sql, const Table& table) {
     if (table.id == 0) {
-      return postgres::all_of({is_one_of(sql, {&table.name, 1}), is_granted(sql, grants)});
+      return is_one_of(sql, {&table.name, 1});
     }
-    return fmt::format("source = {} AND table_id = {} AND {}", sql.value(table.name.source),
-                       table.id, is_granted(sql, grants));
+    return fmt::format("(source = {} AND table_id = {})", sql.value(table.name.source), table.id);
   }
 
   Page row_history(postgres::Connection& connection, const Filter& filter, const Table& table,
                    const std::vector<KeyDefinition>& definitions, const std::string& typed_key,
                    const Paging& paging) const override {
     const TableName& name = table.name;  // in quotes below, or trail.history would fold it
+    // Several services may speak of a table that none of them describes.
+    const bool of_any_source =
+        table.id == 0 && !filter.source && filter.tables.front().source.empty();
     postgres::Sql sql;
     const std::string query = fmt::format(
         kHistory, fmt::arg("keys", keys_array(sql, query::spell_key(typed_key, definitions))),
         fmt::arg("name", sql.value((name.schema.empty() ? "" : in_quotes(name.schema) + ".") +
                                    in_quotes(name.table))),
-        fmt::arg("source", sql.value(name.source)),
-        fmt::arg("in_table", in_table(sql, table, filter.grants)),
+        fmt::arg("source", of_any_source ? "NULL" : sql.value(name.source)),
+        fmt::arg("captured", kIsCaptured), fmt::arg("in_table", in_table(sql, table)),
+        fmt::arg("granted", is_granted(sql, filter.grants)),
         fmt::arg("time", postgres::time_as_number("at")));
+    std::vector<Position> positions = rest_of(sql.run(connection, query), paging);
+    positions.resize(std::min(positions.size(), paging.limit + 1));
+    std::vector<std::string> places;
+    std::ranges::transform(positions, std::back_inserter(places),
+                           [](const Position& position) { return position.id + position.source; });
+
     Filter on_page(filter.grants);
-    on_page.among = rest_of(sql.run(connection, query), paging);
-    on_page.among->resize(std::min(on_page.among->size(), paging.limit + 1));
+    on_page.among = std::move(positions);
     postgres::Sql events;
     const std::string condition = matches(events, on_page);
-    return read_sorted(
-        connection, events, condition,
-        paging.order == Order::kNewest ? "seq DESC, at DESC, id DESC" : "seq, at, id",
-        paging.limit);
+    const std::string order =
+        fmt::format("array_position({}, id || source), at", events.array(places));
+    return read_sorted(connection, events, condition, order, paging);
   }
 
   WordFinder finder_;

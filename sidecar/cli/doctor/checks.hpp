@@ -16,6 +16,13 @@ using Level = Finding::Level;
 void check_kafka(const Config& config, const std::vector<source::Table>& tables,
                  Findings& findings);
 
+// Kafka as a collector reads it, the store, and its followers: whichever of them the file has.
+void check_collector(const Config& config, Findings& findings);
+
+// For a source without `kafka`, which only `serve` has a use for.
+void check_served_source(const Config& config, Findings& findings);
+void check_api(const Config& config, Findings& findings);
+
 // Judges a topic of events by its settings.
 Findings judge_topic(const kafka::TopicInfo& topic, kafka::Properties settings);
 

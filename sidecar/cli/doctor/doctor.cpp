@@ -21,6 +21,8 @@ std::pair<std::string_view, Style> look_of(Level level) {
   switch (level) {
     case Level::kOk:
       return {"ok", Style::kGreen};
+    case Level::kUnchecked:
+      return {"skipped", Style::kBold};
     case Level::kWarning:
       return {"warning", Style::kYellow};
     case Level::kProblem:
@@ -45,8 +47,10 @@ std::string as_text(const Findings& findings) {
       text += fmt::format("         fix: {}\n", printable(finding.fix));
     }
   }
-  return text + fmt::format("\n{}, {}\n", tally(findings, Level::kProblem),
-                            tally(findings, Level::kWarning));
+  const auto skipped = std::ranges::count(findings, Level::kUnchecked, &Finding::level);
+  return text + fmt::format("\n{}, {}{}\n", tally(findings, Level::kProblem),
+                            tally(findings, Level::kWarning),
+                            skipped == 0 ? "" : fmt::format(", {} not checked", skipped));
 }
 
 std::string as_json(const Findings& findings, bool healthy) {
@@ -61,15 +65,30 @@ std::string as_json(const Findings& findings, bool healthy) {
   return printable(json::Object{{"ok", healthy}, {"findings", entries}}.text()) + "\n";
 }
 
+void check_source(const Config& config, Findings& findings) {
+  if (config.sections.contains("kafka")) {
+    const std::vector<source::Table> tables =
+        source::diagnose(config.source.postgres, config.forwarder.name, findings);
+    doctor::check_kafka(config, tables, findings);
+    if (std::ranges::count(findings, Level::kProblem, &Finding::level) == 0) {
+      findings.push_back(forward::check_right_to_take_over(config.for_forwarder()));
+    }
+  } else {
+    doctor::check_served_source(config, findings);
+  }
+}
+
 }  // namespace
 
 int run_doctor(const Config& config, const DoctorOptions& options) {
   Findings findings;
-  const std::vector<source::Table> tables =
-      source::diagnose(config.source.postgres, config.forwarder.name, findings);
-  doctor::check_kafka(config, tables, findings);
-  if (std::ranges::count(findings, Level::kProblem, &Finding::level) == 0) {
-    findings.push_back(forward::check_right_to_take_over(config.for_forwarder()));
+  if (config.sections.contains("source")) {
+    check_source(config, findings);
+  }
+  doctor::check_collector(config, findings);
+  doctor::check_api(config, findings);
+  if (findings.empty()) {
+    throw UsageError("the file names no server to check; give it a source, kafka or store section");
   }
   const bool healthy = std::ranges::count(findings, Level::kProblem, &Finding::level) == 0;
   print(options.json ? as_json(findings, healthy) : as_text(findings));

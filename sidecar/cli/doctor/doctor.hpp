@@ -8,7 +8,7 @@ struct DoctorOptions {
   bool json = false;
 };
 
-// Checks both servers without changing either. Fails if it finds a problem, not for a warning.
+// Checks each section of the file, and changes nothing. Fails for a problem, not for a warning.
 int run_doctor(const Config& config, const DoctorOptions& options);
 
 }  // namespace tupletrail

@@ -162,6 +162,11 @@ Response Client::send(const Request& request) {
   return std::move(transfer.response);
 }
 
+void Client::reach(const std::string& url) {
+  curl_easy_setopt(handle_.get(), CURLOPT_CONNECT_ONLY, 1L);
+  send({.method = "GET", .url = url});
+}
+
 std::optional<Url> parse_url(const std::string& text) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
   if (curl_url_set(parsed.get(), CURLUPART_URL, text.c_str(), 0) != CURLUE_OK) {

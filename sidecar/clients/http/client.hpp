@@ -63,6 +63,8 @@ class Client {
 
   // Throws Error unless a whole response arrives, of whatever status.
   Response send(const Request& request);
+  // Connects, with TLS if the URL has it, and sends no request. Throws Error if that fails.
+  void reach(const std::string& url);
 
  private:
   Options options_;

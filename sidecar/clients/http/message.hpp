@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,8 @@ struct Reply {
   // If set, gives what follows the body, piece by piece, and then nothing. It throws to cut the
   // connection.
   std::function<std::optional<std::string>()> more{};
+  // Let go of once the reply has been sent, or the client is gone.
+  std::shared_ptr<void> held{};
 };
 
 Reply json_reply(json::Object body, Status status = Status::kOk);

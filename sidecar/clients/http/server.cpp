@@ -4,57 +4,63 @@
 
 #include <system_error>
 
-#include "base/exit.hpp"
 #include "base/log.hpp"
-#include "base/signals.hpp"
 #include "base/text.hpp"
+#include "clients/http/acceptor.hpp"
 
 namespace tupletrail::http {
 namespace {
 
 using Handled = httplib::Server::HandlerResponse;
 
+constexpr std::size_t kLargestHead = std::size_t{64} << 10U;
 constexpr std::size_t kLargestRequestBody = std::size_t{64} << 10U;
 // Closing with unread data resets the connection, and the client would miss the 413.
 constexpr std::size_t kLargestSkippedBody = std::size_t{16} << 20U;
-constexpr time_t kReadTimeoutSeconds = 5;
-constexpr time_t kWriteTimeoutSeconds = 30;
+// With its framing, whose lines the library would read into memory at any length.
+constexpr std::size_t kLargestChunkedBody = std::size_t{512} << 10U;
+// The library copies each chunk that it sends.
+constexpr std::size_t kChunkBytes = std::size_t{64} << 10U;
 constexpr int kUriTooLong = 414;
 
-std::string tls_problem() {
-  const auto code = ERR_get_error();
-  if (ERR_SYSTEM_ERROR(code)) {
-    return std::generic_category().message(ERR_GET_REASON(code));
-  }
-  const char* reason = ERR_reason_error_string(code);
-  return reason != nullptr ? reason : "unknown error";
-}
+// The input ends where the part that is being read passes its limit.
+class PeerStream : public httplib::Stream {
+ public:
+  explicit PeerStream(Peer& peer) : peer_(peer) {}
 
-std::unique_ptr<httplib::Server> make_server(const ServerOptions& options) {
-  if (options.tls_certificate.empty()) {
-    return std::make_unique<httplib::Server>();
+  void begin_body(const httplib::Request& request) {
+    allowed_ = request.has_header("Transfer-Encoding") ? kLargestChunkedBody : kLargestSkippedBody;
   }
-  std::string problem;
-  auto server = std::make_unique<httplib::SSLServer>([&](SSL_CTX& context) {
-    SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
-    // OpenSSL would ask the terminal for an encrypted key's password.
-    SSL_CTX_set_default_passwd_cb(&context, [](char*, int, int, void*) { return 0; });
-    if (SSL_CTX_use_certificate_chain_file(&context, options.tls_certificate.c_str()) != 1) {
-      problem = fmt::format("api.tls.certificate: cannot use {} as a PEM certificate: {}",
-                            options.tls_certificate, tls_problem());
-    } else if (SSL_CTX_use_PrivateKey_file(&context, options.tls_key.c_str(), SSL_FILETYPE_PEM) !=
-                   1 ||
-               SSL_CTX_check_private_key(&context) != 1) {
-      problem = fmt::format("api.tls.key: cannot use {} as that certificate's PEM key: {}",
-                            options.tls_key, tls_problem());
+
+  ssize_t read(char* data, std::size_t most) override {
+    const ssize_t size = allowed_ == 0 ? 0 : peer_.read({data, std::min(most, allowed_)});
+    allowed_ -= std::max<ssize_t>(size, 0);
+    return size;
+  }
+
+  // Not all of the library's callers go on after a short write.
+  ssize_t write(const char* data, std::size_t size) override {
+    for (std::string_view rest(data, size); !rest.empty();) {
+      const ssize_t written = peer_.write(rest);
+      if (written <= 0) {
+        return -1;
+      }
+      rest.remove_prefix(written);
     }
-    return problem.empty();
-  });
-  if (!server->is_valid()) {
-    throw UsageError(problem);
+    return static_cast<ssize_t>(size);
   }
-  return server;
-}
+
+  [[nodiscard]] bool is_readable() const override { return true; }
+  [[nodiscard]] bool is_writable() const override { return true; }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  // The library would refuse a descriptor that is too high for select().
+  [[nodiscard]] socket_t socket() const override { return INVALID_SOCKET; }
+
+ private:
+  Peer& peer_;
+  std::size_t allowed_ = kLargestHead;
+};
 
 Received convert(const httplib::Request& received, std::string body) {
   Received request{received.method, received.target, {}, std::move(body)};
@@ -64,11 +70,14 @@ Received convert(const httplib::Request& received, std::string body) {
   return request;
 }
 
-// All in one call, because the library gives up between calls once it is stopping.
-bool stream(const Reply& reply, httplib::DataSink& sink) try {
-  for (std::optional<std::string> piece = reply.body; piece; piece = reply.more()) {
-    if (!piece->empty() && !sink.write(piece->data(), piece->size())) {
-      return false;
+// Lets go of each piece before it asks for the next.
+bool stream(Reply& reply, httplib::DataSink& sink) try {
+  for (std::optional<std::string> piece = std::move(reply.body); piece; piece = reply.more()) {
+    const std::string bytes = std::move(*piece);
+    for (std::size_t at = 0; at < bytes.size(); at += kChunkBytes) {
+      if (!sink.write(&bytes[at], std::min(kChunkBytes, bytes.size() - at))) {
+        return false;
+      }
     }
   }
   sink.done();
@@ -84,10 +93,16 @@ void send(Reply reply, httplib::Response& response) {
     response.set_header(name, value);
   }
   if (reply.more) {
-    const std::string content_type = reply.content_type;
+    const auto kept = std::make_shared<Reply>(std::move(reply));
     response.set_chunked_content_provider(
-        content_type, [reply = std::move(reply)](std::size_t, httplib::DataSink& sink) {
-          return stream(reply, sink);
+        kept->content_type,
+        [kept](std::size_t, httplib::DataSink& sink) { return stream(*kept, sink); });
+  } else if (reply.held && reply.status == Status::kOk && !reply.body.empty()) {
+    const auto kept = std::make_shared<Reply>(std::move(reply));
+    response.set_content_provider(
+        kept->body.size(), kept->content_type,
+        [kept](std::size_t at, std::size_t size, httplib::DataSink& sink) {
+          return sink.write(&kept->body[at], size);
         });
   } else if (reply.status != Status::kNoContent) {
     response.set_header("Content-Type", reply.content_type);
@@ -133,66 +148,71 @@ Handled explain(const httplib::Request& request, httplib::Response& response) {
     ignore_extras(request);
     send(error_reply(response.status == kUriTooLong
                          ? Refusal(Status::kTooLarge, "the URL is longer than the limit of 8 kB")
-                         : bad_request("the request is not valid HTTP")),
+                         : bad_request("the request is not valid HTTP, came too slowly, or has "
+                                       "more than 64 kB of headers")),
          response);
   }
   return Handled::Handled;
 }
 
-void set_limits(httplib::Server& server, int threads) {
-  server.new_task_queue = [threads] { return new httplib::ThreadPool(threads); };
-  // A connection that is kept alive would hold a thread, and hold up a drain.
-  server.set_keep_alive_max_count(1);
-  server.set_keep_alive_timeout(kReadTimeoutSeconds);
-  server.set_read_timeout(kReadTimeoutSeconds);
-  server.set_write_timeout(kWriteTimeoutSeconds);
-  server.set_tcp_nodelay(true);
-}
-
 }  // namespace
 
-Server::Server(const ServerOptions& options, Handler handler)
-    : server_(make_server(options)), handler_(std::move(handler)) {
-  const Address& address = options.address;
-  set_limits(*server_, options.threads);
-  // The default is SO_REUSEPORT, with which two instances would share a port without an error.
-  server_->set_socket_options([this](int socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    socket_ = socket;
-  });
-  server_->set_error_handler(httplib::Server::HandlerWithResponse(explain));
-  server_->set_pre_routing_handler(
-      [this](const httplib::Request& request, httplib::Response& response) {
-        ignore_extras(request);
-        if (request.method == "POST" && has_body(request)) {
-          return Handled::Unhandled;
-        }
-        send(handler_(convert(request, "")), response);
-        return Handled::Handled;
-      });
-  server_->Post(".*", [this](const httplib::Request& request, httplib::Response& response,
-                             const httplib::ContentReader& read) {
-    send(answer_with_body(request, read, handler_), response);
-  });
-  errno = EADDRNOTAVAIL;  // stands if the host's name does not resolve
-  // The library's backlog of 5 would make a burst of clients wait a second to connect.
-  if (!server_->bind_to_port(address.host, address.port) || ::listen(socket_, SOMAXCONN) != 0) {
-    const int cause = errno;
-    throw std::system_error(
-        cause, std::generic_category(),
-        fmt::format("http.listen: cannot listen on {}:{}", address.host, address.port));
+// Only parses and answers. The library's own loop would give a slow client a thread for as long as
+// it likes.
+class Server::Protocol : private httplib::Server {
+ public:
+  explicit Protocol(const http::Server::Handler& handler) {
+    set_error_handler(HandlerWithResponse(explain));
+    set_pre_routing_handler(
+        [handler](const httplib::Request& request, httplib::Response& response) {
+          ignore_extras(request);
+          if (request.method == "POST" && has_body(request)) {
+            return Handled::Unhandled;
+          }
+          send(handler(convert(request, "")), response);
+          return Handled::Handled;
+        });
+    Post(".*", [handler](const httplib::Request& request, httplib::Response& response,
+                         const httplib::ContentReader& read) {
+      send(answer_with_body(request, read, handler), response);
+    });
   }
-  thread_ = std::thread([this] {
-    server_->listen_after_bind();
-    signals::request_stop();
-  });
+
+  int listen_on(const Address& address) {
+    // The default is SO_REUSEPORT, with which two instances would share a port without an error.
+    set_socket_options([](int socket) {
+      const int on = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    errno = EADDRNOTAVAIL;  // stands if the host's name does not resolve
+    // The library's backlog of 5 would make a burst of clients wait a second to connect.
+    if (!bind_to_port(address.host, address.port) || ::listen(svr_sock_, SOMAXCONN) != 0) {
+      const int cause = errno;
+      throw std::system_error(
+          cause, std::generic_category(),
+          fmt::format("http.listen: cannot listen on {}:{}", address.host, address.port));
+    }
+    return svr_sock_;
+  }
+
+  // One request: a connection that is kept alive would hold a thread, and hold up a drain.
+  void serve(Peer& peer) {
+    PeerStream stream(peer);
+    bool has_closed = false;
+    process_request(stream, true, has_closed, std::bind_front(&PeerStream::begin_body, &stream));
+  }
+};
+
+Server::Server(const ServerOptions& options, const Handler& handler)
+    : protocol_(std::make_unique<Protocol>(handler)) {
+  const TlsContext tls = options.tls_certificate.empty()
+                             ? nullptr
+                             : load_tls(options.tls_certificate, options.tls_key);
+  acceptor_ = std::make_unique<Acceptor>(protocol_->listen_on(options.address), tls,
+                                         options.most_connections,
+                                         [this](Peer& peer) { protocol_->serve(peer); });
 }
 
-// httplib::Server::stop() would drop connections that are accepted but not yet read.
-Server::~Server() {
-  ::shutdown(socket_, SHUT_RDWR);
-  thread_.join();
-}
+Server::~Server() = default;
 
 }  // namespace tupletrail::http

@@ -5,15 +5,12 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <thread>
 
 #include "clients/http/message.hpp"
 
-namespace httplib {
-class Server;
-}
-
 namespace tupletrail::http {
+
+class Acceptor;
 
 struct Address {
   std::string host;
@@ -22,7 +19,7 @@ struct Address {
 
 struct ServerOptions {
   Address address;
-  int threads = 0;                   // each open request has one
+  int most_connections = 0;          // each has a thread
   std::string tls_certificate = {};  // file names; both or neither
   std::string tls_key = {};
 };
@@ -32,17 +29,17 @@ class Server {
   using Handler = std::function<Reply(const Received&)>;
 
   // Throws if the address cannot be listened on.
-  Server(const ServerOptions& options, Handler handler);
+  Server(const ServerOptions& options, const Handler& handler);
   // Stops accepting, and waits for the requests that it has.
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
  private:
-  std::unique_ptr<httplib::Server> server_;
-  Handler handler_;
-  int socket_ = -1;
-  std::thread thread_;
+  class Protocol;
+
+  std::unique_ptr<Protocol> protocol_;
+  std::unique_ptr<Acceptor> acceptor_;
 };
 
 }  // namespace tupletrail::http

@@ -19,8 +19,8 @@ ServiceMonitor::ServiceMonitor(const std::optional<http::Address>& address, Serv
     };
   }
   if (address) {
-    constexpr int kThreads = 4;
-    server_.emplace(http::ServerOptions{.address = *address, .threads = kThreads},
+    constexpr int kMostConnections = 256;
+    server_.emplace(http::ServerOptions{.address = *address, .most_connections = kMostConnections},
                     [this](const http::Received& request) { return answer(request); });
     log::info("serving /metrics, /healthz and /readyz on {}:{}", address->host, address->port);
   }

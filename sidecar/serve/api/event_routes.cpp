@@ -9,20 +9,59 @@ namespace {
 
 constexpr int kMostExports = 16;
 constexpr std::size_t kExportBatch = 5000;
+// An export that has begun cannot be refused any more, only cut off.
+constexpr auto kExportWaitsForRoom = std::chrono::minutes(10);
 
 query::Filter filter_of(const Call& call) {
   return read_filter(call.connection, *call.instance.trail, call.parameters, call.caller.grants);
 }
 
-http::Reply page_reply(query::Page page) {
-  json::Array events;
-  for (query::Event& event : page.events) {
-    events.push_back(json::Value::raw(std::move(event.json)));
+using PageReader = std::function<query::Page(const query::Paging&)>;
+
+std::size_t bytes_of(const query::Page& page) {
+  std::size_t bytes = 0;
+  for (const query::Event& event : page.events) {
+    bytes += event.json.size();
   }
-  return http::json_reply(
-      {{"events", events},
-       {"next",
-        json::null_if_empty(page.has_more ? query::to_cursor(page.events.back().position) : "")}});
+  return bytes;
+}
+
+// Throws NoRoomForPage, for Instance::run to catch.
+query::Page read_page(Instance& instance, postgres::Connection& connection, PageMemory::Room& room,
+                      query::Paging paging, const PageReader& read) {
+  paging.most_bytes = std::max(kOrdinaryPageBytes, room.bytes());
+  query::Page page = read(paging);
+  const std::size_t bytes = bytes_of(page);
+  if (bytes > kOrdinaryPageBytes) {
+    // libpq keeps a buffer for the largest row that a connection has had.
+    connection = instance.connect();
+  }
+  if (!room.try_take(bytes)) {
+    throw query::NoRoomForPage(bytes);
+  }
+  return page;
+}
+
+// A json::Array would hold the events three times over.
+http::Reply page_reply(const Call& call, query::Order usual, const PageReader& read) {
+  const query::Page page = read_page(call.instance, call.connection, call.room,
+                                     read_paging(call.parameters, usual), read);
+  const json::Value next =
+      json::null_if_empty(page.has_more ? query::to_cursor(page.events.back().position) : "");
+  const std::string end = fmt::format(R"(],"next":{}}})", next.text());
+  std::string body = R"({"events":[)";
+  body.reserve(body.size() + bytes_of(page) + page.events.size() + end.size());
+  for (const query::Event& event : page.events) {
+    body.append(body.ends_with('[') ? "" : ",").append(event.json);
+  }
+  body += end;
+  return {.body = std::move(body)};
+}
+
+http::Reply filtered_page(const Call& call, const query::Filter& filter, query::Order usual) {
+  return page_reply(call, usual, [&](const query::Paging& paging) {
+    return call.instance.trail->page(call.connection, filter, paging);
+  });
 }
 
 json::Object count_json(const query::Grouping& grouping, const query::Group& group,
@@ -47,6 +86,7 @@ class Export {
  public:
   Export(const Call& call, bool as_csv)
       : instance_(call.instance),
+        room_(call.room),
         held_(call.instance.open_exports),
         filter_(filter_of(call)),
         paging_(read_paging(call.parameters, query::Order::kNewest)),
@@ -58,11 +98,18 @@ class Export {
     paging_.limit = kExportBatch;
   }
 
-  std::string read(postgres::Connection& connection) {
-    const query::Page page = instance_.trail->page(connection, filter_, paging_);
-    std::string text;
+  std::string read(postgres::Connection& connection, std::string text = {}) {
+    const query::Page page =
+        read_page(instance_, connection, room_, paging_, [&](const query::Paging& paging) {
+          return instance_.trail->page(connection, filter_, paging);
+        });
+    text.reserve(text.size() + bytes_of(page) + page.events.size());
     for (const query::Event& event : page.events) {
-      text += as_csv_ ? csv_line(event.json) : event.json + "\n";
+      if (as_csv_) {
+        text += csv_line(event.json);
+      } else {
+        text.append(event.json).append("\n");
+      }
       paging_.after = event.position;
     }
     has_more_ = page.has_more;
@@ -70,15 +117,18 @@ class Export {
   }
 
   std::optional<std::string> next() {
+    room_.release();
     std::optional<std::string> text;
     if (has_more_) {
-      instance_.pool.run([&](postgres::Connection& connection) { text = read(connection); });
+      instance_.run(room_, kExportWaitsForRoom,
+                    [&](postgres::Connection& connection) { text = read(connection); });
     }
     return text;
   }
 
  private:
   Instance& instance_;
+  PageMemory::Room& room_;
   Held held_;
   query::Filter filter_;
   query::Paging paging_;
@@ -89,8 +139,7 @@ class Export {
 }  // namespace
 
 http::Reply list_events(const Call& call) {
-  return page_reply(call.instance.trail->page(call.connection, filter_of(call),
-                                              read_paging(call.parameters, query::Order::kNewest)));
+  return filtered_page(call, filter_of(call), query::Order::kNewest);
 }
 
 http::Reply row_history(const Call& call) {
@@ -99,15 +148,15 @@ http::Reply row_history(const Call& call) {
   filter.source = call.parameters.one("source");
   filter.tables = {trail.spell_table(
       call.connection, query::parse_table_name(call.parameters.required("table")), filter.grants)};
-  return page_reply(trail.history(call.connection, filter, call.parameters.required("key"),
-                                  read_paging(call.parameters, query::Order::kOldest)));
+  return page_reply(call, query::Order::kOldest, [&](const query::Paging& paging) {
+    return trail.history(call.connection, filter, call.parameters.required("key"), paging);
+  });
 }
 
 http::Reply transaction(const Call& call) {
   query::Filter filter = filter_of(call);
   filter.txid = http::read_integer("txid", call.path_value);
-  return page_reply(call.instance.trail->page(call.connection, filter,
-                                              read_paging(call.parameters, query::Order::kOldest)));
+  return filtered_page(call, filter, query::Order::kOldest);
 }
 
 http::Reply counts(const Call& call) {
@@ -128,7 +177,7 @@ http::Reply export_events(const Call& call) {
   const std::string format = call.parameters.choice("format", {"jsonl", "csv"}).value_or("jsonl");
   const bool as_csv = format == "csv";
   const auto pages = std::make_shared<Export>(call, as_csv);
-  return {.body = (as_csv ? csv_header() : "") + pages->read(call.connection),
+  return {.body = pages->read(call.connection, as_csv ? csv_header() : ""),
           .content_type = as_csv ? "text/csv; charset=utf-8" : "application/x-ndjson",
           .headers = {{"Content-Disposition",
                        fmt::format(R"(attachment; filename="events.{}")", format)}},

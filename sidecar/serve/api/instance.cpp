@@ -1,5 +1,6 @@
 #include "serve/api/instance.hpp"
 
+#include "clients/http/refusal.hpp"
 #include "serve/api/databases.hpp"
 #include "serve/api/trails.hpp"
 
@@ -7,12 +8,33 @@ namespace tupletrail::api {
 
 Instance::Instance(const serve::Config& settings)
     : config(settings),
+      page_memory(settings.api.reply_memory),
       trail(make_trail(settings)),
-      pool(settings.api.pool_size, settings.api.pool_timeout,
-           [this] {
-             return open_database(config, "tupletrail serve", [this] { return giving_up.load(); });
-           }),
+      pool(settings.api.pool_size, settings.api.pool_timeout, [this] { return connect(); }),
       source_pool(1, std::chrono::seconds(1),
                   [this] { return open_source(config, [this] { return giving_up.load(); }); }) {}
+
+void Instance::run(PageMemory::Room& room, std::chrono::milliseconds longest_wait,
+                   const std::function<void(postgres::Connection&)>& work) {
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> deadline;
+  const auto is_late = [&] { return giving_up || Clock::now() > deadline; };
+  while (true) {
+    try {
+      pool.run(work);
+      return;
+    } catch (const query::NoRoomForPage& page) {
+      deadline = deadline.value_or(Clock::now() + longest_wait);
+      if (is_late() || !room.wait_for(page.bytes(), is_late)) {
+        throw http::Refusal(http::Status::kUnavailable,
+                            "other replies are using all of api.reply_memory; try again");
+      }
+    }
+  }
+}
+
+postgres::Connection Instance::connect() {
+  return open_database(config, "tupletrail serve", [this] { return giving_up.load(); });
+}
 
 }  // namespace tupletrail::api

@@ -6,6 +6,7 @@
 
 #include "clients/postgres/pool.hpp"
 #include "query/trail.hpp"
+#include "serve/api/page_memory.hpp"
 #include "serve/config.hpp"
 
 namespace tupletrail::api {
@@ -13,7 +14,14 @@ namespace tupletrail::api {
 struct Instance {
   explicit Instance(const serve::Config& settings);
 
+  // Runs `work` with a connection. If that finds no room for its page, waits for room without a
+  // connection and runs it again. Throws a Refusal after `longest_wait`.
+  void run(PageMemory::Room& room, std::chrono::milliseconds longest_wait,
+           const std::function<void(postgres::Connection&)>& work);
+  postgres::Connection connect();
+
   const serve::Config& config;
+  PageMemory page_memory;
   const std::unique_ptr<query::Trail> trail;
   postgres::Pool pool;
   postgres::Pool source_pool;  // for the source's status, when events come from the store

@@ -21,6 +21,7 @@ struct Call {
   const http::Parameters parameters;
   const std::string path_value;  // what stood for the {name} in the route's path
   const std::string_view body;
+  PageMemory::Room& room;  // lasts until the reply has been sent
 };
 
 struct Route {

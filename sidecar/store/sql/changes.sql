@@ -30,11 +30,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             SELECT n.source, n.table_id FROM trail.definitions AS n
             WHERE n.table_name = tables_named.table_name
                 AND n.schema_name = coalesce(tables_named.schema_name, n.schema_name))),
-    eras AS (
-        SELECT *, count(*) FILTER (WHERE is_new_key) OVER (PARTITION BY source, table_id ORDER BY seq) AS era
+    versions AS (
+        SELECT *, count(*) FILTER (WHERE is_new_key) OVER (PARTITION BY source, table_id ORDER BY seq) AS version
         FROM entries)
-    SELECT source, table_id, NULL::text, names, jsonb_agg(DISTINCT key) FROM eras
-    GROUP BY source, table_id, names, era;
+    SELECT source, table_id, NULL::text, names, jsonb_agg(DISTINCT key) FROM versions
+    GROUP BY source, table_id, names, version;
 END;
 
 -- The key under each list of names. It may be given under any of them, or as one bare value.
@@ -62,9 +62,7 @@ BEGIN
     WHERE (e.key IS NOT NULL AND jsonb_hash_extended(e.key, 0) = ANY (hashes) AND e.key = ANY (spellings)
            OR e.old_key IS NOT NULL AND jsonb_hash_extended(e.old_key, 0) = ANY (hashes)
                AND e.old_key = ANY (spellings))
-        AND e.table_name = ANY (t.names) AND (t.source IS NULL OR e.source = t.source)
-        AND (t.table_id IS NULL OR e.table_id = t.table_id)
-        AND (t.schema_name IS NULL OR e.schema_name = t.schema_name);
+        AND e.table_name = ANY (t.names) AND e.source = t.source AND e.table_id = t.table_id;
 END
 $$;
 
@@ -99,6 +97,24 @@ BEGIN
 END
 $$;
 
+-- The events that name a table and a key, whether or not a schema event describes the table. Other
+-- services give no table_id or no seq, and may leave the schema out.
+CREATE OR REPLACE FUNCTION trail.events_naming(in_schema text, name text, wanted jsonb)
+RETURNS TABLE (at timestamptz, id uuid, source text, is_captured boolean)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    hash bigint := jsonb_hash_extended(wanted, 0);
+BEGIN
+    RETURN QUERY
+    SELECT e.at, e.id, e.source, e.table_id IS NOT NULL AND e.seq IS NOT NULL FROM trail.events AS e
+    WHERE (e.key IS NOT NULL AND jsonb_hash_extended(e.key, 0) = hash AND e.key = wanted
+           OR e.old_key IS NOT NULL AND jsonb_hash_extended(e.old_key, 0) = hash AND e.old_key = wanted)
+        AND e.table_name = name AND (e.schema_name = in_schema) IS NOT FALSE;
+END
+$$;
+
+-- Events with a seq keep its order, table after table for a database and by source for a service.
+-- Those series and the other events are merged by time.
 CREATE OR REPLACE FUNCTION trail.history(relation text, key jsonb, source text DEFAULT NULL)
 RETURNS SETOF trail.changes
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -106,26 +122,51 @@ DECLARE
     path text[] := parse_ident(relation);
     name text := path[cardinality(path)];
     in_schema text := path[cardinality(path) - 1];
-    -- Other services describe no tables, so their events are found by the key as it is given.
-    own_key jsonb := CASE WHEN jsonb_typeof(key) = 'object'
-                          THEN to_jsonb(ARRAY(SELECT jsonb_object_keys(key))) ELSE '["id"]' END;
+    given jsonb := CASE WHEN jsonb_typeof(key) = 'object' THEN key ELSE jsonb_build_object('id', key) END;
     tables trail.keyed_table[] := ARRAY(
         SELECT t FROM trail.tables_named(in_schema, name) AS t
-        WHERE t.source = coalesce(history.source, t.source))
-        || (source, NULL, in_schema, ARRAY[name], jsonb_build_array(own_key))::trail.keyed_table;
+        WHERE t.source = coalesce(history.source, t.source));
 BEGIN
     RETURN QUERY
     WITH own AS (
         SELECT t, s, s.seq = max(s.seq) OVER (PARTITION BY t) AS is_last
         FROM unnest(tables) AS t, trail.steps_under(t, history.key) AS s),
-    steps AS (
-        SELECT (s).at, (s).id FROM own
+    followed AS (
+        SELECT (s).at, (s).id, (t).source FROM own
         UNION
-        SELECT b.at, b.id FROM own, trail.steps_beyond(t, s) AS b
-        WHERE (t).table_id IS NOT NULL AND ((s).came_from IS NOT NULL OR (s).went_to IS NOT NULL AND is_last))
-    SELECT c.* FROM steps,
-        LATERAL (SELECT * FROM trail.changes AS f WHERE f.at = steps.at AND f.id = steps.id LIMIT 1) AS c
-    ORDER BY min(c.at) OVER (PARTITION BY c.source, c.table_id), c.seq, c.at;
+        SELECT b.at, b.id, (t).source FROM own, trail.steps_beyond(t, s) AS b
+        WHERE (s).came_from IS NOT NULL OR (s).went_to IS NOT NULL AND is_last),
+    -- What a service may have called the row: what was asked for, and for a time what its events did.
+    aliases AS (
+        SELECT in_schema AS schema_name, name AS table_name, spelling AS key, '{(,)}'::tstzmultirange AS during
+        FROM unnest(tables) AS t, unnest(trail.spellings(t.keys, history.key)) AS spelling
+        UNION
+        SELECT x.schema_name, x.table_name, x.key, range_agg(tstzrange(x.at, x.next_at))
+        FROM (SELECT e.*, lead(e.at) OVER (PARTITION BY e.source, e.table_id ORDER BY e.at) AS next_at
+              FROM followed AS f, LATERAL (
+                  SELECT v.at, v.source, v.table_id, v.schema_name, v.table_name, v.key, v.op
+                  FROM trail.events AS v WHERE (v.at, v.id, v.source) = (f.at, f.id, f.source) LIMIT 1) AS e) AS x
+        WHERE x.op <> 'delete'
+        GROUP BY 1, 2, 3),
+    steps AS (
+        SELECT * FROM followed
+        UNION
+        SELECT n.at, n.id, n.source FROM aliases AS a, trail.events_naming(a.schema_name, a.table_name, a.key) AS n
+        WHERE NOT n.is_captured AND n.at <@ a.during
+        UNION
+        SELECT n.at, n.id, n.source FROM trail.events_naming(in_schema, name, given) AS n
+        WHERE n.source = coalesce(history.source, n.source)),
+    listed AS (
+        SELECT c::trail.changes AS change, c.at, c.seq, CASE WHEN NOT is_captured THEN c.source END AS service,
+               CASE WHEN is_captured THEN min(c.at) OVER (PARTITION BY c.source, c.table_id, is_captured) END AS began
+        FROM steps,
+            LATERAL (SELECT * FROM trail.changes AS f
+                     WHERE (f.at, f.id, f.source) = (steps.at, steps.id, steps.source) LIMIT 1) AS c,
+            LATERAL (SELECT c.table_id IS NOT NULL AND c.seq IS NOT NULL) AS k (is_captured))
+    SELECT (l.change).* FROM listed AS l
+    ORDER BY CASE WHEN l.seq IS NULL THEN l.at
+                  ELSE max(l.at) OVER (PARTITION BY l.service, l.seq IS NULL ORDER BY l.began, l.seq, l.at) END,
+             l.began, l.seq, l.at, (l.change).id, (l.change).source;
 END
 $$;
 COMMENT ON FUNCTION trail.history(text, jsonb, text) IS 'The events of one row, oldest first.';

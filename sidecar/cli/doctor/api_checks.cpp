@@ -1,0 +1,38 @@
+#include "base/exit.hpp"
+#include "cli/doctor/checks.hpp"
+#include "clients/http/peer.hpp"
+#include "clients/postgres/session.hpp"
+#include "source/access.hpp"
+
+namespace tupletrail::doctor {
+
+void check_served_source(const Config& config, Findings& findings) {
+  std::string fix = "Check source.postgres, that the primary runs, and its pg_hba.conf.";
+  try {
+    postgres::Connection connection = postgres::open_session(
+        {.conninfo = config.source.postgres, .timeout = std::chrono::seconds(30)});
+    fix = "Do as the message says, or name another role in source.postgres.";
+    source::require_read_access(connection);
+    findings.push_back({Level::kOk, "source", "the role may read the audit trail"});
+  } catch (const postgres::Error& error) {
+    findings.push_back({Level::kProblem, "source", error.what(), fix});
+  }
+  findings.push_back({Level::kUnchecked, "forwarding", "the file has no kafka section",
+                      "If this source is forwarded, run doctor with the forwarder's file."});
+}
+
+void check_api(const Config& config, Findings& findings) {
+  if (config.api.tls_certificate.empty()) {
+    return;
+  }
+  try {
+    http::load_tls(config.api.tls_certificate, config.api.tls_key);
+    findings.push_back(
+        {Level::kOk, "api.tls", config.api.tls_certificate + " can be read and fits its key"});
+  } catch (const UsageError& error) {
+    findings.push_back({Level::kProblem, "api.tls", error.what(),
+                        "Name PEM files that serve's user may read; the key without a password."});
+  }
+}
+
+}  // namespace tupletrail::doctor
