@@ -81,7 +81,8 @@ bench: setup-bench sidecar
 
 soak: setup-servers sidecar
 	@$(MODULE) soak $(if $(DURATION),--duration $(DURATION),--faults $(FAULTS)) \
-		$(if $(SEED),--seed $(SEED)) $(if $(DELIVERY),--delivery $(DELIVERY))
+		$(if $(SEED),--seed $(SEED)) $(if $(DELIVERY),--delivery $(DELIVERY)) \
+		$(if $(CHAINS),--chains $(CHAINS))
 
 lint: setup-lint
 	scripts/lint.sh $(FILES)

@@ -1,5 +1,5 @@
-# Prometheus alerting rules for `tupletrail forward` and `collect`. They expect the scrape job to be
-# named tupletrail. Set the thresholds to suit your disk and how fresh the trail must be.
+# Prometheus alerting rules for `tupletrail forward`, `collect` and `serve`. They expect the scrape job
+# to be named tupletrail. Set the thresholds to suit your disk and how fresh the trail must be.
 groups:
   - name: tupletrail
     rules:
@@ -9,6 +9,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A tupletrail instance cannot be scraped."
+
+      # The same judgement as the Health view and `tupletrail status`.
+      - alert: TupletrailUnhealthy
+        expr: max by (stage) (tupletrail_first_problem) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Look at the stage {{ $labels.stage }} first. Run tupletrail status."
+
+      - alert: TupletrailNotChecked
+        expr: max by (stage) (tupletrail_stage_not_checked) == 1 unless on () tupletrail_first_problem
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The stage {{ $labels.stage }} cannot be seen, so the trail may be incomplete. Run tupletrail status."
 
       - alert: TupletrailNoLeader
         expr: max by (source, forwarder) (tupletrail_leader) == 0
@@ -25,14 +40,16 @@ groups:
           summary: "{{ $labels.instance }} cannot use PostgreSQL or Kafka. Read its log."
 
       - alert: TupletrailBehind
-        expr: max by (source, forwarder) (tupletrail_oldest_unpublished_age_seconds) > 300
+        expr: >
+          max by (source, forwarder) (tupletrail_oldest_unpublished_age_seconds) > 300
+          unless on (source, forwarder) tupletrail_first_problem{stage="kafka"}
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.forwarder }} is {{ $value | humanizeDuration }} behind. Run tupletrail status."
 
       - alert: TupletrailRetainingWal
-        expr: max by (source, forwarder) (tupletrail_retained_wal_bytes) > 10 * 1024 ^ 3
+        expr: max by (source, forwarder) (tupletrail_retained_wal_bytes) > 5 * 1024 ^ 3
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -58,7 +75,9 @@ groups:
           summary: "{{ $labels.forwarder }} refilled from the outbox, so consumers may see repeats."
 
       - alert: TupletrailCollectorBehind
-        expr: min by (group) (tupletrail_collector_lag_seconds) > 300
+        expr: >
+          min by (group) (tupletrail_collector_lag_seconds) > 300
+          unless on (group) tupletrail_first_problem{stage=~"kafka|store"}
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -167,29 +167,41 @@ paths:
       summary: The health of each stage. A caller who is limited to some tables gets 403.
       responses:
         "200":
-          description: One row for each part, as in audit.status()
+          description: The judgement of docs/monitoring.md
           content:
             application/json:
               schema:
                 type: object
                 additionalProperties: false
-                required: [healthy, parts]
+                required: [healthy, summary, first_problem, parts, not_checked, freshness]
                 properties:
-                  healthy: {type: boolean}
-                  parts:
+                  healthy: {type: boolean, description: "Nothing is wrong, and all that the served events depend on was checked"}
+                  summary: {type: string}
+                  first_problem: {oneOf: [{$ref: "#/components/schemas/Part"}, {type: "null"}]}
+                  parts: {type: array, items: {$ref: "#/components/schemas/Part"}}
+                  not_checked:
                     type: array
                     items:
                       type: object
                       additionalProperties: false
-                      required: [kind, name, state, healthy, age_seconds, detail, hint]
+                      required: [stage, kind, name, detail, hint]
                       properties:
-                        kind: {type: string, description: "source, outbox, retention, forwarder, slot, blocker, store, collector, reader or mirror"}
+                        stage: {type: string}
+                        kind: {type: string}
                         name: {type: [string, "null"]}
-                        state: {type: string}
-                        healthy: {type: boolean}
-                        age_seconds: {type: [number, "null"]}
                         detail: {type: string}
                         hint: {type: [string, "null"]}
+                  freshness:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [source, stage, complete_to, age_seconds]
+                      properties:
+                        source: {type: string}
+                        stage: {type: string}
+                        complete_to: {type: [string, "null"], description: "The stage holds every event committed before this; null if that is not known"}
+                        age_seconds: {type: [number, "null"]}
         default: {$ref: "#/components/responses/Error"}
 
   /api/v1/checks:
@@ -397,6 +409,19 @@ components:
           schema: {$ref: "#/components/schemas/Run"}
 
   schemas:
+    Part:
+      type: object
+      additionalProperties: false
+      required: [stage, kind, name, state, healthy, age_seconds, detail, hint]
+      properties:
+        stage: {type: string, description: "source, forwarder, kafka, collector, store, mirror, checks, search or archive"}
+        kind: {type: string, description: "As in audit.status(), or source, heartbeat, kafka, partition, collector, duty, store, reader or mirror"}
+        name: {type: [string, "null"]}
+        state: {type: string}
+        healthy: {type: boolean}
+        age_seconds: {type: [number, "null"]}
+        detail: {type: string}
+        hint: {type: [string, "null"]}
     Time: {type: string, pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$'}
     OptionalTime: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
     Names: {type: array, items: {type: string}}

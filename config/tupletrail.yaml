@@ -86,6 +86,10 @@ checks:
   # - {name: has_email, table: customers, not_empty: email}
   # - {name: one_account_each, table: customers, unique: email, every: 10m}
 
+health:
+  # A stage that adds more delay than this is behind.
+  max_lag: 1m
+
 http:
   # Serves /metrics, /healthz and /readyz, without authentication. Off unless set.
   # listen: 127.0.0.1:9187

@@ -212,8 +212,10 @@ class CommandLine {
 
   void add_status() {
     CLI::App& status =
-        add_command("status", "Show how far behind forwarding is, and what holds it up",
-                    {.source = true}, [this](Config& config) {
+        add_command("status", "Show how far behind each stage is, and what holds it up",
+                    {.store_or_source = true}, [this](Config& config) {
+                      if (config.source.name.empty() && (shows_noise_ || status_.wait_drained)) {
+ throw UsageError("--noise and --wait-drained need source.name in the configuration"); }
                       return shows_noise_ ? run_noise(config, noise_, status_.json)
                                           : run_status(config, status_);
                     });
@@ -225,7 +227,8 @@ class CommandLine {
         ->check(expecting("a duration such as 30s",
                           [](auto text) { return parse_duration(text).has_value(); }))
         ->needs(wait);
-    add_noise(status)->excludes(wait);
+    auto* check = status.add_flag("--check", status_.check, "Exit 1 unless all is healthy");
+    add_noise(status)->excludes(wait)->excludes(check);
   }
 
   CLI::Option* add_noise(CLI::App& status) {

@@ -25,16 +25,19 @@ struct Config {
   std::optional<webhook::Config> notify;
   HttpConfig http;
   ApiConfig api;
+  health::Config health;
   log::Settings log;
   std::set<std::string> sections;  // those of the file that are not blank
 
   [[nodiscard]] forward::Config for_forwarder() const {
-    return {source, forwarder, kafka, rules, http};
+    return {source, forwarder, kafka, rules, http, health};
   }
   [[nodiscard]] collect::Config for_collector() const {
-    return {kafka, store, collector, mirror, checks, search, archive, notify, http};
+    return {kafka, store, collector, mirror, checks, search, archive, notify, http, health};
   }
-  [[nodiscard]] serve::Config for_server() const { return {source, store, search, http, api}; }
+  [[nodiscard]] serve::Config for_server() const {
+    return {source, store, search, http, api, health, !kafka.brokers.empty()};
+  }
 };
 
 // The sections that a command cannot do without. Whatever else is in the file is checked too.

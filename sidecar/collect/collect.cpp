@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cached.hpp"
 #include "base/exit.hpp"
 #include "base/log.hpp"
 #include "base/retry.hpp"
@@ -10,6 +11,8 @@
 #include "collect/election.hpp"
 #include "collect/jobs.hpp"
 #include "collect/member.hpp"
+#include "collect/reporter.hpp"
+#include "store/health.hpp"
 
 namespace tupletrail::collect {
 namespace {
@@ -25,6 +28,11 @@ class Collector {
       : config_(config),
         watcher_(config, state_),
         election_(config.store.postgres, make_jobs(config, state_)),
+        reporter_(config, state_, watcher_, election_),
+        health_(health::kReportLifetime,
+                [&config] {
+                  return health::Report({store::look_at(config.store.postgres, config.health)});
+                }),
         monitor_(config.http.listen,
                  {.metrics =
                       [this] {
@@ -51,6 +59,7 @@ class Collector {
       throw;
     }
     ++(is_store ? state_.postgres_errors : state_.kafka_errors);
+    state_.note_failure(is_store, error.what());
     log::warn("{}{}; starting over", is_store ? "store: " : "", error.what());
   }
 
@@ -58,8 +67,9 @@ class Collector {
     return state_.consuming && election_.store_up() && watcher_.view().kafka_up;
   }
 
-  std::vector<Metric> metrics() const {
+  std::vector<Metric> metrics() {
     std::vector<Metric> all = election_.metrics();
+    std::ranges::move(health_.get().metrics(), std::back_inserter(all));
     const auto add = [&all](Metric::Kind kind, const std::string& name, const char* help,
                             std::int64_t value, const Labels& labels = {}) {
       all.push_back({kind, "collector_" + name, help, static_cast<double>(value), labels});
@@ -79,17 +89,18 @@ class Collector {
       add(kGauge, "lag_records", "Offsets between the group's position and the partition's end.",
           records, {{"topic", partition.first}, {"partition", std::to_string(partition.second)}});
     }
-    const Clock::time_point caught_up_at = std::max(state_.caught_up.at.load(), started_at_);
+    const Clock::time_point caught_up_at = std::max(state_.caught_up.at.load(), state_.started_at);
     add(kGauge, "lag_seconds", "The group has stored all that Kafka held this long ago.",
         std::chrono::floor<std::chrono::seconds>(Clock::now() - caught_up_at).count());
     return all;
   }
 
   const Config& config_;
-  const Clock::time_point started_at_ = Clock::now();
   State state_;
   Watcher watcher_;
   Election election_;
+  Reporter reporter_;
+  Cached<health::Report> health_;
   ServiceMonitor monitor_;
 };
 

@@ -11,6 +11,7 @@
 #include "collect/search/config.hpp"
 #include "config/common.hpp"
 #include "config/kafka.hpp"
+#include "query/health.hpp"
 #include "store/config.hpp"
 
 namespace tupletrail {
@@ -34,6 +35,7 @@ struct Config {
   std::optional<ArchiveConfig> archive;
   std::optional<webhook::Config> notify;
   HttpConfig http;
+  health::Config health;
 };
 
 }  // namespace collect

@@ -45,9 +45,15 @@ std::vector<Metric> Election::metrics() const {
   return all;
 }
 
-std::map<std::string, std::string> Election::failures() const {
+std::vector<Election::Failure> Election::failures() const {
   const std::scoped_lock lock(mutex_);
-  return elected_ ? failures_ : std::map<std::string, std::string>{};
+  std::vector<Failure> all;
+  for (const auto& job : jobs_) {
+    if (const auto failure = failures_.find(job->name()); elected_ && failure != failures_.end()) {
+      all.push_back({.job = job->name(), .follower = job->follower(), .error = failure->second});
+    }
+  }
+  return all;
 }
 
 void Election::stand(const std::stop_token& stop) {

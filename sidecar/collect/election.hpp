@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -16,14 +17,20 @@ namespace tupletrail::collect {
 
 class Election {
  public:
+  struct Failure {
+    std::string job;
+    std::optional<std::string> follower;
+    std::string error;
+  };
+
   Election(std::string conninfo, store::Jobs jobs);
 
   [[nodiscard]] bool elected() const { return elected_; }
   // Whether the store answered when it was last asked, which is every second.
   [[nodiscard]] bool store_up() const { return store_up_; }
   [[nodiscard]] std::vector<Metric> metrics() const;
-  // While elected, the error of each job whose last round failed, by its name.
-  [[nodiscard]] std::map<std::string, std::string> failures() const;
+  // While elected, each job whose last round failed.
+  [[nodiscard]] std::vector<Failure> failures() const;
 
  private:
   void stand(const std::stop_token& stop);

@@ -2,6 +2,7 @@
 
 #include "collect/archive/jobs.hpp"
 #include "collect/checks/jobs.hpp"
+#include "collect/freshness.hpp"
 #include "collect/mirror/mirror.hpp"
 #include "collect/search/indexer.hpp"
 #include "collect/upkeep.hpp"
@@ -12,6 +13,7 @@ namespace tupletrail::collect {
 store::Jobs make_jobs(const Config& config, State& state) {
   store::Jobs jobs;
   jobs.push_back(make_upkeep(config, state));
+  jobs.push_back(make_freshness(config));
   if (config.search) {
     jobs.push_back(search::make_indexer(*config.search));
   }

@@ -84,6 +84,17 @@ std::string position_topic(std::string_view source, std::string_view forwarder) 
   return fmt::format("{}{}.{}", kPositionPrefix, source, forwarder);
 }
 
+// A forwarder's name has no dot.
+std::optional<PositionOwner> position_owner(std::string_view topic) {
+  const std::size_t dot = topic.rfind('.');
+  if (!topic.starts_with(kPositionPrefix) || dot <= kPositionPrefix.size()) {
+    return std::nullopt;
+  }
+  return PositionOwner{
+      .source = std::string(topic.substr(kPositionPrefix.size(), dot - kPositionPrefix.size())),
+      .forwarder = std::string(topic.substr(dot + 1))};
+}
+
 std::string transactional_id_prefix(std::string_view source, std::string_view forwarder) {
   return fmt::format("tupletrail.{}.{}-", source, forwarder);
 }

@@ -1,6 +1,7 @@
 // Topic names.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,14 @@ std::string notices_topic(std::string_view source);
 
 // Where a forwarder keeps its position.
 std::string position_topic(std::string_view source, std::string_view forwarder);
+
+struct PositionOwner {
+  std::string source;
+  std::string forwarder;
+};
+
+// Null unless `topic` is a position topic.
+std::optional<PositionOwner> position_owner(std::string_view topic);
 
 // What the ids of all a forwarder's transactional producers start with, so that one ACL covers
 // them.

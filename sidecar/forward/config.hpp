@@ -9,6 +9,7 @@
 #include "config/common.hpp"
 #include "config/kafka.hpp"
 #include "forward/rules/rule.hpp"
+#include "query/health.hpp"
 #include "source/config.hpp"
 
 namespace tupletrail {
@@ -30,6 +31,7 @@ struct Config {
   KafkaConfig kafka;
   rules::Rules rules;
   HttpConfig http;
+  health::Config health;
 };
 
 }  // namespace forward

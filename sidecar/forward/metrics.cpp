@@ -1,6 +1,9 @@
 #include "forward/metrics.hpp"
 
+#include <algorithm>
+
 #include "base/metrics.hpp"
+#include "source/health.hpp"
 
 namespace tupletrail::forward {
 namespace {
@@ -50,7 +53,7 @@ void add_report(std::vector<Metric>& page, const source::StatusReport& report,
   if (const source::StatusRow* forwarder = report.find("forwarder", name)) {
     page.push_back(gauge("oldest_unpublished_age_seconds",
                          "Age of the first event past the watermark; 0 if none.",
-                         forwarder->age_seconds));
+                         forwarder->age_seconds.value_or(0)));
   }
   add_bytes("retained_wal_bytes", "WAL that the forwarder's slot retains.",
             report.find("slot", name));
@@ -71,6 +74,9 @@ std::string forwarder_metrics(const Config& config, const State& state,
   if (report) {
     add_report(page, *report, config.forwarder.name);
   }
+  const health::Report health({report ? source::judge_status(*report, config.health, true)
+                                      : source::unreachable(config.source.name, "")});
+  std::ranges::move(health.metrics(), std::back_inserter(page));
   return metrics_page(page, {{"source", config.source.name}, {"forwarder", config.forwarder.name}});
 }
 

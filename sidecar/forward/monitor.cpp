@@ -1,7 +1,6 @@
 #include "forward/monitor.hpp"
 
-#include <mutex>
-
+#include "base/cached.hpp"
 #include "base/log.hpp"
 #include "clients/monitor/service_monitor.hpp"
 #include "clients/postgres/session.hpp"
@@ -9,11 +8,6 @@
 
 namespace tupletrail::forward {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr auto kReportLifetime = std::chrono::seconds(1);
-constexpr auto kReportTimeout = std::chrono::seconds(5);
 
 std::string_view activity(const State& state) {
   if (!state.ready) {
@@ -25,48 +19,24 @@ std::string_view activity(const State& state) {
   return state.refilling ? "refilling" : "streaming";
 }
 
+std::optional<source::StatusReport> try_read_status(const std::string& conninfo) {
+  try {
+    postgres::Connection connection = postgres::open_session(health::quick_look(conninfo));
+    return source::read_status(connection);
+  } catch (const postgres::Error& error) {
+    log::debug("no figures for /metrics: {}", error.what());
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
-// Asks the source database at most once a second, however many scrapes come.
-class ReportCache {
- public:
-  explicit ReportCache(std::string conninfo) : conninfo_(std::move(conninfo)) {}
-
-  std::optional<source::StatusReport> get() {
-    const std::scoped_lock lock(mutex_);
-    if (Clock::now() >= expires_) {
-      refresh();
-      expires_ = Clock::now() + kReportLifetime;
-    }
-    return report_;
-  }
-
- private:
-  void refresh() {
-    try {
-      // Without the setting, the server would go on with a query that we have given up on.
-      postgres::Connection connection = postgres::open_session(
-          {.conninfo = conninfo_,
-           .application_name = "tupletrail metrics",
-           .timeout = kReportTimeout,
-           .settings = {{"statement_timeout", fmt::format("{}s", kReportTimeout.count())}}});
-      report_ = source::read_status(connection);
-    } catch (const postgres::Error& error) {
-      log::debug("no figures for /metrics: {}", error.what());
-      report_.reset();
-    }
-  }
-
-  std::string conninfo_;
-  std::mutex mutex_;
-  Clock::time_point expires_;
-  std::optional<source::StatusReport> report_;
-};
-
 struct Monitor::Parts {
-  explicit Parts(const Config& config) : reports(config.source.postgres) {}
+  explicit Parts(const Config& config)
+      : reports(health::kReportLifetime,
+                [conninfo = config.source.postgres] { return try_read_status(conninfo); }) {}
 
-  ReportCache reports;
+  Cached<std::optional<source::StatusReport>> reports;
   std::optional<ServiceMonitor> monitor;
 };
 

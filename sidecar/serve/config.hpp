@@ -8,6 +8,7 @@
 
 #include "collect/search/config.hpp"
 #include "config/common.hpp"
+#include "query/health.hpp"
 #include "source/config.hpp"
 #include "store/config.hpp"
 
@@ -36,6 +37,8 @@ struct Config {
   std::optional<SearchConfig> search;
   HttpConfig http;
   ApiConfig api;
+  health::Config health;
+  bool has_kafka = false;
 };
 
 }  // namespace serve

@@ -36,7 +36,7 @@ void Metrics::count(std::string_view route, http::Status status,
 }
 
 std::string Metrics::text(const State& state) {
-  std::vector<Metric> gauges;
+  std::vector<Metric> gauges = state.health.metrics();
   const auto add = [&](const char* name, const char* help, auto value) {
     gauges.push_back(gauge(name, help, value));
   };

@@ -7,6 +7,7 @@
 
 #include "clients/http/refusal.hpp"
 #include "clients/postgres/pool.hpp"
+#include "query/health.hpp"
 
 namespace tupletrail::serve {
 
@@ -18,6 +19,7 @@ class Metrics {
     bool draining = false;
     int open_requests = 0;
     postgres::Pool::Load pool;
+    health::Report health;
   };
 
   Metrics();

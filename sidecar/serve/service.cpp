@@ -14,12 +14,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-http::Refusal database_away() {
-  return {http::Status::kUnavailable, "the database is not available; try again"};
+http::Refusal database_away(const Config& config) {
+  return {http::Status::kUnavailable,
+          fmt::format("the {} is not available; try again",
+                      config.api.reads_store ? "store" : "source database")};
 }
 
 // The database's words go only to the log: they could quote what the caller may not read.
-http::Refusal as_refusal(const std::exception& error) {
+http::Refusal as_refusal(const std::exception& error, const Config& config) {
   if (const auto* refusal = dynamic_cast<const http::Refusal*>(&error)) {
     return *refusal;
   }
@@ -30,7 +32,7 @@ http::Refusal as_refusal(const std::exception& error) {
     const std::string& state = failure->sqlstate();
     if (postgres::is_outage(*failure)) {
       log::debug("a request failed: {}", error.what());
-      return database_away();
+      return database_away(config);
     }
     if (state == postgres::kQueryCanceled) {
       return query::took_too_long();
@@ -124,7 +126,7 @@ http::Reply Service::answer(const http::Received& request) {
   try {
     reply = answer_api(request, match, caller);
   } catch (const std::exception& error) {
-    reply = http::error_reply(as_refusal(error));
+    reply = http::error_reply(as_refusal(error, instance_.config));
   }
   reply.headers.emplace_back("Cache-Control", "no-store");
   reply.headers.emplace_back("X-Content-Type-Options", "nosniff");
@@ -147,7 +149,7 @@ http::Reply Service::answer_openly(const http::Received& request) {
                                     : http::text_reply("no database\n", http::Status::kUnavailable);
   } else if (path == "/metrics") {
     reply.body = metrics_.text(
-        {instance_.database_up, draining, instance_.open_requests, instance_.pool.load()});
+        {instance_.database_up, draining, instance_.open_requests, instance_.pool.load(), instance_.health.get()});
     reply.content_type = kMetricsContentType;
   } else if (const auto file = web::find_file(path)) {
     reply = file_reply(*file);

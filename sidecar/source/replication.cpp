@@ -28,12 +28,12 @@ constexpr std::string_view kInternalErrors = "XX";
 
 // On an empty page the insert position lies behind the header, where no record ends, so the stream
 // of an idle server would never reach it.
-constexpr const char* kPulse = R"(
+constexpr const char* kProgress = R"(
     SELECT watermark, generation, publication, last_seq, oldest_xid,
         (extract(epoch FROM statement_timestamp()) * 1000000)::bigint,
         lsn - CASE WHEN (lsn - '0/0') % pg_size_bytes(current_setting('wal_segment_size')) = 40 THEN 40
                    WHEN (lsn - '0/0') % current_setting('wal_block_size')::int = 24 THEN 24 ELSE 0 END
-    FROM (SELECT *, pg_current_wal_insert_lsn() AS lsn FROM audit_internal.forwarder_pulse($1)) AS pulse)";
+    FROM (SELECT *, pg_current_wal_insert_lsn() AS lsn FROM audit_internal.forwarder_pulse($1)) AS progress)";
 
 postgres::Options for_replication(postgres::Options options) {
   options.replication = true;
@@ -235,7 +235,7 @@ void PostgresSource::send_status(bool ask_for_reply) {
 }
 
 ForwarderStatus PostgresSource::forwarder_status() {
-  const postgres::Result result = control_.query(kPulse, {forwarder_});
+  const postgres::Result result = control_.query(kProgress, {forwarder_});
   // The first two are NULL if the forwarder's row is gone, or it has never begun.
   return {.watermark = result.nullable_integer(0, 0).value_or(0),
           .generation = result.nullable_integer(0, 1).value_or(0),

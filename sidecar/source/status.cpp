@@ -59,7 +59,7 @@ StatusReport read_status(postgres::Connection& connection) {
         .name = text(kName),
         .state = text(kState),
         .seq = result.nullable_integer(i, kSeq).value_or(0),
-        .age_seconds = result.is_null(i, kAge) ? 0 : result.real(i, kAge),
+        .age_seconds = result.is_null(i, kAge) ? std::nullopt : std::optional(result.real(i, kAge)),
         .bytes = result.nullable_integer(i, kBytes),
         .detail = text(kDetail),
         .hint = text(kHint),

@@ -16,7 +16,7 @@ struct StatusRow {
   std::string name;
   std::string state;
   std::int64_t seq = 0;
-  double age_seconds = 0;
+  std::optional<double> age_seconds;
   std::optional<std::int64_t> bytes;
   std::string detail;
   std::string hint;
@@ -32,12 +32,5 @@ struct StatusReport {
 
 // If the extension or a privilege is missing, the postgres::Error says what to run.
 StatusReport read_status(postgres::Connection& connection);
-
-// The same as parts of the API's pipeline: kind, name, state, healthy, age, detail and hint.
-inline constexpr std::string_view kPipelineParts = R"(
-SELECT kind, name, state,
-       hint IS NULL AND NOT (kind = 'forwarder' AND coalesce(age > '1 minute', false)),
-       age, detail, hint
-FROM audit.status())";
 
 }  // namespace tupletrail::source

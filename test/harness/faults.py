@@ -3,7 +3,7 @@
 Each is done to a running pipeline, and leaves its writers running.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import psycopg
@@ -94,9 +94,12 @@ def switch_over(pipeline: Pipeline, standby: Postgres) -> None:
     pipeline.move_to(standby)
 
 
-def fail_over_to_lagging(pipeline: Pipeline, standby: Postgres) -> set[str]:
+def fail_over_to_lagging(
+    pipeline: Pipeline, standby: Postgres, while_lagging: Callable[[], None] = lambda: None
+) -> set[str]:
     """Returns the ids of the events that Kafka may have and the new primary lacks."""
     standby.stop()
+    while_lagging()
     pipeline.load.wait_for_writes(50)
     pipeline.wait_flowing()
     pipeline.load.stop()

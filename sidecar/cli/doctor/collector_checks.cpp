@@ -6,6 +6,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "clients/kafka/producer.hpp"
+#include "collect/archive/root.hpp"
 #include "collect/archive/storage.hpp"
 #include "collect/lag.hpp"
 #include "collect/schema.hpp"
@@ -130,11 +131,14 @@ void check_bucket(const s3::Config& bucket, Findings& findings) {
   }
 }
 
-void check_archive(const ArchiveConfig& config, Findings& findings) {
+void check_archive(const ArchiveConfig& config, postgres::Connection* store, Findings& findings) {
   if (config.s3) {
     check_bucket(*config.s3, findings);
   } else {
     check_folder("archive", config.folder, true, findings);
+  }
+  if (store != nullptr && !has_problem(findings, "archive")) {
+    std::ranges::move(archive::diagnose(config, *store), std::back_inserter(findings));
   }
   for (const auto& [name, logs] : config.logs) {
     check_folder("archive.logs." + name, logs.folder, logs.remove, findings);
@@ -189,7 +193,7 @@ void check_collector(const Config& config, Findings& findings) {
     check_search(*config.search, findings);
   }
   if (config.archive) {
-    check_archive(*config.archive, findings);
+    check_archive(*config.archive, store ? &*store : nullptr, findings);
   }
   if (config.notify) {
     check_webhook(*config.notify, findings);

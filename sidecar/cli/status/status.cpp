@@ -11,7 +11,10 @@
 #include "base/quantity.hpp"
 #include "base/signals.hpp"
 #include "base/terminal.hpp"
-#include "source/status.hpp"
+#include "cli/status/health_text.hpp"
+#include "source/health.hpp"
+#include "store/health.hpp"
+#include "store/session.hpp"
 
 namespace tupletrail {
 namespace {
@@ -32,52 +35,12 @@ bool has_published(const source::StatusReport& report, const std::string& name, 
   return forwarder != nullptr && (forwarder->state == "current" || forwarder->seq >= seq);
 }
 
-std::string label(const source::StatusRow& row) {
-  return printable(row.name.empty() ? row.kind : row.kind + " " + row.name);
-}
+struct SourceStatus {
+  source::StatusReport report;
+  bool is_drained = false;
+};
 
-std::string as_text(const source::StatusReport& report, const std::string& forwarder) {
-  const Palette paint = Palette::detect();
-  std::size_t width = 0;
-  for (const source::StatusRow& row : report.rows) {
-    width = std::max(width, label(row).size());
-  }
-  std::string text;
-  for (const source::StatusRow& row : report.rows) {
-    const std::string since =
-        row.kind == "blocker"
-            ? " for " + format_duration(std::chrono::duration<double>(row.age_seconds))
-            : "";
-    text += fmt::format(
-        "{}  {}  {}{}\n", paint(Style::kBold, fmt::format("{:{}}", label(row), width)),
-        paint(row.hint.empty() ? Style::kGreen : Style::kYellow, fmt::format("{:9}", row.state)),
-        printable(row.detail), since);
-    if (!row.hint.empty()) {
-      text += fmt::format("{:{}}{}\n", "", width + 13, paint(Style::kFaint, row.hint));
-    }
-  }
-  if (report.find("forwarder", forwarder) == nullptr) {
-    text += fmt::format("Forwarder {} has never run here. Start it with: tupletrail forward\n",
-                        forwarder);
-  }
-  return text;
-}
-
-std::string as_json(const source::StatusReport& report, const Config& config, bool drained) {
-  json::Array rows;
-  for (const source::StatusRow& row : report.rows) {
-    rows.push_back(json::Value::raw(row.json));
-  }
-  const json::Object status{{"source", config.source.name},
-                            {"forwarder", config.forwarder.name},
-                            {"drained", drained},
-                            {"status", rows}};
-  return printable(status.text()) + "\n";
-}
-
-}  // namespace
-
-int run_status(const Config& config, const StatusOptions& options) {
+SourceStatus ask_source(const Config& config, const StatusOptions& options) {
   const auto start = Clock::now();
   postgres::Connection connection({.conninfo = config.source.postgres,
                                    .application_name = "tupletrail status",
@@ -95,8 +58,68 @@ int run_status(const Config& config, const StatusOptions& options) {
     }
     report = source::read_status(connection);
   }
-  print(options.json ? as_json(report, config, drained()) : as_text(report, config.forwarder.name));
-  return options.wait_drained && !drained() ? kExitFailed : kExitDone;
+  return {report, drained()};
+}
+
+health::View judge_source(const source::StatusReport& report, const Config& config) {
+  const bool needs_forwarder = config.api.reads_store || !config.kafka.brokers.empty();
+  health::View view = source::judge_status(report, config.health, needs_forwarder);
+  const bool has_only_others =
+      std::ranges::count(report.rows, "forwarder", &source::StatusRow::kind) > 0 &&
+      report.find("forwarder", config.forwarder.name) == nullptr;
+  if (has_only_others) {
+    view.parts.push_back(source::never_forwarded(config.forwarder.name, needs_forwarder));
+  }
+  return view;
+}
+
+health::View ask_store(const Config& config) {
+  try {
+    postgres::Connection store = store::open_session(health::quick_look(config.store.postgres));
+    return store::read_health(store, config.health);
+  } catch (const std::runtime_error& error) {
+    return store::unreachable(error.what());
+  }
+}
+
+std::string as_json(const SourceStatus& source, const health::Report& health,
+                    const Config& config) {
+  json::Array rows;
+  for (const source::StatusRow& row : source.report.rows) {
+    rows.push_back(json::Value::raw(row.json));
+  }
+  const json::Object status{{"source", json::null_if_empty(config.source.name)},
+                            {"forwarder", json::null_if_empty(config.forwarder.name)},
+                            {"drained", source.is_drained},
+                            {"status", rows},
+                            {"health", health.json()}};
+  return printable(status.text()) + "\n";
+}
+
+}  // namespace
+
+int run_status(const Config& config, const StatusOptions& options) {
+  SourceStatus source;
+  std::vector<health::View> views;
+  bool has_failed = false;
+  if (!config.source.name.empty()) {
+    try {
+      source = ask_source(config, options);
+      views.push_back(judge_source(source.report, config));
+    } catch (const postgres::Error& error) {
+      log::error("{}", error.what());
+      views.push_back(source::unreachable(config.source.name, error.what()));
+      has_failed = true;
+    }
+  }
+  if (config.api.reads_store) {
+    views.push_back(ask_store(config));
+  }
+  const health::Report health(views);
+  print(options.json ? as_json(source, health, config) : health_text(health));
+  has_failed = has_failed || (options.wait_drained && !source.is_drained) ||
+               (options.check && !health.is_healthy());
+  return has_failed ? kExitFailed : kExitDone;
 }
 
 }  // namespace tupletrail

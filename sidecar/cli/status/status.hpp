@@ -9,6 +9,7 @@ namespace tupletrail {
 
 struct StatusOptions {
   bool json = false;
+  bool check = false;
   bool wait_drained = false;
   std::optional<std::chrono::milliseconds> timeout;
 };

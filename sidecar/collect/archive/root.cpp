@@ -127,19 +127,15 @@ std::string adopt_root(postgres::Connection& store, Archive& archive) {
       archive.place(), share.found, share.recorded);
 }
 
-Findings diagnose(const ArchiveConfig& config, postgres::Connection* store) try {
+Findings diagnose(const ArchiveConfig& config, postgres::Connection& store) try {
   using enum Finding::Level;
   Archive archive(config, signals::stop_requested);
   const std::optional<std::string> mark = archive.read_mark();
-  if (store == nullptr) {
-    return {{kWarning, "archive",
-             archive.place() + " answers; without the store, its mark was not checked"}};
-  }
-  if (const auto problem = objection(*store, archive, mark)) {
+  if (const auto problem = objection(store, archive, mark)) {
     return {{kProblem, "archive", *problem, kRootAdvice}};
   }
   return {{kOk, "archive",
-           archive.place() + (recorded_mark(*store)
+           archive.place() + (recorded_mark(store)
                                   ? " has this store's mark"
                                   : " answers, and a collector will take it as the archive")}};
 } catch (const std::exception& error) {

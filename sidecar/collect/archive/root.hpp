@@ -21,7 +21,7 @@ void claim_root(postgres::Connection& store, Archive& archive);
 // again. Returns a sentence for the user.
 std::string adopt_root(postgres::Connection& store, Archive& archive);
 
-// For doctor. `store` may be null. Writes nothing, and does not throw.
-Findings diagnose(const ArchiveConfig& config, postgres::Connection* store);
+// For doctor. Writes nothing, and does not throw.
+Findings diagnose(const ArchiveConfig& config, postgres::Connection& store);
 
 }  // namespace tupletrail::archive

@@ -32,6 +32,7 @@ struct Tally {
     if (verdict.kind == Verdict::Kind::kViolated) {
       violations.push_back({{"event_id", cause.id},
                             {"event_at", cause.at},
+                            {"source", cause.source},
                             {"message", verdict.message},
                             {"detail", json::Value::raw(verdict.detail)}});
     }

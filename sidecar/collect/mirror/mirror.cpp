@@ -1,6 +1,7 @@
 #include "collect/mirror/mirror.hpp"
 
 #include <mutex>
+#include <set>
 
 #include "base/json.hpp"
 #include "base/log.hpp"
@@ -16,6 +17,9 @@ using std::chrono::milliseconds;
 constexpr auto kRest = milliseconds(250);
 constexpr auto kCountEvery = std::chrono::seconds(2);
 constexpr const char* kEventsAtOnce = "20000";
+// The server keeps about 400 kB of plans for each mirror that a session has worked on.
+constexpr std::size_t kMirrorsPerSession = 250;
+constexpr auto kLongestRenewal = std::chrono::seconds(1);
 
 std::string settings_json(const MirrorConfig& mirror) {
   using json::null_if_empty;
@@ -43,27 +47,27 @@ class Mirror : public store::Job {
   [[nodiscard]] std::optional<std::string> follower() const override { return "mirror"; }
 
   void start(postgres::Connection& connection) override {
-    holdback_ = {};
-    connection.query(
-        "SELECT set_config('tupletrail.consumer_group', $1, false), trail.mirror_plan($2)",
-        {group_, settings_});
+    connection.query("SELECT set_config('tupletrail.consumer_group', $1, false)", {group_});
+    const bool is_renewal = wants_new_connection() && Clock::now() < round_ended_ + kLongestRenewal;
+    in_session_.clear();
+    if (!is_renewal) {
+      holdback_ = {};
+      connection.query("SELECT trail.mirror_plan($1)", {settings_});
+    }
+  }
+
+  [[nodiscard]] bool wants_new_connection() const override {
+    return in_session_.size() >= kMirrorsPerSession;
   }
 
   milliseconds run(postgres::Connection& connection, const std::stop_token& stop) override {
     const bool has_more_to_queue = queue_events(connection);
-    const std::string ready = std::to_string(holdback_.ready());
-    const postgres::Result due = connection.query("SELECT trail.mirrors_due($1)", {ready});
-    for (int row = 0; row < due.rows() && !stop.stop_requested(); ++row) {
-      const postgres::Result problem =
-          connection.query("SELECT trail.mirror_step($1, $2)", {due.text(row, 0), ready});
-      if (!problem.is_null(0, 0)) {
-        log::warn("cannot mirror {}", problem.text(0, 0));
-      }
-    }
+    const bool had_work = take_turns(connection, stop);
     if (Clock::now() >= next_count_) {
       count(connection);
     }
-    return has_more_to_queue || due.rows() > 0 ? milliseconds(0) : kRest;
+    round_ended_ = Clock::now();
+    return has_more_to_queue || had_work ? milliseconds(0) : kRest;
   }
 
   [[nodiscard]] std::vector<Metric> metrics() const override {
@@ -72,6 +76,24 @@ class Mirror : public store::Job {
   }
 
  private:
+  // One step for each mirror that has work, going on after the one that had the last turn.
+  bool take_turns(postgres::Connection& connection, const std::stop_token& stop) {
+    const std::string ready = std::to_string(holdback_.ready());
+    const postgres::Result due =
+        connection.query("SELECT id FROM trail.mirrors_due($1) AS id ORDER BY id <= $2, id",
+                         {ready, std::to_string(last_turn_)});
+    for (int row = 0; row < due.rows() && !stop.stop_requested() && !wants_new_connection(); ++row) {
+      last_turn_ = due.integer(row, 0);
+      in_session_.insert(last_turn_);
+      const postgres::Result problem =
+          connection.query("SELECT trail.mirror_step($1, $2)", {due.text(row, 0), ready});
+      if (!problem.is_null(0, 0)) {
+        log::warn("cannot mirror {}", problem.text(0, 0));
+      }
+    }
+    return due.rows() > 0;
+  }
+
   bool queue_events(postgres::Connection& connection) {
     const Clock::time_point caught_up_at = caught_up_.at;
     const postgres::Result store =
@@ -111,6 +133,9 @@ class Mirror : public store::Job {
   std::string group_;
   const store::CaughtUp& caught_up_;
   Holdback holdback_;
+  std::set<std::int64_t> in_session_;
+  std::int64_t last_turn_ = 0;
+  Clock::time_point round_ended_;
   Clock::time_point next_count_;
   mutable std::mutex mutex_;
   std::vector<Metric> metrics_;

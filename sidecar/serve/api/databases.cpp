@@ -50,8 +50,4 @@ postgres::Connection open_database(const serve::Config& config, const std::strin
   return connection;
 }
 
-postgres::Connection open_source(const serve::Config& config, Cancelled cancelled) {
-  return connect(config, config.source.postgres, "tupletrail serve", std::move(cancelled));
-}
-
 }  // namespace tupletrail::api

@@ -11,6 +11,5 @@ namespace tupletrail::api {
 // To the database that has the events and the tokens. Its errors say what to set up.
 postgres::Connection open_database(const serve::Config& config, const std::string& application_name,
                                    Cancelled cancelled);
-postgres::Connection open_source(const serve::Config& config, Cancelled cancelled);
 
 }  // namespace tupletrail::api

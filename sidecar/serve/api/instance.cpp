@@ -1,18 +1,37 @@
 #include "serve/api/instance.hpp"
 
+#include <future>
+
 #include "clients/http/refusal.hpp"
 #include "serve/api/databases.hpp"
 #include "serve/api/trails.hpp"
+#include "source/health.hpp"
+#include "store/health.hpp"
 
 namespace tupletrail::api {
+namespace {
+
+// Both at once, so that two silent servers take no longer than one.
+health::Report check_health(const serve::Config& config) {
+  auto at_source = std::async([&] {
+    return config.source.name.empty() ? health::View{}
+                                      : source::look_at(config.source, config.health,
+                                                        config.api.reads_store || config.has_kafka);
+  });
+  const health::View in_store = config.api.reads_store
+                                    ? store::look_at(config.store.postgres, config.health)
+                                    : health::View{};
+  return health::Report({at_source.get(), in_store});
+}
+
+}  // namespace
 
 Instance::Instance(const serve::Config& settings)
     : config(settings),
       page_memory(settings.api.reply_memory),
       trail(make_trail(settings)),
       pool(settings.api.pool_size, settings.api.pool_timeout, [this] { return connect(); }),
-      source_pool(1, std::chrono::seconds(1),
-                  [this] { return open_source(config, [this] { return giving_up.load(); }); }) {}
+      health(health::kReportLifetime, [this] { return check_health(config); }) {}
 
 void Instance::run(PageMemory::Room& room, std::chrono::milliseconds longest_wait,
                    const std::function<void(postgres::Connection&)>& work) {

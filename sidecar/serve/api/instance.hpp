@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "base/cached.hpp"
 #include "clients/postgres/pool.hpp"
 #include "query/trail.hpp"
 #include "serve/api/page_memory.hpp"
@@ -24,7 +25,7 @@ struct Instance {
   PageMemory page_memory;
   const std::unique_ptr<query::Trail> trail;
   postgres::Pool pool;
-  postgres::Pool source_pool;  // for the source's status, when events come from the store
+  Cached<health::Report> health;
 
   std::atomic<bool> database_up = false;
   std::atomic<bool> drained_by_admin = false;

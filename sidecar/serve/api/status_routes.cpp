@@ -1,22 +1,8 @@
-#include "base/log.hpp"
 #include "base/version.hpp"
-#include "serve/api/reports.hpp"
+#include "serve/api/audited_tables.hpp"
 #include "serve/api/routes.hpp"
 
 namespace tupletrail::api {
-namespace {
-
-void add_remote_source(Instance& instance, Pipeline& parts) {
-  try {
-    instance.source_pool.run(
-        [&](postgres::Connection& source) { add_source_parts(source, parts); });
-  } catch (const std::runtime_error& error) {
-    log::warn("cannot read the source's status: {}", error.what());
-    parts.push_back(unreachable_source(instance.config.source.name));
-  }
-}
-
-}  // namespace
 
 http::Reply who_am_i(const Call& call) {
   const serve::Config& config = call.instance.config;
@@ -37,17 +23,7 @@ http::Reply pipeline(const Call& call) {
     throw http::Refusal(http::Status::kForbidden,
                         "the pipeline carries every table, and this token is limited to some");
   }
-  const serve::Config& config = call.instance.config;
-  Pipeline parts;
-  if (!config.api.reads_store) {
-    add_source_parts(call.connection, parts);
-  } else {
-    if (!config.source.name.empty()) {
-      add_remote_source(call.instance, parts);
-    }
-    add_store_parts(call.connection, parts);
-  }
-  return http::json_reply(pipeline_json(parts));
+  return http::json_reply(call.instance.health.get().json());
 }
 
 }  // namespace tupletrail::api

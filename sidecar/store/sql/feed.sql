@@ -63,10 +63,16 @@ RETURNS SETOF trail.events LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT * FROM trail.events WHERE at >= from_at AND at < to_at AND revision > after AND revision <= up_to;
 END;
 
--- 0 for a period without events.
+-- 0 for a period without events. A plan for any period would lock them all.
 CREATE OR REPLACE FUNCTION trail.last_revision_in(period trail.partitions) RETURNS bigint
-LANGUAGE sql STABLE
-RETURN (SELECT coalesce(max(revision), 0) FROM trail.events WHERE at >= period.from_at AND at < period.to_at);
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    starts timestamptz := period.from_at;
+    ends timestamptz := period.to_at;
+BEGIN
+    RETURN (SELECT coalesce(max(revision), 0) FROM trail.events WHERE at >= starts AND at < ends);
+END
+$$;
 
 -- Where a follower begins that wants the events stored from some moment on.
 CREATE OR REPLACE FUNCTION trail.revision_before(moment timestamptz, up_to bigint) RETURNS bigint

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import pytest
+from mirroring import Mirrored
 
 from harness import Database, Kafka, Postgres
 from harness.collector import Collector
@@ -37,3 +38,11 @@ def make_collector(store: Database, kafka: Kafka, topic: str) -> Iterator[Callab
             return collector
 
         yield make
+
+
+@pytest.fixture
+def mirrored(make_forwarder, make_collector):
+    both = Mirrored(make_forwarder(), make_collector({"mirror": {"target": "m.{table}"}}))
+    both.forwarder.start()
+    both.collector.start()
+    return both

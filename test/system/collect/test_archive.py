@@ -222,6 +222,8 @@ def test_a_bare_mount_point_is_not_taken_for_the_archive(collector, store, folde
     assert store.value("SELECT count(*) FROM trail.events") == 4
     restore = collector.command("archive restore", "--since", "1d", check=False)
     assert (restore.returncode, "tupletrail archive adopt" in restore.stderr) == (1, True)
+    doctor = collector.command("doctor", check=False)
+    assert (doctor.returncode, "tupletrail archive adopt" in doctor.stdout) == (1, True)
 
     volume.rename(folder)
     wait_expired(collector)

@@ -236,3 +236,12 @@ def test_retention_waits_for_the_checks(store, kafka, topic, make_collector):
     collector.wait_for_log("dropped events_20200101")
     assert store.rows("SELECT judged, violations FROM trail.checks") == [(1, 1)]
     assert store.rows("SELECT FROM trail.violations") == []
+
+
+def test_sources_that_share_an_id_each_get_their_own_verdict(shop, kafka, topic):
+    shop.open("", json.dumps([HAS_AMOUNT]))
+    first = bill(1, amount=None)
+    twins = [first | {"source": "a", "new": {"amount": 1}}, first, first | {"source": "c"}]
+    publish(kafka, topic, [event | {"actor": event["source"]} for event in twins])
+    shop.collector.wait_stored()
+    assert sorted(shop.culprits()["has_amount"]) == ["billing", "c"]

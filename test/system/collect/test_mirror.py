@@ -3,51 +3,10 @@
 import json
 import random
 
-import pytest
+from mirroring import contents, shape
 
-from harness import Database, Forwarder, checker
-from harness.collector import Collector, publish
-
-
-def contents(database: Database, table: str, columns: str = "*") -> list[str]:
-    query = f"SELECT ROW(r.*)::text FROM (SELECT {columns} FROM {table}) AS r"
-    return sorted(database.column(query))
-
-
-def shape(database: Database, table: str) -> list[tuple[str, str]]:
-    query = """SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
-               WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
-    return database.rows(query, [table])
-
-
-class Mirrored:
-    """A source, forwarded and mirrored into schema `m`."""
-
-    def __init__(self, forwarder: Forwarder, collector: Collector) -> None:
-        self.forwarder, self.collector = forwarder, collector
-        self.source, self.store = forwarder.database, collector.store
-
-    def run(self, script: str) -> None:
-        self.source.psql(script)
-        self.forwarder.wait_drained()
-        self.collector.wait_mirrored()
-
-    def assert_equal(self, table: str) -> None:
-        assert shape(self.store, f"m.{table}") == shape(self.source, table)
-        assert contents(self.store, f"m.{table}") == contents(self.source, table)
-
-    def status(self) -> list[tuple[object, ...]]:
-        return self.store.rows(
-            "SELECT table_name, failed, needs_snapshot, problem FROM trail.mirror_status ORDER BY 1"
-        )
-
-
-@pytest.fixture
-def mirrored(make_forwarder, make_collector):
-    both = Mirrored(make_forwarder(), make_collector({"mirror": {"target": "m.{table}"}}))
-    both.forwarder.start()
-    both.collector.start()
-    return both
+from harness import checker
+from harness.collector import publish
 
 
 def test_values_keep_their_types(mirrored):

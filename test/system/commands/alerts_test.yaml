@@ -93,3 +93,22 @@ tests:
       - expr: ALERTS
         eval_time: 100m
         exp_samples: []
+
+  - name: while Kafka is down, it alone is named
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tupletrail",instance="a"}', values: 1x90}
+      - {series: 'tupletrail_oldest_unpublished_age_seconds{source="s",forwarder="f"}', values: 0+60x40 0x50}
+      - {series: 'tupletrail_first_problem{source="s",forwarder="f",stage="kafka"}', values: 1x40 stale}
+      - {series: 'tupletrail_collector_lag_seconds{group="g"}', values: 0+60x40 0x50}
+      - {series: 'tupletrail_first_problem{group="g",stage="kafka"}', values: 1x40 stale}
+      - {series: 'tupletrail_stage_not_checked{group="g",stage="forwarder"}', values: 1x90}
+    promql_expr_test:
+      - expr: count by (alertname, stage) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="TupletrailUnhealthy",stage="kafka"}', value: 1}
+      - expr: count by (alertname, stage) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="TupletrailNotChecked",stage="forwarder"}', value: 1}

@@ -78,6 +78,7 @@ def test_pipeline(store, shop, serve):
     add_events(store[0], [event()])
     store[0].execute(
         """UPDATE trail.events SET stored_at = now() - interval '1 hour';
+           INSERT INTO trail.followers VALUES ('slow', false, true), ('quick', false, true);
            SELECT trail.move_cursor('slow', 0), trail.move_cursor('quick', 1)"""
     )
 
@@ -101,6 +102,7 @@ def test_pipeline(store, shop, serve):
 def test_an_outbox_has_a_pipeline_and_no_checks(shop_servers):
     reader = Client(shop_servers["outbox"])
     assert reader.get("pipeline")["healthy"]
+    assert "Not checked: the forwarder, Kafka" in reader.get("pipeline")["summary"]
     assert reader.get("checks") == {"checks": []}
     assert reader.get("violations") == {"violations": [], "next": None}
     assert (

@@ -63,9 +63,10 @@ def test_a_violation_leads_to_who_caused_it(shop, forwarder, collector, page):
 def test_health_notices_by_itself_that_the_forwarder_stopped(forwarder, collector, page):
     page.open("health")
     page.browser.wait(lambda: "Every part is healthy" in page.text(".note"), "good health")
+    assert page.texts(".freshness th") == ["Source", "kafka", "store", "checks", "mirror"]
     forwarder.stop()
     page.browser.wait(lambda: "inactive" in page.texts(".badge.bad"), "the slot to be idle")
-    assert "attention" in page.text(".note")
+    assert "Look at the forwarder first" in page.text(".note")
 
 
 def test_other_services_events_show_too(kafka, topic, collector, page):

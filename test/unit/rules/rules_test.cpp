@@ -159,8 +159,10 @@ TEST(Router, ListsTheTopicsThatATableCanReach) {
   const Rules rules = parsed(
       "{name: a, action: route, topic: 'a.{table}', match: {table: orders}},"
       "{name: b, action: route, topic: b, match: {table: notes}}");
-  EXPECT_THAT(possible_topics(rules, "t", "s", "public", "orders"), ElementsAre("a.orders", "t"));
-  EXPECT_THAT(possible_topics(rules, "{table}", "s", "", ""), ElementsAre("b"));
+  const auto named = [](const char* name) { return testing::Field(&TopicName::name, name); };
+  EXPECT_THAT(possible_topics(rules, "t", "s", "public", "orders"),
+              ElementsAre(named("a.orders"), named("t")));
+  EXPECT_THAT(possible_topics(rules, "{table}", "s", "", ""), ElementsAre(named("b")));
 }
 
 TEST(Statements, HaveAKindEvenIfTheyDoNotParse) {

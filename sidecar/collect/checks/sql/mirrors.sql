@@ -25,7 +25,7 @@ RETURN coalesce(
          WHERE (d.source, d.table_id) = (m.source, m.table_id) AND NOT d.orphaned ORDER BY d.seq DESC LIMIT 1) AS d
      WHERE definition -> 'capturing' = 'false' OR definition ->> 'action' IN ('dropped', 'disabled')),
     CASE WHEN trail.in_first_snapshot(m) THEN 'its snapshot is not complete'
-         WHEN m.needs_snapshot THEN 'its mirror is incomplete; run audit.snapshot on it' END,
+         WHEN trail.mirror_needs_snapshot(m) THEN 'its mirror is incomplete; run audit.snapshot on it' END,
     (SELECT format('column %s is %s', wanted,
                    CASE WHEN c.masked THEN 'masked' ELSE 'excluded from the events, or does not exist' END)
      FROM jsonb_array_elements_text(columns) AS wanted LEFT JOIN trail.columns_in(m.layout) AS c ON c.name = wanted

@@ -53,8 +53,8 @@ BEGIN
            coalesce(e.table_name, v.table_name), e.op, coalesce(e.key, v.key), e.txid,
            CASE WHEN e.op <> 'snapshot' THEN e.login END, CASE WHEN e.op <> 'snapshot' THEN e.actor END
     FROM jsonb_populate_recordset(NULL::trail.violations, found_now) AS v
-    LEFT JOIN LATERAL (SELECT * FROM trail.event_at(v.event_at, v.event_id) LIMIT 1) AS e
-        ON true
+    LEFT JOIN LATERAL (SELECT * FROM trail.event_at(v.event_at, v.event_id) AS s
+                       ORDER BY s.source IS DISTINCT FROM v.source LIMIT 1) AS e ON true
     ON CONFLICT DO NOTHING;
     GET DIAGNOSTICS added = ROW_COUNT;
     DELETE FROM trail.violations WHERE check_name = checked AND id <= (

@@ -67,11 +67,11 @@ $$;
 
 -- The value that an update left alone, from the row's earlier events. It does not look past a change
 -- of key: events under the former key come through another partition, and may not all be here.
-CREATE OR REPLACE FUNCTION trail.earlier_cell(event_at timestamptz, event_id uuid, column_name text)
+CREATE OR REPLACE FUNCTION trail.earlier_cell(event_at timestamptz, event_id uuid, of_source text, column_name text)
 RETURNS TABLE (kind text, content text, shown text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 DECLARE
-    later trail.events := (SELECT e FROM trail.event_at(event_at, event_id) AS e);
+    later trail.events := (SELECT e FROM trail.event_at(event_at, event_id, of_source) AS e);
     earlier trail.events;
     parsed jsonb;
 BEGIN

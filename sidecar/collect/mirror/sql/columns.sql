@@ -27,18 +27,18 @@ $$;
 CREATE OR REPLACE FUNCTION trail.mirror_layout(before jsonb, d trail.definitions) RETURNS jsonb
 LANGUAGE sql STABLE
 RETURN (
+    WITH earlier (ids) AS MATERIALIZED (
+        SELECT jsonb_object_agg(coalesce(d.definition -> 'renamed_columns' ->> b.name, b.name), b.id ORDER BY b.id DESC)
+        FROM trail.columns_in(before) AS b WHERE (d.definition -> 'dropped_columns' ? b.name) IS NOT TRUE)
     SELECT coalesce(jsonb_agg(to_jsonb((
                id, name, type, masked, audit_type,
                id || ' ' || CASE WHEN masked THEN 'masked' ELSE audit_type END)::trail.mirror_column)
            ORDER BY place), '[]')
-    FROM jsonb_array_elements(d.definition -> 'columns') WITH ORDINALITY AS c (spec, place),
+    FROM earlier, jsonb_array_elements(d.definition -> 'columns') WITH ORDINALITY AS c (spec, place),
         LATERAL (SELECT spec ->> 'name', (d.definition -> 'mask' ? (spec ->> 'name')) IS TRUE) AS n (name, masked),
         LATERAL (SELECT CASE WHEN masked THEN 'text' ELSE trail.mirror_type(spec ->> 'type') END) AS t (type),
         format_type(to_regtype(type), -1) AS audit_type,
-        coalesce((SELECT min(b.id) FROM trail.columns_in(before) AS b
-                  WHERE coalesce(d.definition -> 'renamed_columns' ->> b.name, b.name) = n.name
-                      AND (d.definition -> 'dropped_columns' ? b.name) IS NOT TRUE),
-                 d.seq || ' ' || name) AS id
+        coalesce(earlier.ids ->> name, d.seq || ' ' || name) AS id
     WHERE (d.definition -> 'exclude' ? name OR d.definition -> 'virtual' ? name) IS NOT TRUE
         AND (coalesce(d.definition -> 'include', '[]') = '[]' OR d.definition -> 'include' ? name
              OR d.definition -> 'key' ? name));
@@ -78,27 +78,33 @@ BEGIN
 END
 $$;
 
+-- In one statement, since each takes time in proportion to the table's columns.
+CREATE OR REPLACE FUNCTION trail.alter_table(relation regclass, actions text[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF actions <> '{}' THEN
+        EXECUTE format('ALTER TABLE %s %s', relation, array_to_string(actions, ', '));
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION trail.alter_copy(m trail.mirrors, layout jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    was trail.mirror_column;
-    now trail.mirror_column;
+    added trail.mirror_column[] := ARRAY(
+        SELECT n FROM trail.columns_in(layout) AS n WHERE id NOT IN (SELECT id FROM trail.columns_in(m.layout)));
 BEGIN
-    FOR was IN SELECT * FROM trail.columns_in(m.layout) WHERE id NOT IN (SELECT id FROM trail.columns_in(layout)) LOOP
-        EXECUTE format('ALTER TABLE %s DROP %I', m.copy_table, was.name);
-    END LOOP;
+    PERFORM trail.alter_table(m.copy_table, array_agg(format('DROP %I', name)))
+    FROM trail.columns_in(m.layout) WHERE id NOT IN (SELECT id FROM trail.columns_in(layout));
     PERFORM trail.rename_columns(m.copy_table, jsonb_object_agg(w.name, n.name))
     FROM trail.columns_in(m.layout) AS w JOIN trail.columns_in(layout) AS n USING (id);
-    FOR now IN SELECT * FROM trail.columns_in(layout) LOOP
-        SELECT * INTO was FROM trail.columns_in(m.layout) WHERE id = now.id;
-        IF NOT FOUND THEN
-            EXECUTE format('ALTER TABLE %s ADD %I %s', m.copy_table, now.name, now.type)
-                    || CASE WHEN now.masked THEN ' DEFAULT ''***''' ELSE '' END;
-            EXECUTE format('ALTER TABLE %s ALTER %I DROP DEFAULT', m.copy_table, now.name);
-        ELSIF (was.type, was.masked) <> (now.type, now.masked) THEN
-            PERFORM trail.retype_copy(m.copy_table, was, now);
-        END IF;
-    END LOOP;
+    PERFORM trail.retype_copy(m.copy_table, w, n)
+    FROM trail.columns_in(m.layout) AS w JOIN trail.columns_in(layout) AS n USING (id)
+    WHERE (w.type, w.masked) <> (n.type, n.masked);
+    PERFORM trail.alter_table(m.copy_table, array_agg(
+        format('ADD %I %s %s', name, type, CASE WHEN masked THEN 'DEFAULT ' || quote_literal('***') END))) FROM unnest(added);
+    PERFORM trail.alter_table(m.copy_table, array_agg(format('ALTER %I DROP DEFAULT', name)))
+    FROM unnest(added) WHERE masked;
 END
 $$;
 
@@ -134,13 +140,14 @@ DECLARE
     names jsonb := m.audit_columns;
     wanted text[] := ARRAY(SELECT name FROM trail.columns_in(layout));
     renames jsonb;
-    was trail.mirror_column;
-    now trail.mirror_column;
+    changed record;
 BEGIN
-    FOR now IN SELECT * FROM trail.columns_in(layout) WHERE NOT names ? audit_id LOOP
-        SELECT * INTO was FROM trail.columns_in(m.layout) WHERE id = now.id;
-        IF FOUND AND trail.retype_audit(m.audit_table, was, now) THEN
-            names := names - was.audit_id || jsonb_build_object(now.audit_id, was.name);
+    FOR changed IN
+        SELECT w AS was, n AS now FROM trail.columns_in(m.layout) AS w JOIN trail.columns_in(layout) AS n USING (id)
+        WHERE NOT names ? n.audit_id
+    LOOP
+        IF trail.retype_audit(m.audit_table, changed.was, changed.now) THEN
+            names := names - (changed.was).audit_id || jsonb_build_object((changed.now).audit_id, (changed.was).name);
         END IF;
     END LOOP;
     SELECT jsonb_object_agg(a.value, next_name), coalesce(jsonb_object_agg(a.key, next_name), '{}')
@@ -149,11 +156,9 @@ BEGIN
         coalesce(c.name, CASE WHEN a.value = ANY (wanted) THEN trail.retired_name(
             a.value, seq, wanted || ARRAY(SELECT value FROM jsonb_each_text(names))) END, a.value) AS next_name;
     PERFORM trail.rename_columns(m.audit_table, renames);
-    FOR now IN SELECT * FROM trail.columns_in(layout) WHERE NOT names ? audit_id LOOP
-        EXECUTE format('ALTER TABLE %s ADD %I %s', m.audit_table, now.name, now.audit_type);
-        names := names || jsonb_build_object(now.audit_id, now.name);
-    END LOOP;
-    RETURN names;
+    PERFORM trail.alter_table(m.audit_table, array_agg(format('ADD %I %s', name, audit_type)))
+    FROM trail.columns_in(layout) WHERE NOT names ? audit_id;
+    RETURN (SELECT coalesce(jsonb_object_agg(audit_id, name), '{}') FROM trail.columns_in(layout)) || names;
 END
 $$;
 
@@ -189,12 +194,35 @@ BEGIN
 END
 $$;
 
+-- How a row without a key is found. Null if no column can be hashed. An index's expression must fit
+-- in one row of the catalog, hence the limit.
+CREATE OR REPLACE FUNCTION trail.row_hash_sql(m trail.mirrors, qualifier text) RETURNS text
+LANGUAGE sql STABLE
+RETURN 'hash_record_extended(ROW(' || nullif(array_to_string(ARRAY(
+    SELECT format('%s"%s"%s', qualifier, replace(name, '"', '""'), CASE type WHEN 'json' THEN '::text' END)
+    FROM trail.columns_in(m.layout)
+    WHERE NOT masked AND (audit_type IN ('json', 'character varying') OR to_regtype(audit_type) IN (
+        SELECT c.opcintype FROM pg_catalog.pg_opclass AS c JOIN pg_catalog.pg_am AS a ON a.oid = c.opcmethod
+        WHERE a.amname = 'hash' AND c.opcdefault))
+    LIMIT 64), ', '), '') || '), 0)';
+
+CREATE OR REPLACE FUNCTION trail.index_whole_rows(m trail.mirrors) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+DECLARE
+    hash text := CASE m.key WHEN '{}' THEN trail.row_hash_sql(m, '') END;
+BEGIN
+    IF hash IS NOT NULL THEN
+        EXECUTE format('CREATE INDEX IF NOT EXISTS trail_%s_key ON %s (%s)', m.id, m.copy_table, hash);
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION trail.mirror_alter(m trail.mirrors, layout jsonb, key text[], seq bigint)
 RETURNS trail.mirrors LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     has_new_key boolean := trail.key_ids(m.layout, m.key) <> trail.key_ids(layout, key);
 BEGIN
-    IF has_new_key THEN
+    IF has_new_key OR m.key = '{}' THEN
         PERFORM trail.drop_key_indexes(m);
     END IF;
     PERFORM trail.alter_copy(m, layout);
@@ -204,6 +232,7 @@ BEGIN
     IF has_new_key AND key <> '{}' THEN
         PERFORM trail.add_key_indexes(m);
     END IF;
+    PERFORM trail.index_whole_rows(m);
     PERFORM trail.mirror_compile(m);
     RETURN m;
 END

@@ -1,8 +1,18 @@
 -- Which tables are mirrored, and which of their events are still to be applied.
 
+-- A dead letter counts by as much as could be read of it.
+CREATE OR REPLACE FUNCTION trail.mirror_needs_snapshot(m trail.mirrors) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN m.needs_snapshot OR EXISTS (
+    SELECT FROM trail.dead_letters AS d
+    WHERE (d.table_id = m.table_id
+           OR d.table_id IS NULL AND d.table_name = m.table_name AND (d.schema_name = m.schema_name) IS NOT FALSE)
+        AND (d.source = m.source) IS NOT FALSE
+        AND coalesce(d.seq > m.refreshed_seq, d.stored_at > m.refreshed_at, true));
+
 CREATE OR REPLACE VIEW trail.mirror_status AS
 SELECT m.source, m.schema_name, m.table_name, m.table_id, m.copy_table, m.audit_table, q.queued,
-       q.failed, m.needs_snapshot, m.problem
+       q.failed, trail.mirror_needs_snapshot(m) AS needs_snapshot, m.problem
 FROM trail.mirrors AS m,
      LATERAL (SELECT count(*) - count(problem), count(problem) FROM trail.mirror_queue
               WHERE mirror = m.id) AS q (queued, failed)

@@ -45,6 +45,7 @@ RETURN format($step$
         IF e.seq <= applied_seq THEN
             %4$s
             IF EXISTS (SELECT FROM %12$s AS c WHERE (%5$s OR %9$s) AND c.%13$I > e.seq) THEN
+                is_late := true;
                 RETURN;
             END IF;
         END IF;
@@ -81,7 +82,7 @@ RETURN format($step$
         IF e.op IN ('update', 'delete') THEN
             %2$s
             DELETE FROM %1$s AS d WHERE d.ctid = (
-                SELECT c.ctid FROM %1$s AS c WHERE ROW(c.*)::text = was::text LIMIT 1);
+                SELECT c.ctid FROM %1$s AS c WHERE %6$s AND ROW(c.*)::text = was::text LIMIT 1);
             is_incomplete := is_incomplete OR NOT FOUND;
             %3$s;
         END IF;
@@ -91,35 +92,44 @@ RETURN format($step$
             %5$s;
         END IF;$step$,
     m.copy_table, trail.assign_sql(m, 'was', 'body -> ''old'''), trail.audit_sql(m, 'DELETE', 'e', 'was'),
-    trail.assign_sql(m, 'now', 'body -> ''new'''), trail.audit_sql(m, 'UPSERT', 'e', 'now'));
+    trail.assign_sql(m, 'now', 'body -> ''new'''), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
+    coalesce(trail.row_hash_sql(m, 'c.') || ' = ' || trail.row_hash_sql(m, 'was.'), 'true'));
 
--- The function applies row events in order. It stops at one that must be undone, or that belongs
--- before others that are applied, and returns its place in `late`.
+-- The function applies row events in order, until it is another mirror's turn. It stops with `is_late`
+-- at one that must be undone, or that belongs before others that are applied.
 CREATE OR REPLACE FUNCTION trail.mirror_compile(m trail.mirrors) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 BEGIN
     EXECUTE format(
-        'CREATE OR REPLACE FUNCTION trail.mirror_apply_%s(queue trail.mirror_queue[], applied_seq bigint,
-             fence_seq bigint, OUT late integer, OUT is_incomplete boolean) LANGUAGE plpgsql
+        'DROP FUNCTION IF EXISTS trail.mirror_apply_%1$s;
+         CREATE FUNCTION trail.mirror_apply_%1$s(queue trail.mirror_queue[], applied_seq bigint, fence_seq bigint,
+             OUT applied integer, OUT is_late boolean, OUT is_incomplete boolean) LANGUAGE plpgsql
          SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS %L', m.id, format($body$
 #variable_conflict use_variable
 DECLARE
+    source text := (SELECT s.source FROM trail.mirrors AS s WHERE s.id = %6$s);
     e trail.events;
     body jsonb;
     patch jsonb;
     was %1$s;
     now %1$s;
     is_there boolean;
+    turn_ends timestamptz := clock_timestamp() + interval '200 ms';
 BEGIN
     is_incomplete := false;
+    is_late := false;
     FOR place IN 1 .. cardinality(queue) LOOP
-        late := place;
-        SELECT s.* INTO e FROM trail.event_at(queue[place].at, queue[place].id) AS s;
+        applied := place - 1;
+        IF applied > 0 AND clock_timestamp() > turn_ends THEN
+            RETURN;
+        END IF;
+        SELECT s.* INTO e FROM trail.event_at(queue[place].at, queue[place].id, source) AS s;
         CONTINUE WHEN NOT FOUND;
         IF e.seq <= applied_seq OR e.orphaned THEN
             is_there := EXISTS (SELECT FROM %2$s AS a WHERE a.%3$I = e.seq AND a.%4$I = e.id);
             CONTINUE WHEN is_there <> e.orphaned;
             IF is_there OR e.seq < fence_seq THEN
+                is_late := true;
                 RETURN;
             END IF;
         END IF;
@@ -127,9 +137,9 @@ BEGIN
         was := NULL;
         now := NULL;%5$s
     END LOOP;
-    late := NULL;
+    applied := cardinality(queue);
 END$body$, m.copy_table, m.audit_table, m.prefix || 'seq', m.prefix || 'event_id',
-           CASE m.key WHEN '{}' THEN trail.keyless_step_sql(m) ELSE trail.keyed_step_sql(m) END));
+           CASE m.key WHEN '{}' THEN trail.keyless_step_sql(m) ELSE trail.keyed_step_sql(m) END, m.id));
 END
 $$;
 

@@ -21,10 +21,10 @@ DECLARE
     answer boolean;
 BEGIN
     EXECUTE format('SELECT NOT EXISTS (SELECT FROM %s AS a WHERE a.%I >= $1
-                        AND (SELECT true FROM trail.event_at(a.%I, a.%I)) IS NULL
-                        AND NOT EXISTS (SELECT FROM trail.definitions AS d WHERE d.id = a.%4$I))',
+                        AND (SELECT true FROM trail.event_at(a.%I, a.%I, $2)) IS NULL
+                        AND NOT EXISTS (SELECT FROM trail.definitions AS d WHERE (d.id, d.source) = (a.%4$I, $2)))',
                    m.audit_table, m.prefix || 'seq', m.prefix || 'at', m.prefix || 'event_id')
-    INTO answer USING from_seq;
+    INTO answer USING from_seq, m.source;
     RETURN answer;
 END
 $$;
@@ -54,6 +54,9 @@ BEGIN
     -- seq follows the clock, give or take a day.
     PERFORM trail.mirror_enqueue(m, m.queued_names, q.seq, q.at - interval '1 day');
     m.applied_seq := q.seq - 1;
+    IF m.refreshed_seq >= q.seq THEN
+        SELECT NULL, NULL INTO m.refreshed_seq, m.refreshed_at;
+    END IF;
     RETURN m;
 END
 $$;
@@ -85,6 +88,7 @@ BEGIN
             m.prefix || 'kafka_time', start.at - interval '1 minute'));
         DELETE FROM trail.mirror_queue WHERE mirror = m.id AND seq < start.seq AND problem IS NOT NULL;
         m.needs_snapshot := EXISTS (SELECT FROM trail.mirror_queue WHERE mirror = m.id AND problem IS NOT NULL);
+        SELECT start.seq, start.at INTO m.refreshed_seq, m.refreshed_at;
     END IF;
     RETURN m;
 END
@@ -117,8 +121,8 @@ RETURN EXISTS (SELECT id FROM trail.columns_in(after) WHERE NOT masked
 CREATE OR REPLACE FUNCTION trail.mirror_table_event(m trail.mirrors, q trail.mirror_queue) RETURNS trail.mirrors
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    e trail.events := (SELECT s FROM trail.event_at(q.at, q.id) AS s);
-    d trail.definitions := (SELECT s FROM trail.definitions AS s WHERE s.id = q.id);
+    e trail.events := (SELECT s FROM trail.event_at(q.at, q.id, m.source) AS s);
+    d trail.definitions := (SELECT s FROM trail.definitions AS s WHERE (s.id, s.source) = (q.id, m.source));
     before trail.mirror_table_events := trail.table_event_before(m, q.seq);
     is_applied boolean := EXISTS (SELECT FROM trail.mirror_table_events WHERE (mirror, seq, id) = (m.id, q.seq, q.id));
     is_wanted boolean := (CASE q.op WHEN 'schema' THEN NOT d.orphaned
@@ -130,8 +134,9 @@ BEGIN
         step.key := trail.texts(d.definition -> 'key');
         step.changes_columns := (step.layout, step.key) IS DISTINCT FROM (before.layout, before.key);
     END IF;
+    -- An orphan may have the same seq, and winding back would only queue it again.
     IF is_applied <> is_wanted
-        AND (is_applied OR q.seq <= m.applied_seq AND (step.changes_columns OR step.truncates)) THEN
+        AND (is_applied OR q.seq < m.applied_seq AND (step.changes_columns OR step.truncates)) THEN
         RETURN trail.mirror_rewind(m, q);
     END IF;
     DELETE FROM trail.mirror_queue WHERE (mirror, seq, id) = (m.id, q.seq, q.id);
@@ -143,6 +148,7 @@ BEGIN
     SELECT q.id, q.seq, q.at INTO e.id, e.seq, e.at;  -- A definition outlives its event.
     IF step.truncates THEN
         PERFORM trail.mirror_delete(m, e, 'true');
+        SELECT q.seq, q.at INTO m.refreshed_seq, m.refreshed_at;
     ELSIF step.changes_columns THEN
         m := trail.mirror_follow(m, e, step);
     END IF;
@@ -153,6 +159,8 @@ BEGIN
         trail.is_gap(d.definition)
         OR d.definition ->> 'action' = 'settings' AND trail.reveals(before.layout, step.layout))) IS TRUE;
     RETURN m;
+EXCEPTION WHEN too_many_columns THEN
+    RETURN trail.pass_over(m, q, 'a mirror holds at most 1,590 columns, former ones included; exclude some');
 END
 $$;
 
@@ -160,7 +168,8 @@ $$;
 CREATE OR REPLACE FUNCTION trail.mirror_row_events(m trail.mirrors, queue trail.mirror_queue[]) RETURNS trail.mirrors
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    late integer;
+    applied integer;
+    is_late boolean;
     is_incomplete boolean := true;
     done trail.mirror_queue[];
 BEGIN
@@ -169,21 +178,24 @@ BEGIN
         queue := ARRAY(SELECT q FROM unnest(queue) AS q WHERE (trail.table_event_before(m, q.seq)).id IS NULL);
     ELSE
         BEGIN
-            EXECUTE format('SELECT * FROM trail.mirror_apply_%s($1, $2, $3)', m.id) INTO late, is_incomplete
+            EXECUTE format('SELECT * FROM trail.mirror_apply_%s($1, $2, $3)', m.id) INTO applied, is_late, is_incomplete
             USING queue, m.applied_seq,
                   (SELECT max(seq) FROM trail.mirror_table_events WHERE mirror = m.id AND (changes_columns OR truncates));
         EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded THEN
-            RETURN CASE cardinality(queue) WHEN 1 THEN trail.pass_over(m, queue[1], SQLERRM)
-                        ELSE trail.mirror_row_events(m, queue[:cardinality(queue) / 2]) END;
+            IF cardinality(queue) > 1 THEN
+                RETURN trail.mirror_row_events(m, queue[:cardinality(queue) / 2]);
+            END IF;
+            RETURN trail.pass_over(m, queue[1], CASE WHEN SQLSTATE LIKE '54%' THEN 'it is too large for a mirror: '
+                                                     ELSE '' END || SQLERRM);
         END;
     END IF;
-    done := queue[:coalesce(late - 1, cardinality(queue))];
+    done := queue[:coalesce(applied, cardinality(queue))];
     DELETE FROM trail.mirror_queue
     WHERE mirror = m.id AND seq BETWEEN done[1].seq AND done[cardinality(done)].seq
         AND id IN (SELECT id FROM unnest(done));
     m.applied_seq := greatest(m.applied_seq, done[cardinality(done)].seq);
     m.needs_snapshot := m.needs_snapshot OR is_incomplete;
-    RETURN CASE WHEN late IS NULL THEN m ELSE trail.mirror_rewind(m, queue[late]) END;
+    RETURN CASE WHEN is_late THEN trail.mirror_rewind(m, queue[applied + 1]) ELSE m END;
 END
 $$;
 
@@ -213,7 +225,7 @@ END;
 
 -- One transaction's work on one mirror. A failure holds up no other, and is returned if it is new.
 CREATE OR REPLACE FUNCTION trail.mirror_step(mirror_id integer, ready_up_to bigint) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' SET jit = off AS $$
 DECLARE
     m trail.mirrors := (SELECT s FROM trail.mirrors AS s WHERE id = mirror_id);
     queue trail.mirror_queue[];
@@ -231,9 +243,9 @@ BEGIN
     END IF;
     UPDATE trail.mirrors
     SET (copy_table, audit_table, prefix, layout, key, audit_columns, applied_seq, needs_snapshot,
-         is_compiled, problem, retry_at)
+         refreshed_seq, refreshed_at, is_compiled, problem, retry_at)
       = (m.copy_table, m.audit_table, m.prefix, m.layout, m.key, m.audit_columns, m.applied_seq,
-         m.needs_snapshot, true, NULL, NULL)
+         m.needs_snapshot, m.refreshed_seq, m.refreshed_at, true, NULL, NULL)
     WHERE id = mirror_id;
     RETURN NULL;
 EXCEPTION WHEN OTHERS THEN

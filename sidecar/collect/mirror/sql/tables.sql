@@ -74,8 +74,8 @@ BEGIN
         DELETE FROM trail.mirror_table_events WHERE mirror = m.id;
         PERFORM trail.mirror_enqueue(m, m.queued_names, 0, '-infinity');
     END IF;
-    SELECT m.wanted_prefix, '[]', '{}', '{}', -1, false
-    INTO m.prefix, m.layout, m.key, m.audit_columns, m.applied_seq, m.needs_snapshot;
+    SELECT m.wanted_prefix, '[]', '{}', '{}', -1, false, NULL, NULL
+    INTO m.prefix, m.layout, m.key, m.audit_columns, m.applied_seq, m.needs_snapshot, m.refreshed_seq, m.refreshed_at;
     m.copy_table := trail.create_table(m.wanted_copy, '');
     m.audit_table := trail.create_table(m.wanted_audit, (
         SELECT string_agg(format('%I %s', m.prefix || name, definition), ', ') FROM trail.audit_own_columns));
@@ -100,6 +100,7 @@ BEGIN
             PERFORM trail.move_table(m.copy_table, m.wanted_copy), trail.move_table(m.audit_table, m.wanted_audit);
         END IF;
     END CASE;
+    PERFORM trail.index_whole_rows(m);
     PERFORM trail.mirror_compile(m);
     RETURN m;
 END

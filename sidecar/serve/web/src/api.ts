@@ -1,7 +1,7 @@
 import { isObject, parseJson } from "./json";
 import { type Parameters, queryString } from "./route";
 import { setting } from "./storage";
-import type { Caller, Change, Check, Count, Page, Part, Table, Violation } from "./types";
+import type { Caller, Change, Check, Count, Page, Pipeline, Table, Violation } from "./types";
 
 const PAGE_SIZE = "50";
 
@@ -60,7 +60,7 @@ export class Api {
   }
 
   pipeline() {
-    return this.get<{ healthy: boolean; parts: Part[] }>("pipeline");
+    return this.get<Pipeline>("pipeline");
   }
 
   export(parameters: Parameters): Promise<Blob> {

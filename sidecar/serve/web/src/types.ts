@@ -68,14 +68,33 @@ export interface Table extends TableName {
   coverage: Period[];
 }
 
-export interface Part {
+export interface UncheckedPart {
+  stage: string;
   kind: string;
   name: string | null;
+  detail: string;
+  hint: string | null;
+}
+
+export interface Part extends UncheckedPart {
   state: string;
   healthy: boolean;
   age_seconds: Verbatim | null;
-  detail: string;
-  hint: string | null;
+}
+
+export interface Freshness {
+  source: string;
+  stage: string;
+  age_seconds: Verbatim | null;
+}
+
+export interface Pipeline {
+  healthy: boolean;
+  summary: string;
+  first_problem: Part | null;
+  parts: Part[];
+  not_checked: UncheckedPart[];
+  freshness: Freshness[];
 }
 
 export interface Check {

@@ -1,0 +1,1 @@
+"""Random faults strike the whole chain under write load. `make soak` runs it."""

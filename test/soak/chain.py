@@ -1,0 +1,125 @@
+"""Two forwarders, Kafka, two collectors, a store with mirrors, an archive and a server."""
+
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from harness import Kafka, Postgres, Proxy, scratch_folder
+from harness.collector import Collector, foreign_event, publish
+from harness.daemon import Daemon
+from harness.health import QUICK_HEALTH, verdict, wait_for_verdict
+from harness.pipeline import ROLE, Pipeline
+from harness.server import Server
+from soak.migrations import Migrations
+
+TRANSACTIONS_A_SECOND = 15
+LATE_TOPIC = "audit.late"
+PATIENCE_SECONDS = 180
+
+
+class Chain:
+    """The forwarders reach both of their servers through proxies, and the rest reach the store so."""
+
+    def __init__(self, stack: ExitStack, random: Random, delivery: str) -> None:
+        self.stack, self.random = stack, random
+        self.gone: set[str] = set()  # the events that failovers have lost
+        self.late: set[str] = set()
+        self.markers: dict[str, datetime] = {}  # each was committed before that time
+        self.kafka = stack.enter_context(Kafka())
+        self.kafka_proxy = stack.enter_context(self.kafka.proxy())
+        self._start_source(delivery)
+        self._start_collectors()
+        source = self.pipeline.forwarder.config["source"]
+        self.server = Server({"source": source, "store": self._store_config, **QUICK_HEALTH})
+        stack.enter_context(self.server)
+        self.recover()
+
+    def _start_source(self, delivery: str) -> None:
+        postgres = self.stack.enter_context(Postgres())
+        self.pipeline = Pipeline(postgres, self.kafka, rate=TRANSACTIONS_A_SECOND)
+        self.stack.enter_context(self.pipeline)
+        self.pipeline.database.execute(f"SELECT audit.allow('{ROLE}', 'read')")
+        self.migrations = Migrations(self.pipeline, self.random)
+        self.source_proxy = self.stack.enter_context(Proxy(postgres.port))
+        self.pipeline.add_forwarder()
+        for forwarder in self.pipeline.forwarders:
+            forwarder.configure(self.pipeline.source_at(port=self.source_proxy.port))
+            brokers = self.kafka.addresses("PROXIED")
+            forwarder.configure({"kafka": {"brokers": brokers, "delivery": delivery}})
+            forwarder.start()
+
+    def _start_collectors(self) -> None:
+        # What it acknowledges may be lost in a crash, as after a failover.
+        self.store_server = Postgres(settings={"synchronous_commit": "off"})
+        self.store = self.stack.enter_context(self.store_server).create_database(extension=False)
+        self.store_proxy = self.stack.enter_context(Proxy(self.store_server.port))
+        self._store_config = {"postgres": self.store.dsn(port=self.store_proxy.port)}
+        self.archive = scratch_folder("archive") / "files"
+        self.archive.mkdir()
+        self.kafka.create_topic(LATE_TOPIC)
+        config = {
+            "store": self._store_config | {"retention": "90d"},
+            "collector": {"topics": [self.pipeline.topic, LATE_TOPIC]},
+            "mirror": {"target": "m.{table}"},
+            "archive": {"folder": str(self.archive), "after": "0s", "every": "2s"},
+        }
+        self.collectors = [
+            self.stack.enter_context(Collector(self.store, self.kafka, self.pipeline.topic, config))
+            for _ in range(2)
+        ]
+        self.collectors[0].wait_ready()
+
+    @property
+    def daemons(self) -> list[Daemon]:
+        return [*self.pipeline.forwarders, *self.collectors, self.server]
+
+    def publish_late_event(self) -> None:
+        """One for a period that has ended, which keeps the archive and retention at work."""
+        at = datetime.now(UTC) - timedelta(days=self.random.randint(40, 400))
+        event = foreign_event(at=at.isoformat())
+        publish(self.kafka, LATE_TOPIC, [event])
+        self.late.add(event["id"])
+
+    def write_marker(self) -> None:
+        name = f"marker {len(self.markers)}"
+        self.pipeline.database.execute("INSERT INTO markers VALUES (%s)", [name])
+        self.markers[name] = self.pipeline.database.value("SELECT now()")
+
+    def wait_blamed(self, stage: str) -> None:
+        wait_for_verdict(self.server, stage, PATIENCE_SECONDS)
+
+    def recover(self) -> None:
+        """Waits until events flow and all is healthy. Only a snapshot that is asked for is given."""
+        self.pipeline.wait_streaming()
+        try:
+            self.server.wait_until(self._is_healthy, "good health", PATIENCE_SECONDS)
+        except TimeoutError as error:
+            error.add_note(self.server.command("status", check=False).stdout)
+            raise
+
+    def _is_healthy(self) -> bool:
+        for daemon in self.daemons:
+            if not daemon.running:
+                raise RuntimeError(f"a {daemon.name} exited with {daemon.wait()} by itself")
+        now = verdict(self.server)
+        if now == "mirror":
+            self.take_wanted_snapshots()
+        return now == "healthy"
+
+    def take_wanted_snapshots(self) -> bool:
+        """Returns whether a mirror asked for one."""
+        wanted = self.store.column("SELECT table_id FROM trail.mirror_status WHERE needs_snapshot")
+        names = "SELECT relation::text FROM audit.tables WHERE table_id = ANY (%s)"
+        for name in self.pipeline.database.column(names, [wanted]):
+            self.pipeline.database.execute(f"CALL audit.snapshot('{name}')")
+        if wanted:
+            self.wait_mirrored_so_far()
+        return bool(wanted)
+
+    def wait_mirrored_so_far(self) -> None:
+        """Takes health's word for it, which the comparison of copies then puts to the test."""
+        now = self.pipeline.database.value("SELECT now()")
+        is_complete = "SELECT complete_to > %s FROM trail.freshness WHERE stage = 'mirror'"
+        self.server.wait_until(
+            lambda: self.store.value(is_complete, [now]), "the mirror", PATIENCE_SECONDS
+        )

@@ -1,0 +1,95 @@
+"""Holds every copy against the source."""
+
+import json
+from typing import Any
+
+from harness import checker, load
+from harness.archive import archived_lines
+from harness.pipeline import require_none
+from soak.chain import LATE_TOPIC, PATIENCE_SECONDS, Chain
+
+EVENTS = """SELECT id::text, md5(row(seq, at, txid, tx_at, table_id, op, key, old_values, new_values,
+                                    login, application, client)::text) FROM {}"""
+
+
+def require_equal(what: str, found: dict[Any, Any], expected: dict[Any, Any]) -> None:
+    wrong = [key for key in found.keys() | expected.keys() if found.get(key) != expected.get(key)]
+    if wrong:
+        examples = [f"{key}: {found.get(key)}, not {expected.get(key)}" for key in wrong[:5]]
+        raise AssertionError("\n".join([f"{what} differs in {len(wrong)} places", *examples]))
+
+
+def check_freshness(chain: Chain) -> None:
+    """The mirror has each marker that was committed before the time that it claims."""
+    with chain.store.connect(autocommit=False) as session:
+        session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        claim = "SELECT complete_to FROM trail.freshness WHERE stage = 'mirror'"
+        [(complete_to,)] = session.execute(claim).fetchall()
+        mirrored = {name for (name,) in session.execute("SELECT id FROM m.markers")}
+    due = {name for name, at in chain.markers.items() if complete_to and at < complete_to}
+    if missing := due - mirrored:
+        raise AssertionError(f"the mirror is said to be complete to {complete_to}: {missing}")
+
+
+def check_mirrors(chain: Chain) -> None:
+    for table in (*load.TABLES, "items"):
+        rows = f"SELECT id, to_jsonb(t) FROM {{}}.{table} AS t"
+        expected = dict(chain.pipeline.database.rows(rows.format("public")))
+        require_equal(f"the mirror of {table}", dict(chain.store.rows(rows.format("m"))), expected)
+
+
+def check_kafka(chain: Chain) -> set[str]:
+    """Returns the ids that it has, and the source no longer does."""
+    pipeline = chain.pipeline
+    outbox, events = checker.read_outbox(pipeline.database), pipeline.read()
+    transactional = pipeline.forwarder.config["kafka"]["delivery"] == "transactional"
+    require_none(checker.check(outbox, events, transactional=transactional, gone=chain.gone))
+    pipeline.verify_replay(
+        e for _, e in events if e["id"] not in chain.gone and e.get("table") in load.TABLES
+    )
+    return {event["id"] for _, event in events} & chain.gone
+
+
+def check_store(chain: Chain, orphans: set[str]) -> None:
+    stored = chain.store.rows(EVENTS.format("trail.changes WHERE seq IS NOT NULL AND NOT orphaned"))
+    captured = chain.pipeline.database.rows(EVENTS.format("audit.changes"))
+    require_equal("the store", dict(stored), dict(captured))
+    flagged = chain.store.rows("SELECT id::text, true FROM trail.events WHERE orphaned")
+    require_equal("the set of orphans", dict(flagged), dict.fromkeys(orphans, True))
+    if len(stored) != len(captured) or chain.store.rows("SELECT FROM trail.dead_letters"):
+        raise AssertionError("the store has repeats or dead letters")
+
+
+def check_archive(chain: Chain) -> None:
+    collector = chain.collectors[0]
+    collector.wait_stored(LATE_TOPIC)
+    # As if the month ended now.
+    chain.store.execute("UPDATE trail.partitions SET to_at = least(to_at, now())")
+    collector.wait_for("SELECT trail.first_unread_period('archive') IS NULL", "", PATIENCE_SECONDS)
+    latest = {line["id"]: line for line in archived_lines(chain.archive)}
+    require_equal(
+        "the archive",
+        {id: (x["event"], bool(x.get("orphaned"))) for id, x in latest.items() if "seq" in x["event"]},
+        {
+            id: (json.loads(event), orphaned)
+            for id, event, orphaned in chain.store.rows(
+                "SELECT id::text, event::text, orphaned FROM trail.events WHERE seq IS NOT NULL"
+            )
+        },
+    )
+    if missing := chain.late - latest.keys():
+        raise AssertionError(f"the archive lacks the late events {missing}")
+    collector.command("archive verify")
+
+
+def check_all(chain: Chain) -> str:
+    chain.pipeline.drain()
+    chain.wait_mirrored_so_far()
+    chain.take_wanted_snapshots()
+    chain.pipeline.drain()
+    check_mirrors(chain)
+    orphans = check_kafka(chain)
+    check_store(chain, orphans)
+    check_archive(chain)
+    events = chain.pipeline.database.value("SELECT count(*) FROM audit.outbox")
+    return f"{events} events, {len(orphans)} orphans, {len(chain.pipeline.refill_reasons())} refills"
