@@ -4,6 +4,8 @@
 
 extern "C" {
 #include "access/relation.h"
+#include "commands/prepare.h"
+#include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 }
 
@@ -28,25 +30,19 @@ List* tables_in_like_clauses(const CreateStmt& create) {
   return tables;
 }
 
-// The server has traced each column of the result to its table, through subqueries and joins.
-// For a column that is computed, the tables in its FROM and WITH clauses have to do.
-List* tables_in_query(const Query& query) {
+// All that it reads, in subqueries too.
+List* tables_in_query(Query& query) {
+  if (query.commandType == CMD_UTILITY && IsA(query.utilityStmt, ExecuteStmt)) {
+    const PreparedStatement* prepared =
+        FetchPreparedStatement(castNode(ExecuteStmt, query.utilityStmt)->name, false);
+    return prepared == nullptr ? NIL : list_concat_unique_oid(NIL, prepared->plansource->relationOids);
+  }
   List* tables = NIL;
-  for (int at = 0; at < list_length(query.targetList); ++at) {
-    const Oid origin = list_nth_node(TargetEntry, query.targetList, at)->resorigtbl;
-    tables = list_append_unique_oid(tables, origin);
-  }
-  for (int at = 0; at < list_length(query.rtable); ++at) {
-    const auto* source = list_nth_node(RangeTblEntry, query.rtable, at);
-    tables = source->rtekind == RTE_SUBQUERY
-                 ? list_concat_unique_oid(tables, tables_in_query(*source->subquery))
-                 : list_append_unique_oid(tables, source->relid);
-  }
-  for (int at = 0; at < list_length(query.cteList); ++at) {
-    Node* common = list_nth_node(CommonTableExpr, query.cteList, at)->ctequery;
-    tables = list_concat_unique_oid(tables, tables_in_query(*castNode(Query, common)));
-  }
-  return tables;
+  List* other_objects = NIL;
+  bool has_row_security = false;
+  extract_query_dependencies(reinterpret_cast<Node*>(&query), &tables, &other_objects,
+                             &has_row_security);
+  return list_concat_unique_oid(NIL, tables);
 }
 
 // Those behind each view are added, and then looked at in their turn.

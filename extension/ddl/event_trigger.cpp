@@ -4,6 +4,7 @@
 #include "capture/empty_table.hpp"
 #include "ddl/copied_tables.hpp"
 #include "ddl/dropped_partitions.hpp"
+#include "ddl/placeholders.hpp"
 #include "ddl/relevance.hpp"
 #include "ddl/rewritten_columns.hpp"
 #include "server_calls.hpp"
@@ -208,8 +209,13 @@ void exchange_notes(Command& command, std::string_view event, Node* statement) {
   if (event == "ddl_command_start") {
     watch_dropped_partitions();
     note_copied_tables(statement);
+    const AlterTableCmd* step = only_step_of(statement);
+    if (step != nullptr && step->subtype == AT_AttachPartition) drop_placeholders(partition_of(*step));
   } else if (event == "sql_drop") {
-    command.set_oids("empty_partitions", take_dropped_empty_partitions());
+    const DroppedPartitions dropped = take_dropped_partitions();
+    command.set_oids("empty_partitions", dropped.empty);
+    command.set_oids("dropped_partitions", dropped.partitions);
+    command.set_oids("their_ancestors", dropped.ancestors);
   } else if (event == "ddl_command_end") {
     command.set_oids("copied_tables", take_copied_tables(statement));
   }

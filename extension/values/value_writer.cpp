@@ -103,6 +103,7 @@ bool ValueWriter::write_array(JsonBuffer& out, Datum value, int depth) {
 
   constexpr size_t kLongArrayBytes = size_t{64} * 1024;
   ArrayMetaState layout{};
+  layout.element_type = ARR_ELEMTYPE(array);
   layout.typlen = element_->length_;
   layout.typbyval = element_->by_value_;
   layout.typalign = element_->alignment_;

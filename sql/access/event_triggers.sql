@@ -2,7 +2,7 @@
 
 CREATE EVENT TRIGGER tupletrail_ddl_start ON ddl_command_start
     WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED', 'ALTER SCHEMA', 'DROP TABLE',
-                 'CREATE SCHEMA', 'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO')
+                 'CREATE SCHEMA', 'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'ALTER TABLE')
     EXECUTE FUNCTION audit_internal.on_ddl();
 CREATE EVENT TRIGGER tupletrail_rewrite ON table_rewrite EXECUTE FUNCTION audit_internal.on_ddl();
 CREATE EVENT TRIGGER tupletrail_drop ON sql_drop EXECUTE FUNCTION audit_internal.on_ddl();

@@ -79,6 +79,21 @@ CREATE FUNCTION audit_internal.namesakes(schema_name text, table_name text, tabl
 RETURNS audit_internal.schema_log[]
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'tupletrail_call_with_latest_snapshot';
 
+-- The library of version 0.1.0 does not tell. Then it may be any table whose columns the new one has.
+CREATE FUNCTION audit_internal.copied_tables(f audit_internal.table_facts, cause jsonb) RETURNS oid[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF cause -> 'hints' ? 'copied_tables'
+        OR (cause ->> 'command' IN ('CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO')) IS NOT TRUE THEN
+        RETURN ARRAY(SELECT jsonb_array_elements_text(cause #> '{hints,copied_tables}')::oid);
+    END IF;
+    RETURN ARRAY(
+        SELECT a.relid FROM audit_internal.audited_tables AS a
+        WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = a.relid AND attnum > 0 AND NOT attisdropped
+                          AND attname <> ALL (f.column_names)));
+END
+$$;
+
 CREATE FUNCTION audit_internal.names_hidden_elsewhere(f audit_internal.table_facts, table_id bigint,
     cause jsonb) RETURNS SETOF audit_internal.hidden_name
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -98,13 +113,26 @@ BEGIN
         END LOOP;
     END IF;
     FOR source IN
-        SELECT facts.* FROM jsonb_array_elements_text(cause #> '{hints,copied_tables}') AS copied,
-            audit_internal.audited_table_of(copied::oid) AS root, audit_internal.facts_of(root) AS facts
+        SELECT facts.* FROM unnest(audit_internal.copied_tables(f, cause)) AS copied
+        JOIN pg_class AS c ON c.oid = copied AND c.relkind IN ('r', 'p'),
+            coalesce(audit_internal.audited_table_of(copied), copied) AS root, audit_internal.facts_of(root) AS facts
         WHERE root <> f.relid
     LOOP
         RETURN QUERY SELECT * FROM audit_internal.names_hidden_by(
-            source.settings, source.column_names, audit_internal.except_for(f.column_names, source.column_names),
+            -- Its auditing may be off for now.
+            CASE WHEN (source.settings).id IS NULL
+                 THEN jsonb_populate_record(source.settings, (source.last_entry).settings) ELSE source.settings END,
+            source.column_names, audit_internal.except_for(f.column_names, source.column_names),
             source.relid::regclass::text);
+    END LOOP;
+    -- A child gets its parents' columns with their settings, and may add shadows of them.
+    FOR source IN
+        SELECT facts.* FROM unnest(f.audited_parents) AS parent, audit_internal.facts_of(parent) AS facts
+        WHERE (f.settings).id IS NULL
+    LOOP
+        its_columns := audit_internal.except_for(f.column_names, source.column_names);
+        RETURN QUERY SELECT * FROM audit_internal.names_hidden_by(
+            source.settings, '{}', its_columns, source.relid::regclass::text) WHERE name = ANY (its_columns);
     END LOOP;
 END
 $$;
@@ -121,6 +149,11 @@ BEGIN
         SELECT DISTINCT ON (h.name) h
         FROM (SELECT * FROM audit_internal.names_hidden_by(s, '{}', added, f.relid::regclass::text)
               WHERE name = ANY (added)
+              -- A column that `include` leaves out takes the name of one that it has.
+              UNION ALL SELECT r.now, true, format('column "%s" of table %s', r.was, f.relid::regclass)
+              FROM jsonb_each_text(cause -> 'renamed_columns') AS r (was, now)
+              WHERE r.now = ANY ((f.settings).include) AND r.was <> ALL ((f.settings).include || (f.settings).key)
+                  AND NOT audit_internal.is_named_after(r.was, r.now)
               UNION ALL SELECT * FROM audit_internal.names_hidden_elsewhere(f, s.id, cause)) AS h
         WHERE h.name <> ALL (s.mask || s.exclude || f.imposed_mask || f.imposed_exclude)
         ORDER BY h.name, h.is_excluded DESC, h.original);

@@ -33,16 +33,24 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     row_ids bigint[] := audit_internal.table_ids_in(ARRAY(
         SELECT name FROM unnest(trigger_names) AS name WHERE name ~ '_(insert|update|delete)$'));
-    -- A partition has the row triggers of its table, and no copies of others.
-    root oid := CASE cardinality(row_ids) WHEN 1 THEN audit_internal.table_with_id(row_ids[1]) END;
+    -- A partition has the row triggers of its table, and perhaps placeholders of others. An earlier
+    -- library does not say whose it was, and then each of those tables is told.
+    roots oid[] := ARRAY(
+        SELECT root FROM unnest(row_ids) AS id, audit_internal.table_with_id(id) AS root
+        WHERE CASE WHEN cardinality(row_ids) = 1 THEN root IS NOT NULL
+                   WHEN command.dropped_partitions IS NOT NULL
+                       THEN root = command.their_ancestors[array_position(command.dropped_partitions, relid)]
+                   ELSE NOT EXISTS (SELECT FROM unnest(row_ids) AS other
+                                    WHERE audit_internal.table_with_id(other) IS NULL) END);
 BEGIN
-    IF root IS NULL THEN
+    IF roots = '{}' THEN
         PERFORM audit_internal.follow_dropped_trigger(command, id, relation, true)
         FROM unnest(audit_internal.table_ids_in(trigger_names)) AS id;
     ELSE
         PERFORM audit_internal.follow_table(root, audit_internal.cause_of(command)
             || audit_internal.partition_cause('detached', relation)
-            || audit_internal.rows_of_partition(command, relid));
+            || audit_internal.rows_of_partition(command, relid))
+        FROM unnest(roots) AS root;
     END IF;
 END
 $$;

@@ -66,6 +66,8 @@ DECLARE
     f audit_internal.table_facts;
 BEGIN
     IF root <> partition THEN
+        -- The library of version 0.1.0 has not done so beforehand.
+        PERFORM audit_internal.drop_placeholders(partition, drops_all => true);
         f := audit_internal.facts_of(root);
         PERFORM audit_internal.add_triggers(partition, (f.settings).id, NULL) WHERE f.refusal IS NULL;
         PERFORM audit_internal.follow_table(

@@ -19,7 +19,9 @@ CREATE TYPE audit_internal.ddl_command AS (
     empty_partitions  oid[],    -- among those that it attached, detached or dropped
     copied_tables     oid[],    -- by LIKE or by a query
     cast_columns      text[],   -- rewritten by nothing but a cast
-    computed_columns  text[]    -- rewritten in any other way
+    computed_columns  text[],   -- rewritten in any other way
+    dropped_partitions oid[],
+    their_ancestors   oid[]     -- the audited one of each
 );
 
 CREATE FUNCTION audit_internal.refuse_tampering(relation text) RETURNS void

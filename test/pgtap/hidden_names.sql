@@ -125,6 +125,30 @@ SELECT audit.enable_schema('again') \gset
 DROP SCHEMA again;
 CREATE SCHEMA again CREATE TABLE copy (LIKE shop.p);
 SELECT is(hidden_in('again.copy'), '{s}{seen}', 'a copy that is part of CREATE SCHEMA');
+
+CREATE TABLE again.t (id int PRIMARY KEY, card text, ssn text);
+SELECT audit.enable('again.t', mask => '{card}') \gset
+PREPARE everything AS SELECT * FROM again.t;
+CREATE TABLE again.executed AS EXECUTE everything;
+CREATE TABLE again.nested AS SELECT (SELECT card FROM again.t) AS card;
+CREATE TABLE again.child (card_new text) INHERITS (again.t);
+SELECT is(hidden_in('again.executed'), '{card}{}', 'a copy by a prepared statement');
+SELECT is(hidden_in('again.nested'), '{card}{}', 'a copy by a subquery');
+SELECT is(hidden_in('again.child'), '{card,card_new}{}', 'a shadow column in an inheritance child');
+DROP TABLE again.child;
+SELECT audit.disable('again.t') \gset
+CREATE TABLE again.meanwhile (LIKE again.t);
+SELECT is(hidden_in('again.meanwhile'), '{card}{}', 'a copy of a table whose auditing is off');
+ALTER TABLE again.t ADD card_new text;
+SELECT audit.enable('again.t', exclude => '{ssn}') \gset
+SELECT is(hidden_in('again.t'), '{card,card_new}{ssn}', 'a list of one kind leaves the other''s shadows hidden');
+CREATE TABLE few (id int PRIMARY KEY, note text, card text);
+SELECT audit.enable('few', include => '{note}') \gset
+ALTER TABLE few DROP note;
+ALTER TABLE few RENAME card TO note;
+INSERT INTO few VALUES (1, 'secret-10');
+SELECT is(hidden_in('few'), '{}{note}', 'a column that was left out stays so under an included name');
+
 SELECT ok(NOT test.leaks('secret'), 'nothing has leaked');
 SELECT is_empty($$SELECT FROM audit.changes WHERE op = 'schema' AND new_values ? 'hints'$$,
                 'schema events have no inner fields');

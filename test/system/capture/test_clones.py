@@ -197,3 +197,45 @@ def test_the_triggers_that_the_first_release_doubled_are_repaired(cleanup):
         assert trail.row_events(database, copy) == [("insert", row), ("truncate", None)]
     assert_ids_differ(database)
     assert_has_own_trail(database, "tenant_a")
+
+
+def replay_triggers(database, table, copy, condition="true"):
+    query = f"""SELECT pg_get_triggerdef(oid) FROM pg_trigger
+                WHERE tgrelid = '{table}'::regclass AND {condition} ORDER BY oid"""
+    for definition in database.column(query):
+        database.execute(definition.replace(f" {table} ", f" {copy} "))
+
+
+def rows_changed(database, schema):
+    query = """SELECT new_values ->> 'action' FROM audit.changes
+               WHERE schema_name = %s AND op = 'schema' AND new_values ? 'rows_changed'"""
+    return database.column(query, [schema])
+
+
+def test_a_dropped_partition_with_copied_triggers_counts_for_its_own_table(tenant):
+    tenant.execute("""
+        CREATE SCHEMA b;
+        CREATE TABLE b.p (LIKE tenant_a.p INCLUDING ALL) PARTITION BY RANGE (id);
+        CREATE TABLE b.low PARTITION OF b.p DEFAULT""")
+    for table in ("p", "low"):
+        replay_triggers(tenant, f"tenant_a.{table}", f"b.{table}")
+    tenant.execute("INSERT INTO b.p VALUES (1)")
+    tenant.execute("DROP TABLE b.low")
+    assert (rows_changed(tenant, "b"), rows_changed(tenant, "tenant_a")) == (["detached"], [])
+
+
+@pytest.mark.parametrize("which", ["true", "tgparentid = 0"])
+def test_a_copy_of_a_partition_with_its_triggers_can_take_its_place(tenant, which):
+    tenant.execute("CREATE TABLE tenant_a.low_new (LIKE tenant_a.low INCLUDING ALL)")
+    tenant.execute("SELECT audit.enable('tenant_a.low_new', mask => '{card}')")
+    replay_triggers(tenant, "tenant_a.low", "tenant_a.low_new", which)
+    tenant.execute("""
+        ALTER TABLE tenant_a.p DETACH PARTITION tenant_a.low;
+        ALTER TABLE tenant_a.p ATTACH PARTITION tenant_a.low_new FOR VALUES FROM (0) TO (10)""")
+    last = tenant.value("SELECT max(seq) FROM audit.outbox")
+    tenant.execute("INSERT INTO tenant_a.p VALUES (1); TRUNCATE tenant_a.low_new")
+    later = "SELECT table_name, op FROM audit.changes WHERE seq > %s ORDER BY seq"
+    assert tenant.rows(later, [last]) == [("p", "insert"), ("p", "schema")]
+    assert tenant.value("SELECT bool_and(capturing) FROM audit.tables")
+    ends = "SELECT table_name FROM audit.changes WHERE new_values ->> 'action' = 'disabled'"
+    assert tenant.column(ends) == ["low_new"]

@@ -224,6 +224,13 @@ def test_capture_goes_on_with_either_library_on_either_catalog(release, cleanup)
     database.execute(UPDATE)
     assert_captures(old_session, "old_on_new")
     assert_captures(new_session, "new_on_new")
+    old_session.execute("""
+        CREATE SCHEMA ruled;
+        SELECT audit.enable_schema('ruled');
+        CREATE TABLE ruled.original (id int, cvv text);
+        SELECT audit.enable('ruled.original', mask => '{cvv}');
+        CREATE TABLE ruled.twin (LIKE ruled.original);
+        INSERT INTO ruled.twin VALUES (1, 'S3CR3T')""")
     old_load.wait_for_writes(50)
 
     # pgbench gives up a client at its first error.
