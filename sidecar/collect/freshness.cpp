@@ -115,6 +115,7 @@ class FreshnessJob : public store::Job {
   void start(postgres::Connection& /*store*/) override { survey_.reset(); }
 
   std::chrono::milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
+    const std::string stored = store.query("SELECT trail.committed_revision()").text(0, 0);
     json::Array heartbeats;
     try {
       if (!survey_) {
@@ -128,8 +129,8 @@ class FreshnessJob : public store::Job {
       log::debug("cannot read the forwarders' positions: {}", error.what());
       survey_.reset();
     }
-    store.query("SELECT trail.note_heartbeats($1, $2)",
-                {config_.collector.group, json::Value(heartbeats).text()});
+    store.query("SELECT trail.note_heartbeats($1, $2, $3)",
+                {config_.collector.group, json::Value(heartbeats).text(), stored});
     return kHeartbeatsEvery;
   }
 

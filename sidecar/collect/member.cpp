@@ -84,6 +84,7 @@ void Member::flush() {
   }
   intake_.flush();
   store::write_offsets(connection_, config_.collector.group, read_);
+  state_.note_store_works();
   consumer_->commit(read_);
   for (const auto& [partition, offset] : std::exchange(read_, {})) {
     stored_[partition] = offset;

@@ -24,6 +24,13 @@ struct State {
     failure = {is_store, std::move(error), Clock::now()};
   }
 
+  void note_store_works() {
+    const std::scoped_lock lock(failure_mutex);
+    if (failure.is_store) {
+      failure = {};
+    }
+  }
+
   // What last ended the member's spell, unless the group has caught up since.
   [[nodiscard]] Failure unmended_failure() const {
     const std::scoped_lock lock(failure_mutex);

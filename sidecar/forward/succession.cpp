@@ -51,13 +51,16 @@ bool continues(const source::Lineage& lineage, const Position& stored, const Cla
       lineage.generation == stored.generation ||
       (lineage.system_id == stored.system_id && lineage.timeline == stored.timeline);
   // Retention may have dropped an event below the watermark.
-  const bool has_all = lineage.holds_event || stored.last_event.seq == 0 ||
+  const bool has_all = lineage.holds_event ||
+                       (stored.last_event.seq == 0 && stored.watermark == 0) ||
                        (watermark_is_ours && lineage.watermark >= stored.last_event.seq);
   const bool is_former_primary =
       lineage.system_id == stored.system_id && lineage.timeline < stored.timeline;
   // This very process found the original at the same address, so it has been restored in place.
-  const bool replaced_in_place = stored.claimant.process == claimant.process && !is_former_primary;
-  return has_all || is_promoted_standby(lineage, stored) || replaced_in_place;
+  const bool replaced_in_place = stored.claimant.process == claimant.process;
+  // A former primary has every event for as long as its successor is idle.
+  return !is_former_primary &&
+         (has_all || is_promoted_standby(lineage, stored) || replaced_in_place);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ constexpr const char* kCells = R"(
         ON w.table_name = e.table_name AND w.schema_name = coalesce(e.schema_name, 'public')
     LEFT JOIN LATERAL (
         SELECT name, trail.sets_column(j, name), was.*, is_now.*
-        FROM (SELECT e.event::jsonb OFFSET 0) AS parsed (j), unnest(w.columns) AS name,
+        FROM (SELECT trail.event_to_check(e.event, w.columns) OFFSET 0) AS parsed (j),
+            unnest(w.columns) AS name,
             trail.cell(j, e.source, e.table_id, name, j -> 'old' -> name) AS was,
             trail.cell(j, e.source, e.table_id, name, coalesce(j -> 'new' -> name, e.key -> name)) AS is_now
         WHERE is_now.kind <> 'absent' OFFSET 0) AS c ON true

@@ -25,6 +25,7 @@ CREATE TABLE trail.forwarders (
     complete_to  timestamptz,  -- Kafka holds every event committed before this
     goal_to      timestamptz,  -- and so does the store, once it has reached goal_offsets
     goal_offsets jsonb,
+    goal_after   bigint,       -- this revision was stored before goal_offsets were asked for
     PRIMARY KEY (source, name)
 );
 COMMENT ON TABLE trail.forwarders IS 'The latest heartbeat of each forwarder whose events are collected.';
@@ -37,6 +38,7 @@ CREATE TABLE trail.completeness (
     revision      bigint,       -- and none of those has a higher revision
     goal_to       timestamptz,  -- a follower's next such pair
     goal_revision bigint,
+    ordered_to    bigint,       -- the store also holds all that was published before this revision
     PRIMARY KEY (source, forwarder, stage),
     FOREIGN KEY (source, forwarder) REFERENCES trail.forwarders ON DELETE CASCADE
 );

@@ -4,16 +4,15 @@ CREATE OR REPLACE FUNCTION trail.texts(list jsonb) RETURNS text[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN ARRAY(SELECT jsonb_array_elements_text(list)) END;
 
--- OFFSET 0 makes it parse an event once, and only if a column asks for that.
 CREATE OR REPLACE VIEW trail.changes AS
 SELECT e.id, e.seq, e.at, e.txid, (j ->> 'tx_at')::timestamptz AS tx_at, e.schema_name, e.table_name,
-       e.table_id, e.op, e.key, e.old_key, nullif(j -> 'old', 'null') AS old_values,
-       nullif(j -> 'new', 'null') AS new_values, trail.texts(j -> 'masked') AS masked,
+       e.table_id, e.op, e.key, e.old_key, nullif(p.old_row, 'null') AS old_values,
+       nullif(p.new_row, 'null') AS new_values, trail.texts(j -> 'masked') AS masked,
        trail.texts(j -> 'as_text') AS as_text, e.login, j ->> 'role' AS role, e.actor,
        j -> 'context' AS context, j ->> 'application' AS application, (j ->> 'client')::inet AS client,
        j ->> 'statement' AS statement, e.source, (j ->> 'committed_at')::timestamptz AS committed_at,
        e.kafka_topic, e.kafka_partition, e.kafka_offset, e.orphaned
-FROM trail.events AS e LEFT JOIN LATERAL (SELECT e.event::jsonb OFFSET 0) AS parsed (j) ON true;
+FROM trail.events AS e LEFT JOIN LATERAL trail.parse_event(e.event) AS p (j, old_row, new_row) ON true;
 COMMENT ON VIEW trail.changes IS 'Every stored event.';
 
 -- One row for each key that a table of this name has had. Renaming a column does not make a new key.

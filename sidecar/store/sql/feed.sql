@@ -1,8 +1,10 @@
 -- The one feed from which followers get events: in the order of `revision`, which numbers them as
 -- they are stored, and again when they are flagged as orphans or cleared.
 
+-- A role that may read every table still has no right to the sequence.
 CREATE OR REPLACE FUNCTION trail.last_revision() RETURNS bigint
-LANGUAGE sql RETURN coalesce(pg_catalog.pg_sequence_last_value('trail.revisions'), 0);
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN coalesce(pg_catalog.pg_sequence_last_value('trail.revisions'), 0);
 
 -- Revisions are drawn in one order and committed in another. So a writer first announces, in a
 -- lock that blocks nobody, a number below all that it will draw. The top 16 bits mark such locks.
@@ -63,16 +65,31 @@ RETURNS SETOF trail.events LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT * FROM trail.events WHERE at >= from_at AND at < to_at AND revision > after AND revision <= up_to;
 END;
 
--- 0 for a period without events. A plan for any period would lock them all.
-CREATE OR REPLACE FUNCTION trail.last_revision_in(period trail.partitions) RETURNS bigint
+-- A period's first event after a revision, or its last if that is null. It leaves no lock behind, so that
+-- a caller can go through thousands of periods.
+CREATE OR REPLACE FUNCTION trail.peek(period trail.partitions, after bigint,
+                                      OUT revision bigint, OUT at timestamptz, OUT stored_at timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     starts timestamptz := period.from_at;
     ends timestamptz := period.to_at;
 BEGIN
-    RETURN (SELECT coalesce(max(revision), 0) FROM trail.events WHERE at >= starts AND at < ends);
+    IF after IS NULL THEN
+        SELECT e.revision, e.at, e.stored_at INTO revision, at, stored_at FROM trail.events AS e
+        WHERE e.at >= starts AND e.at < ends ORDER BY e.revision DESC LIMIT 1;
+    ELSE
+        SELECT e.revision, e.at, e.stored_at INTO revision, at, stored_at FROM trail.events AS e
+        WHERE e.at >= starts AND e.at < ends AND e.revision > after ORDER BY e.revision LIMIT 1;
+    END IF;
+    RAISE no_data_found;  -- Rolling back frees the partition's locks.
+EXCEPTION WHEN no_data_found THEN
+    RETURN;
 END
 $$;
+
+-- 0 for a period without events.
+CREATE OR REPLACE FUNCTION trail.last_revision_in(period trail.partitions) RETURNS bigint
+LANGUAGE sql STABLE RETURN coalesce((trail.peek(period, NULL)).revision, 0);
 
 -- Where a follower begins that wants the events stored from some moment on.
 CREATE OR REPLACE FUNCTION trail.revision_before(moment timestamptz, up_to bigint) RETURNS bigint

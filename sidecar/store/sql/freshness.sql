@@ -22,7 +22,7 @@ $$;
 CREATE OR REPLACE FUNCTION trail.reach_offset_goals(reading_group text) RETURNS void
 LANGUAGE sql BEGIN ATOMIC
     WITH reached AS (
-        SELECT f.source, f.name, f.goal_to FROM trail.forwarders AS f
+        SELECT f.source, f.name, f.goal_to, f.goal_after FROM trail.forwarders AS f
         WHERE f.goal_to IS NOT NULL AND NOT EXISTS (
             SELECT FROM jsonb_to_recordset(f.goal_offsets) AS g (topic text, partition integer, "end" bigint)
             LEFT JOIN trail.offsets AS o
@@ -32,10 +32,10 @@ LANGUAGE sql BEGIN ATOMIC
         UPDATE trail.forwarders AS f SET goal_to = NULL, goal_offsets = NULL
         FROM reached AS r WHERE (f.source, f.name) = (r.source, r.name)
     )
-    INSERT INTO trail.completeness (source, forwarder, stage, complete_to, revision)
-    SELECT source, name, 'store', goal_to, trail.last_revision() FROM reached
+    INSERT INTO trail.completeness (source, forwarder, stage, complete_to, revision, ordered_to)
+    SELECT source, name, 'store', goal_to, trail.last_revision(), goal_after FROM reached
     ON CONFLICT (source, forwarder, stage) DO UPDATE
-    SET complete_to = excluded.complete_to, revision = excluded.revision;
+    SET complete_to = excluded.complete_to, revision = excluded.revision, ordered_to = excluded.ordered_to;
 END;
 
 CREATE OR REPLACE FUNCTION trail.reach_revision_goals(follower text, done bigint) RETURNS void
@@ -55,8 +55,9 @@ LANGUAGE sql BEGIN ATOMIC
         AND c.stage = follower AND c.goal_to IS NULL;
 END;
 
--- Each heartbeat has `ends`, the high watermarks of its topics, asked for after it was read.
-CREATE OR REPLACE FUNCTION trail.note_heartbeats(reading_group text, heartbeats jsonb) RETURNS void
+-- Each heartbeat has `ends`, the high watermarks of its topics, asked for after it was read, and
+-- after the revision `stored` was committed.
+CREATE OR REPLACE FUNCTION trail.note_heartbeats(reading_group text, heartbeats jsonb, stored bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     beat record;
@@ -77,7 +78,7 @@ BEGIN
             complete_to = beat.complete_to, source_error = beat.source_error
         WHERE (source, name) = (beat.source, beat.name);
         -- A goal in a topic that has since been deleted would never be reached.
-        UPDATE trail.forwarders SET goal_to = beat.complete_to, goal_offsets = beat.ends
+        UPDATE trail.forwarders SET goal_to = beat.complete_to, goal_offsets = beat.ends, goal_after = stored
         WHERE (source, name) = (beat.source, beat.name) AND beat.ends IS NOT NULL AND (goal_to IS NULL OR EXISTS (
             SELECT FROM jsonb_to_recordset(goal_offsets) AS g (topic text, partition integer, "end" bigint)
             LEFT JOIN jsonb_to_recordset(beat.ends) AS e (topic text, partition integer, "end" bigint)
@@ -90,6 +91,15 @@ BEGIN
     FROM trail.followers WHERE is_configured AND NOT reads_by_period;
 END
 $$;
+
+-- A follower that has read up to `read_to` has also read all that a source published before its events
+-- up to this revision. Other sources' partitions do not count. Null for a source without heartbeats.
+CREATE OR REPLACE FUNCTION trail.ordered_revision(of_source text, read_to bigint) RETURNS bigint
+LANGUAGE sql STABLE
+RETURN (SELECT min(CASE WHEN c.revision <= read_to THEN c.ordered_to ELSE 0 END)
+        FROM trail.forwarders AS f
+        LEFT JOIN trail.completeness AS c ON (c.source, c.forwarder, c.stage) = (f.source, f.name, 'store')
+        WHERE f.source = of_source AND NOT f.is_retired);
 
 CREATE OR REPLACE FUNCTION trail.retire_source(source text, forwarder text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

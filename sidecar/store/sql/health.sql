@@ -151,7 +151,10 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
            CASE WHEN t.state IS NULL THEN 'healthy' ELSE 'down' END, now() - e.stored_at,
            coalesce(t.detail, 'the latest event was stored ' || round(extract(epoch FROM e.stored_at - e.at), 1)
                               || ' s after it happened', 'no event has been stored yet'), t.hint
-    FROM (SELECT) AS one LEFT JOIN trail.latest_event() AS e ON true LEFT JOIN trouble AS t ON true
+    FROM (SELECT) AS one LEFT JOIN trouble AS t ON true LEFT JOIN (
+        SELECT e.* FROM (SELECT p FROM trail.partitions AS p WHERE present ORDER BY from_at > now(), from_at DESC) AS newest,
+            trail.peek(p, NULL) AS e
+        WHERE e.revision IS NOT NULL LIMIT 1) AS e ON true
     UNION ALL
     SELECT 'store', 'store', 'dead letters', CASE WHEN n = 0 THEN 'none' WHEN recent THEN 'new' ELSE 'old' END,
            CASE WHEN recent THEN 'troubled' ELSE 'healthy' END, age, format('records that were not stored as events: %s', n),
@@ -177,16 +180,14 @@ BEGIN
         IF follower.reads_by_period THEN
             done := NULL;
             SELECT now() - greatest(p.to_at, e.stored_at) INTO waiting
-            FROM trail.partitions AS p, LATERAL (
-                SELECT stored_at FROM trail.period_feed(
-                    p.from_at, p.to_at, coalesce(trail.cursor_of(follower.name, p.name), 0), trail.last_revision())
-                ORDER BY revision LIMIT 1) AS e
+            FROM trail.partitions AS p, trail.peek(p, coalesce(trail.cursor_of(follower.name, p.name), 0)) AS e
             WHERE p.from_at = (SELECT trail.first_unread_period(follower.name)) AND p.to_at <= now();
             -- Writing a whole period takes time.
             is_late := waiting > (SELECT max(period_delay) FROM trail.collectors) + greatest(max_lag, '1 hour');
         ELSE
             done := trail.done_revision(follower.name);
-            waiting := (SELECT now() - stored_at FROM trail.feed(done, trail.last_revision(), 1));
+            waiting := (SELECT now() - stored_at FROM trail.partitions AS p, trail.peek(p, done) AS e
+                        WHERE p.present AND done < trail.last_revision() ORDER BY e.revision LIMIT 1);
             is_late := waiting > max_lag;
         END IF;
         RETURN NEXT ROW(follower.name, 'reader', follower.name, CASE WHEN waiting IS NULL THEN 'current' ELSE 'behind' END,

@@ -42,8 +42,3 @@ RETURNS SETOF trail.events LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT * FROM trail.events
     WHERE table_name = ANY (names) AND at >= from_at AND (source, table_id) = (of_source, of_table);
 END;
-
-CREATE OR REPLACE FUNCTION trail.latest_event() RETURNS SETOF trail.events
-LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT * FROM trail.events ORDER BY revision DESC LIMIT 1;
-END;

@@ -245,3 +245,9 @@ def test_sources_that_share_an_id_each_get_their_own_verdict(shop, kafka, topic)
     publish(kafka, topic, [event | {"actor": event["source"]} for event in twins])
     shop.collector.wait_stored()
     assert sorted(shop.culprits()["has_amount"]) == ["billing", "c"]
+
+    shop.store.execute(
+        "UPDATE trail.events SET orphaned = true, revision = DEFAULT WHERE source = 'c'"
+    )
+    wait_judged(shop.collector)
+    assert shop.store.column("SELECT source FROM trail.violations WHERE orphaned") == ["c"]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from checking import wait_judged
 
 from harness import scaled
 from harness.archive import wait_archived
@@ -80,24 +81,30 @@ def test_the_largest_update_that_capture_takes_is_stored(
 ):
     size = scaled(131_000_000)  # twice that in hex
     database.execute(
-        f"""CREATE TABLE t (id int PRIMARY KEY, v bytea);
-            INSERT INTO t VALUES (1, repeat('a', {size})::bytea);
+        f"""CREATE TABLE t (id int PRIMARY KEY, v bytea, w int);
+            INSERT INTO t VALUES (1, repeat('a', {size})::bytea, 1);
             SELECT audit.enable('t');
-            UPDATE t SET v = repeat('b', {size})::bytea"""
+            UPDATE t SET v = repeat('b', {size})::bytea, w = NULL"""
     )
-    forwarder, collector = make_forwarder(), make_collector()
-    forwarder.start()
+    forwarder, collector = make_forwarder(), make_collector({"mirror": {"target": "m.{table}"}})
+    checks = [{"name": name, "table": "t", "not_null": name} for name in "vw"]
+    collector.configure({"checks": checks})
     collector.start()
+    collector.wait_for("SELECT count(*) = 2 FROM trail.check_status")
+    forwarder.start()
     forwarder.wait_drained(600)
-    collector.wait_stored(timeout=900)
+    collector.wait_mirrored(timeout=900)
     assert store.rows("SELECT reason FROM trail.dead_letters") == []
     assert store.rows(
-        """SELECT md5(old_values ->> 'v'), md5(new_values ->> 'v'), fields ->> 'table'
-           FROM trail.events, trail.parse_event(event) WHERE op = 'update'"""
+        """SELECT md5(old_values ->> 'v'), md5(new_values ->> 'v'), table_name
+           FROM trail.history('t', '1') WHERE op = 'update'"""
     ) == database.rows(
         """SELECT md5(old_values ->> 'v'), md5(new_values ->> 'v'), table_name
            FROM audit.changes WHERE op = 'update'"""
     )
+    assert store.rows("SELECT md5(v) FROM m.t") == database.rows("SELECT md5(v) FROM t")
+    wait_judged(collector)
+    assert store.column("SELECT check_name FROM trail.violations") == ["w"]
 
 
 def test_a_large_event_is_compared_checked_and_restored(store, kafka, topic, make_collector, tmp_path):

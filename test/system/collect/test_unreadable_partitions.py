@@ -5,7 +5,7 @@ import json
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 
-from harness import Kafka, wait_until
+from harness import Forwarder, Kafka, wait_until
 from harness.collector import Collector, foreign_event, publish
 
 TROUBLES = "SELECT kafka_topic, kafka_partition, reason FROM trail.unreadable_partitions"
@@ -53,7 +53,9 @@ def test_a_topic_that_may_not_be_read(kafka, topic, make_collector, store):
     assert collector.metric("tupletrail_collector_errors_total") == 0
 
 
-def test_a_damaged_batch_is_not_passed_over(kafka, topic, make_collector, store):
+def test_a_damaged_batch_is_not_passed_over_and_holds_up_no_other_source_s_mirror(
+    kafka, topic, make_collector, store, database, cleanup
+):
     publish(kafka, topic, [foreign_event()])
     producer = Producer({"bootstrap.servers": kafka.addresses()[0], "compression.type": "gzip"})
     producer.produce(topic, json.dumps(foreign_event(actor="a" * 5000)), partition=0)
@@ -68,7 +70,8 @@ def test_a_damaged_batch_is_not_passed_over(kafka, topic, make_collector, store)
             file.write(content)
 
     write_there(b"??")
-    collector = make_collector()
+    collector = make_collector({"collector": {"topics": [topic, f"{topic}.other"]}})
+    collector.configure({"mirror": {"target": "m.{table}"}})
     collector.start()
     wait_named(collector, topic, 0, "(?i)compression")
     since = store.value("SELECT seen_at FROM trail.unreadable_partitions")
@@ -77,8 +80,12 @@ def test_a_damaged_batch_is_not_passed_over(kafka, topic, make_collector, store)
     collector.wait_for(COUNT.format(2))
     assert store.value("SELECT next_offset FROM trail.offsets WHERE kafka_partition = 0") == 1
 
+    database.execute("CREATE TABLE t (id int); SELECT audit.enable('t'); INSERT INTO t VALUES (1)")
+    cleanup.enter_context(Forwarder(database, kafka, f"{topic}.other"))
+    collector.wait_for("SELECT count(*) FROM m.t AS t WHERE to_jsonb(t) ? 'id'")
+
     write_there(b"\x1f\x8b")
-    wait_recovered(collector, 4)
+    wait_recovered(collector, 4 + database.value("SELECT count(*) FROM audit.outbox"))
     assert collector.metric("tupletrail_collector_errors_total") == 0
 
 

@@ -216,4 +216,7 @@ def test_a_role_that_only_reads_the_store(store, serve):
     reader = Client(server)
     assert len(reader.events()) == 1
     assert {reader.status(path) for path in ("tables", "pipeline", "checks", "violations")} == {200}
+    store[0].execute("UPDATE trail.followers SET is_configured = true WHERE name = 'search'")
+    states = "SELECT state FROM trail.health() WHERE name = 'search'"
+    assert store[0].column(states, user=role) == ["behind"]
     assert Client(server, "app").request("POST", "runs", {"check": "mine"}).status == 202

@@ -95,6 +95,18 @@ TEST_F(Succession, TheProcessThatSawTheOriginalFollowsARestoreButNotAFormerPrima
   EXPECT_EQ(doubt(), std::nullopt);
   lineage.system_id = 7;
   EXPECT_EQ(doubt(), Doubt::kLacksEvents);
+  lineage.holds_event = true;
+  EXPECT_EQ(doubt(), Doubt::kLacksEvents);
+}
+
+TEST_F(Succession, ARefillWithoutEventsDoesNotOpenTheWayForAnOldDump) {
+  stored.last_event = {};
+  stored.watermark = 45;
+  EXPECT_EQ(doubt(), std::nullopt);
+  lineage.generation = 2;
+  EXPECT_EQ(doubt(), Doubt::kLacksEvents);
+  stored.watermark = 0;
+  EXPECT_EQ(doubt(), std::nullopt);
 }
 
 TEST_F(Succession, APositionOfTheFirstReleaseIsJudgedByItsCluster) {

@@ -74,7 +74,8 @@ BEGIN
     LOOP
         FOR e IN SELECT * FROM trail.mirrored_events(s.source, s.schema_name, s.table_name, s.key) LOOP
             explains := CASE WHEN s.gone THEN e.op = 'delete' OR e.key <> s.key ELSE s.columns = '{}' OR EXISTS (
-                SELECT FROM unnest(s.columns) AS name WHERE trail.sets_column(e.event::jsonb, name)) END;
+                SELECT FROM unnest(s.columns) AS name
+                WHERE trail.sets_column(trail.event_to_check(e.event, ARRAY[name]), name)) END;
             EXIT WHEN explains OR s.gone OR e.op <> 'update' OR e.old_key IS NOT NULL;
         END LOOP;
         CONTINUE WHEN NOT FOUND;

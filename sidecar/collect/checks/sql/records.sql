@@ -82,7 +82,7 @@ BEGIN
     FROM jsonb_to_recordset(verdicts) AS r (name text, revision bigint);
     UPDATE trail.violations AS v SET orphaned = e.orphaned
     FROM trail.feed(after, up_to, NULL) AS e
-    WHERE v.event_id = e.id AND v.run_id IS NULL AND v.orphaned <> e.orphaned;
+    WHERE (v.event_id, v.source) = (e.id, e.source) AND v.run_id IS NULL AND v.orphaned <> e.orphaned;
 END
 $$;
 

@@ -25,6 +25,28 @@ RETURN EXISTS (
         WHERE d.source = is_padded.source AND d.table_id = is_padded.table_id ORDER BY d.seq DESC LIMIT 1)) AS c
     WHERE c ->> 'name' = name AND c ->> 'type' ~ '^(character\(|bpchar)[^[]*$');
 
+-- Of a large event, only some columns. A value that is too long to judge becomes an object that is
+-- listed in as_text, which trail.cell takes for opaque.
+CREATE OR REPLACE FUNCTION trail.narrow_large_event(event text, columns text[]) RETURNS jsonb
+LANGUAGE sql IMMUTABLE
+RETURN (
+    WITH cells AS (
+        SELECT side, key, is_long, CASE WHEN is_long THEN jsonb_build_object('sha256', sha256(convert_to(value::text, 'UTF8')))
+                                        ELSE value::jsonb END AS value
+        FROM json_each(event::json) AS field (side, cells),
+            json_each(CASE WHEN side IN ('old', 'new') AND json_typeof(cells) = 'object' THEN cells END),
+            LATERAL (SELECT octet_length(value::text) > 1048576) AS size (is_long)
+        WHERE key = ANY (columns))
+    SELECT rest || jsonb_build_object(
+        'old', (SELECT jsonb_object_agg(key, value) FROM cells WHERE side = 'old'),
+        'new', (SELECT jsonb_object_agg(key, value) FROM cells WHERE side = 'new'),
+        'as_text', trail.texts(rest -> 'as_text') || ARRAY(SELECT key FROM cells WHERE is_long))
+    FROM trail.without_values(event) AS rest);
+
+CREATE OR REPLACE FUNCTION trail.event_to_check(event text, columns text[]) RETURNS jsonb
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN trail.is_large(event) THEN trail.narrow_large_event(event, columns) ELSE event::jsonb END;
+
 -- One value of an event, as checks::Cell holds it.
 CREATE OR REPLACE FUNCTION trail.cell(event jsonb, source text, table_id bigint, name text, value jsonb)
 RETURNS TABLE (kind text, content text, shown text)
@@ -82,7 +104,7 @@ BEGIN
             AND e.seq < later.seq AND NOT e.orphaned
         ORDER BY e.seq DESC LIMIT 1000
     LOOP
-        parsed := earlier.event::jsonb;
+        parsed := trail.event_to_check(earlier.event, ARRAY[column_name]);
         IF parsed -> 'new' -> column_name IS NOT NULL THEN
             RETURN QUERY
             SELECT * FROM trail.cell(parsed, earlier.source, earlier.table_id, column_name,

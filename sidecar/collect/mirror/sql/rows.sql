@@ -34,6 +34,10 @@ RETURN format('patch := %s; %s := jsonb_populate_record(%2$s, patch); ', patch, 
     ARRAY(SELECT name FROM trail.columns_in(m.layout) WHERE type IN ('json', 'jsonb')),
     'IF body -> ''as_text'' ? %L AND patch ? %1$L THEN ' || variable || '.%2$s := patch ->> %1$L; END IF;', ' ');
 
+-- `old` or `new`, which `body` lacks if the event is large.
+CREATE OR REPLACE FUNCTION trail.values_sql(field text) RETURNS text
+LANGUAGE sql STABLE RETURN format('coalesce(body -> %L, trail.event_field(e.event, %1$L))', field);
+
 -- The two that follow are the body of the loop in trail.mirror_compile.
 CREATE OR REPLACE FUNCTION trail.keyed_step_sql(m trail.mirrors) RETURNS text
 LANGUAGE sql STABLE
@@ -71,7 +75,7 @@ RETURN format($step$
     m.copy_table, trail.assign_sql(m, 'was', 'coalesce(e.old_key, e.key)'), trail.list_sql(m.key, 'was.%2$s'),
     trail.assign_sql(m, 'now', 'e.key'), trail.same_key_sql(m, 'c', 'was'),
     trail.audit_sql(m, 'DELETE', 'e', 'was'),
-    trail.assign_sql(m, 'now', 'coalesce(nullif(body -> ''new'', ''null''), ''{}'') || e.key'),
+    trail.assign_sql(m, 'now', format('coalesce(nullif(%s, ''null''), ''{}'') || e.key', trail.values_sql('new'))),
     trail.list_sql(trail.names_in(m.layout), '%I = now.%2$s'), trail.same_key_sql(m, 'c', 'now'),
     trail.audit_sql(m, 'INITIAL', 'e', 'now'), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
     m.audit_table, m.prefix || 'seq');
@@ -91,8 +95,8 @@ RETURN format($step$
             INSERT INTO %1$s SELECT now.*;
             %5$s;
         END IF;$step$,
-    m.copy_table, trail.assign_sql(m, 'was', 'body -> ''old'''), trail.audit_sql(m, 'DELETE', 'e', 'was'),
-    trail.assign_sql(m, 'now', 'body -> ''new'''), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
+    m.copy_table, trail.assign_sql(m, 'was', trail.values_sql('old')), trail.audit_sql(m, 'DELETE', 'e', 'was'),
+    trail.assign_sql(m, 'now', trail.values_sql('new')), trail.audit_sql(m, 'UPSERT', 'e', 'now'),
     coalesce(trail.row_hash_sql(m, 'c.') || ' = ' || trail.row_hash_sql(m, 'was.'), 'true'));
 
 -- The function applies row events in order, until it is another mirror's turn. It stops with `is_late`
@@ -133,7 +137,7 @@ BEGIN
                 RETURN;
             END IF;
         END IF;
-        body := e.event;
+        body := CASE WHEN trail.is_large(e.event) THEN trail.without_values(e.event) ELSE e.event::jsonb END;
         was := NULL;
         now := NULL;%5$s
     END LOOP;

@@ -213,13 +213,19 @@ BEGIN
 END
 $$;
 
+-- `ready_up_to` holds for all sources, and stands still while any partition cannot be read.
+CREATE OR REPLACE FUNCTION trail.ready_revision(of_source text, ready_up_to bigint) RETURNS bigint
+LANGUAGE sql STABLE RETURN greatest(ready_up_to, trail.ordered_revision(of_source, trail.cursor_of('mirror')));
+
 CREATE OR REPLACE FUNCTION trail.mirrors_due(ready_up_to bigint) RETURNS SETOF integer
 LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT id FROM trail.mirrors AS m
+    WITH sources AS MATERIALIZED (
+        SELECT source, trail.ready_revision(source, ready_up_to) AS ready FROM trail.mirrors GROUP BY source)
+    SELECT id FROM trail.mirrors AS m JOIN sources USING (source)
     WHERE active AND (retry_at > now()) IS NOT TRUE AND (
         problem IS NOT NULL OR NOT trail.mirror_is_placed(m)
         OR (SELECT true FROM trail.mirror_queue AS q
-            WHERE mirror = m.id AND revision <= ready_up_to AND q.problem IS NULL ORDER BY seq LIMIT 1))
+            WHERE mirror = m.id AND revision <= ready AND q.problem IS NULL ORDER BY seq LIMIT 1))
     ORDER BY id;
 END;
 
@@ -234,7 +240,7 @@ BEGIN
     IF NOT trail.mirror_is_placed(m) THEN
         m := trail.mirror_place(m);
     END IF;
-    queue := trail.ready_events(m, ready_up_to);
+    queue := trail.ready_events(m, trail.ready_revision(m.source, ready_up_to));
     SELECT min(ordinality) INTO table_event FROM unnest(queue) WITH ORDINALITY WHERE op IN ('schema', 'truncate');
     IF table_event = 1 THEN
         m := trail.mirror_table_event(m, queue[1]);
