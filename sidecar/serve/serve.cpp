@@ -1,5 +1,7 @@
 #include "serve/serve.hpp"
 
+#include <malloc.h>
+
 #include <thread>
 
 #include "base/exit.hpp"
@@ -66,6 +68,9 @@ bool is_loopback(const std::string& host) {
 }  // namespace
 
 int run(const Config& config) {
+  // Left to itself, malloc keeps freed blocks of up to 32 MB, in each thread's arena.
+  constexpr int kReturnedFromBytes = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, kReturnedFromBytes);  // NOLINT(concurrency-mt-unsafe): set once
   api::Instance instance(config);
   Service service(instance);
   const http::Address address = config.http.listen.value_or(kUsualAddress);

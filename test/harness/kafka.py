@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from operator import ge
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
@@ -213,8 +214,9 @@ class Kafka(Service):
 
     def wait_settled(self, topic: str, timeout: float = _TIMEOUT) -> None:
         """Kafka acknowledges a commit a moment before consumers can see its records."""
+        ends = self.end_offsets(topic)
         wait_until(
-            lambda: self.end_offsets(topic, "read_committed") == self.end_offsets(topic),
+            lambda: all(map(ge, self.end_offsets(topic, "read_committed"), ends)),
             f"the transactions in {topic} to end",
             timeout,
         )

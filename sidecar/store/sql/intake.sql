@@ -1,7 +1,8 @@
 -- Stores records that need more than a COPY. Each step here may be done twice.
 
 -- A query that is planned for all of trail.events locks every partition with its indexes, and a store
--- may have thousands. So each one here is planned for one day or period.
+-- may have thousands. So each one here is planned for one day or period. Its bounds must be plain
+-- variables: the planner does not work out a time plus an interval.
 
 CREATE OR REPLACE FUNCTION trail.give_up_parts(of_source text, wanted uuid, why text) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
@@ -105,12 +106,14 @@ CREATE OR REPLACE FUNCTION trail.align_untimed_ids() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     day timestamptz;
+    next_day timestamptz;
 BEGIN
     FOR day IN SELECT DISTINCT date_trunc('day', id_at, 'UTC') FROM incoming WHERE id_at IS NOT NULL LOOP
+        next_day := day + interval '24 hours';
         UPDATE incoming AS i SET at = id_at, is_untimed = false
-        WHERE id_at >= day AND id_at < day + interval '24 hours'
+        WHERE id_at >= day AND id_at < next_day
             AND (SELECT true FROM trail.event_at(i.id_at, i.id, i.source) AS e
-                 WHERE e.at >= day AND e.at < day + interval '24 hours');
+                 WHERE e.at >= day AND e.at < next_day);
     END LOOP;
     INSERT INTO trail.untimed_ids (id, source, at)
     SELECT id, source, at FROM incoming WHERE is_untimed ORDER BY id, source, place
@@ -124,13 +127,14 @@ $$;
 CREATE OR REPLACE FUNCTION trail.refuse_false_repeats(day timestamptz) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    next_day timestamptz := day + interval '24 hours';
     refused bigint;
 BEGIN
     WITH differing AS (
         DELETE FROM incoming AS i
-        WHERE i.at >= day AND i.at < day + interval '24 hours'
+        WHERE i.at >= day AND i.at < next_day
             AND (SELECT NOT trail.is_same_event(e.event, i.event) FROM trail.event_at(i.at, i.id, i.source) AS e
-                 WHERE e.at >= day AND e.at < day + interval '24 hours')
+                 WHERE e.at >= day AND e.at < next_day)
         RETURNING *)
     INSERT INTO trail.dead_letters (kafka_topic, kafka_partition, kafka_offset, reason, key, value,
                                     event_id, source, schema_name, table_name, table_id, seq)
@@ -147,12 +151,14 @@ $$;
 -- A repeat that follows a divergence shows that the database still has the event.
 CREATE OR REPLACE FUNCTION trail.clear_orphans(day timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    next_day timestamptz := day + interval '24 hours';
 BEGIN
     UPDATE trail.events AS e
     SET (orphaned, kafka_topic, kafka_partition, kafka_offset, kafka_time, revision)
       = (false, i.kafka_topic, i.kafka_partition, i.kafka_offset, i.kafka_time, DEFAULT)
     FROM incoming AS i
-    WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source) AND e.at >= day AND e.at < day + interval '24 hours'
+    WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source) AND e.at >= day AND e.at < next_day
         -- If it has changed partitions, the old one's refill record may be still to come.
         AND (e.orphaned OR (e.kafka_topic, e.kafka_partition) <> (i.kafka_topic, i.kafka_partition))
         AND (SELECT max(d.kafka_offset) < i.kafka_offset FROM trail.divergences AS d

@@ -251,6 +251,7 @@ def test_another_prefix_is_refused_until_it_is_adopted(make_collector, store, s3
 
 
 def test_a_period_that_waits_for_the_mirror_is_not_read_again(collector, store, folder):
+    collector.configure({"mirror": {}})
     events = send(collector, 2)
     collector.start()
     wait_archived(collector)

@@ -96,7 +96,7 @@ def test_a_replay_in_another_format_is_only_repeats(database, store, make_forwar
     collector.wait_stored()
     assert forwarder.stop() == 0
     forwarder.configure({"kafka": {"format": "protobuf"}})
-    forwarder.command("replay", "--since", "1d")
+    forwarder.command("replay", "--since", "1d", "--topic", collector.topic)
     collector.wait_stored()
     count = database.value("SELECT count(*) FROM audit.changes")
     assert store.rows("SELECT reason FROM trail.dead_letters") == []

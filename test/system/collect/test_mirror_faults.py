@@ -31,7 +31,8 @@ def test_an_orphan_may_share_its_seq_with_a_table_event(
         INSERT INTO t VALUES (1);
         {statement};
         INSERT INTO t VALUES (2);""")
-    _, insert, table_event, _ = sorted(kafka.events(topic), key=lambda event: event["seq"])
+    events = [event for event in kafka.events(topic) if "seq" in event]
+    _, insert, table_event, _ = sorted(events, key=lambda event: event["seq"])
     lost = insert | {"id": first_digit * 8 + insert["id"][8:], "seq": table_event["seq"]}
     publish(kafka, topic, [lost | {"key": {"id": 9}, "new": {"id": 9}}])
     mirrored.collector.wait_stored()

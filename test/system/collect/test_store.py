@@ -290,7 +290,11 @@ def test_the_manual_s_queries_and_grants(store, kafka, topic, make_collector):
         lambda: "tupletrail_mirror_" in collector.get("/metrics")[1], "its metrics"
     )
     shown = set(re.findall(r"^(tupletrail_\w+){", collector.get("/metrics")[1], re.MULTILINE))
-    assert set(re.findall(r"`(tupletrail_\w+)`", manual)) == shown - {"tupletrail_build_info"}
+    own, common = (
+        set(re.findall(r"`(tupletrail_\w+)`", text))
+        for text in (manual, (REPOSITORY / "docs/monitoring.md").read_text())
+    )
+    assert own <= shown <= own | common
 
 
 def test_an_unusable_store_is_refused(postgres, store, make_collector):

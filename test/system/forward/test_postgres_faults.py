@@ -75,12 +75,13 @@ def test_silent_connection_is_noticed(pipeline):
 @pytest.mark.large
 def test_walsender_that_is_busy_for_over_a_minute_is_waited_for(pipeline):
     """A lock on a catalog that only it reads silences it, as a large transaction does on 15."""
-    pipeline.database.execute("CREATE TABLE unaudited (id int)")
+    # It has the answer for schema public in its cache.
+    pipeline.database.execute("CREATE SCHEMA other CREATE TABLE unaudited (id int)")
     pipeline.stream()
     walsender = pipeline.slot()
     with pipeline.database.connect() as session, session.transaction():
         session.execute("LOCK pg_publication_namespace")
-        pipeline.database.execute("INSERT INTO unaudited VALUES (1)")
+        pipeline.database.execute("INSERT INTO other.unaudited VALUES (1)")
         for count in range(1, scaled(10) + 1):  # one every 10 s
             wait_until(
                 lambda count=count: pipeline.forwarder.log().count("busy decoding") >= count,

@@ -111,7 +111,7 @@ def test_while_the_database_is_away(database, config, serve, cleanup):
     reader = Client(server)
     reader.events()
     proxy.close()
-    assert reader.refusal("events") == (503, "the database is not available; try again")
+    assert reader.refusal("events") == (503, "the source database is not available; try again")
     server.wait_until(lambda: send(server, "GET", "/readyz").status == 503, "/readyz to fail")
     assert send(server, "GET", "/healthz").status == 200
     proxy.start()
