@@ -193,6 +193,10 @@ const text* current_origin(bool with_statement) {
                                                          : cache.without_statement;
 }
 
+bool has_actor() {
+  return !or_empty(actor).empty();
+}
+
 Event start_event(const TablePlan& plan, Op op) {
   Event event{op, GetCurrentTimestamp(), plan.table_id, {}, {}, {}};
   event[kSchemaName] = plan.schema_name;
