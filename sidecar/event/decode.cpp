@@ -138,7 +138,7 @@ void write_event(std::string& out, std::string_view bytes) {
   std::uint32_t previous = 0;
   for (pbf_reader event = open(bytes); event.next();) {
     const std::uint32_t number = event.tag();
-    if (number < proto::kOther) {
+    if (number != proto::kOther && number <= proto::kFields.size()) {
       require(number == previous || (seen >> number & 1U) == 0);
       append_field(out, event, previous);
       seen |= std::uint64_t{1} << number;
@@ -173,7 +173,8 @@ Decoded decode_value(std::string_view value, std::string& buffer) {
     return {ValueKind::kProtobuf, buffer, {}};
   } catch (const protozero::exception&) {
     buffer.replace(0, 1, "{");
-    return {ValueKind::kInvalid, buffer, "the record is neither a JSON object nor a Protobuf event"};
+    return {ValueKind::kInvalid, buffer,
+            "the record is neither a JSON object nor a Protobuf event"};
   }
 }
 

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <vector>
 
 #include "base/json_text.hpp"
+#include "event/encoder.hpp"
 
 namespace tupletrail::event {
 namespace {
@@ -22,6 +24,14 @@ struct Candidate {
   bool is_column;
   std::size_t bytes;
 };
+
+// These say whose event it is and how to read it, so they go only if nothing else will do.
+bool goes_last(const Candidate& candidate) {
+  constexpr auto kFields = std::to_array<std::string_view>(
+      {R"("tupletrail")", R"("tags")", R"("old_tags")", R"("hashed")", R"("masked_json")"});
+  return !candidate.is_column && candidate.bytes <= kMaxKeyBytes &&
+         std::ranges::count(kFields, candidate.name) > 0;
+}
 
 std::vector<Candidate> largest_first(const Row& row) {
   std::vector<Candidate> candidates{{kKey, false, row.key.size()},
@@ -41,6 +51,7 @@ std::vector<Candidate> largest_first(const Row& row) {
     candidates.push_back({name, true, bytes});
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::bytes);
+  std::ranges::stable_sort(candidates, std::less(), goes_last);
   return candidates;
 }
 

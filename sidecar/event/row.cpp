@@ -21,6 +21,8 @@ std::string_view decode_op(std::string_view field) {
       return "snapshot";
     case 's':
       return "schema";
+    case 'a':
+      return "admin";
     default:
       throw MalformedData("an outbox row has an op that this version of tupletrail does not know");
   }

@@ -35,6 +35,9 @@ struct Row {
   std::string_view new_values;
   std::string_view notes;
   std::string_view origin;
+
+  // It tells of a table's definition or of the trail itself, and not of rows.
+  [[nodiscard]] bool is_about_trail() const { return op == "schema" || op == "admin"; }
 };
 
 // Throws MalformedData.

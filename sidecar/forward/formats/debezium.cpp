@@ -25,9 +25,11 @@ struct Envelope {
   std::string_view after;
 };
 
-// A masked value is of no type, and Debezium writes a jsonb column in its text form anyway.
+// A masked or hashed value is of no type, and Debezium writes a jsonb column in its text form
+// anyway.
 bool stays_as_it_is(const Row& row, std::string_view name, const ColumnType& type) {
   return json::lists_name(row.notes, R"("masked")", name) ||
+         json::lists_name(row.notes, R"("hashed")", name) ||
          (type.base == Base::kJsonb && json::lists_name(row.notes, R"("as_text")", name));
 }
 
@@ -44,7 +46,8 @@ void append_row(std::string& out, std::string_view object, const Change& change,
     const auto known = change.types.columns.find(column->name);
     const ColumnType type = known == change.types.columns.end() ? ColumnType() : known->second;
     if (omission != nullptr && omission->columns().contains(column->name)) {
-      append_unavailable_value(out, type);
+      const bool is_hashed = json::lists_name(change.row.notes, R"("hashed")", column->name);
+      append_unavailable_value(out, is_hashed ? ColumnType() : type);
     } else if (type.base == Base::kPlain || stays_as_it_is(change.row, column->name, type)) {
       out += column->value();
     } else {

@@ -44,7 +44,8 @@ void Formatter::format(event::Row row, std::optional<Timestamp> committed_at,
   }
   if (row.op == "schema") {
     catalog_.follow(row);
-  } else if (encode_debezium({source_name_, row, catalog_.types_at(row), committed_at, now()},
+  } else if (!row.is_about_trail() &&
+             encode_debezium({source_name_, row, catalog_.types_at(row), committed_at, now()},
                              events.max_record_bytes, to(events, send))) {
     return;
   }

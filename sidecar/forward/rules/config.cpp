@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "config/kafka.hpp"
+#include "event/tags.hpp"
 #include "forward/rules/judge.hpp"
 #include "forward/rules/statement.hpp"
 
@@ -22,7 +23,7 @@ using rules::Match;
 constexpr std::size_t kLongestRuleName = 100;
 constexpr std::size_t kFingerprintDigits = 16;
 constexpr auto kOps = std::to_array<std::string_view>(
-    {"insert", "update", "delete", "truncate", "snapshot", "schema"});
+    {"insert", "update", "delete", "truncate", "snapshot", "schema", "admin"});
 
 std::string name_pattern(const Value& value) {
   return value.text("a name or a list of names, in which * stands for any text");
@@ -77,6 +78,24 @@ constexpr auto kConditions = std::to_array<Condition>({
     {"statement", &Match::fingerprint, example},
 });
 
+void read_tag_patterns(const Value& section, Match& match) {
+  if (section.is_blank() || section.entries().empty()) {
+    section.fail("expected tags and their values, such as {tenant_id: 42}");
+  }
+  for (const Value& tag : section.entries()) {
+    if (!event::is_tag_name(tag.key())) {
+      tag.fail("expected a tag's name: 1 to 63 bytes, without =");
+    }
+    if (tag.items().empty()) {
+      tag.fail("expected at least one value");
+    }
+    for (const Value& item : tag.items()) {
+      match.tags[std::string(tag.key())].push_back(
+          item.text("a value or a list of values, in which * stands for any text"));
+    }
+  }
+}
+
 // Whatever could be a slip is refused, because a condition that is lost drops more events.
 Match read_match(const Value& section) {
   if (section.is_blank()) {
@@ -84,10 +103,15 @@ Match read_match(const Value& section) {
   }
   Match match;
   for (const Value& value : section.entries()) {
+    if (value.key() == "tags") {
+      read_tag_patterns(value, match);
+      continue;
+    }
     const auto* condition = std::ranges::find(kConditions, value.key(), &Condition::key);
     if (condition == kConditions.end()) {
       std::vector<std::string> keys(kConditions.size());
       std::ranges::transform(kConditions, keys.begin(), &Condition::key);
+      keys.emplace_back("tags");
       refuse_unknown_key(section, value, keys);
     }
     if (value.items().empty()) {
@@ -123,8 +147,10 @@ void check_rule(const rules::Rule& rule, const Value& item) {
     item.fail(rule.topic.empty() ? R"(action route needs a "topic")"
                                  : R"(only action route takes a "topic")");
   }
-  if (rule.action == Action::kDrop && std::ranges::count(rule.match.op, "schema") > 0) {
-    item.fail("schema events are never dropped");
+  for (const char* op : {"schema", "admin"}) {
+    if (rule.action == Action::kDrop && std::ranges::count(rule.match.op, op) > 0) {
+      item.fail(fmt::format("{} events are never dropped", op));
+    }
   }
 }
 
@@ -140,7 +166,8 @@ rules::Rule read_rule(const Value& item) {
           {{"keep", Action::kKeep}, {"drop", Action::kDrop}, {"route", Action::kRoute}});
     } else if (value.key() == "topic") {
       rule.topic = read_topic(value);
-    } else if (std::ranges::count(kConditions, value.key(), &Condition::key) > 0) {
+    } else if (value.key() == "tags" ||
+               std::ranges::count(kConditions, value.key(), &Condition::key) > 0) {
       value.fail(R"(unknown key here; it belongs under "match")");
     } else {
       refuse_unknown_key(item, value, {"name", "match", "action", "topic"});

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/json_text.hpp"
+#include "event/tags.hpp"
 
 namespace tupletrail::rules {
 namespace {
@@ -21,6 +22,13 @@ bool allow_table(const Patterns& patterns, std::string_view schema, std::string_
          });
 }
 
+bool allow_tags(const Match& match, const event::Tags& tags) {
+  return std::ranges::all_of(match.tags, [&](const auto& wanted) {
+    const auto tag = tags.find(wanted.first);
+    return allow(wanted.second, tag == tags.end() ? std::string_view() : tag->second);
+  });
+}
+
 template <auto kMember>
 std::string_view value_of(const Origin& origin) {
   return origin.*kMember;
@@ -34,7 +42,8 @@ void for_each_changed_column(const event::Row& row, const Visit& visit) {
   for (json::Members after(row.new_values); const auto column = after.next();) {
     const auto former = before.next();
     if (!former || former->text != column->text ||
-        json::lists_name(row.notes, R"("masked")", column->name)) {
+        json::lists_name(row.notes, R"("masked")", column->name) ||
+        json::lists_name(row.notes, R"("masked_json")", column->name)) {
       visit(json::unquoted(column->name, buffer));
     }
   }
@@ -92,6 +101,8 @@ Judge::Judge(Rules rules) : rules_(std::move(rules)) {
   watch(&Match::statement_kind, value_of<&Origin::statement_kind>);
   watch(&Match::fingerprint, value_of<&Origin::fingerprint>);
   watch(&Match::actor, value_of<&Origin::actor>);
+  dropping_ = rules_where([](const Rule& rule) { return rule.action == Action::kDrop; });
+  asking_for_tags_ = rules_where([](const Rule& rule) { return !rule.match.tags.empty(); });
   without_changed_ = rules_where([](const Rule& rule) { return rule.match.changed.empty(); });
   asking_for_changes_ = rules_where([](const Rule& rule) {
     return !rule.match.changed.empty() || !rule.match.changed_only.empty();
@@ -109,6 +120,9 @@ std::optional<std::size_t> Judge::first_match(const event::Row& row, OriginReade
       const std::string_view value = field.value(origin);
       left &= field.memo.get(value, [&] { return rules_allowing(field.patterns, value); });
     }
+  }
+  if ((left & asking_for_tags_).any()) {
+    left &= rules_for_tags(row);
   }
   if ((left & asking_for_changes_).any()) {
     left &= rules_for_changes(row);
@@ -132,10 +146,25 @@ const Judge::RuleSet& Judge::rules_for_place(const event::Row& row) {
   return places_.get(place_, [&] {
     const RuleSet fitting = rules_where([&](const Rule& rule) {
       return allow(rule.match.op, row.op) && may_match(rule, row.schema, row.table) &&
-             (row.op != "schema" || rule.action != Action::kDrop);
+             (!row.is_about_trail() || rule.action != Action::kDrop);
     });
     return row.op == "update" ? fitting : fitting & ~asking_for_changes_;
   });
+}
+
+// A row that moves is its former owner's and its new one's. Dropping the move would take it from
+// both, so that needs both to match.
+Judge::RuleSet Judge::rules_for_tags(const event::Row& row) {
+  const auto allowing = [this](std::string_view object) -> RuleSet {
+    return by_tags_.get(object, [&] {
+      const event::Tags tags = event::read_tags(object);
+      return rules_where([&](const Rule& rule) { return allow_tags(rule.match, tags); });
+    });
+  };
+  const RuleSet now = allowing(json::member_value(row.notes, R"("tags")"));
+  const std::string_view old_tags = json::member_value(row.notes, R"("old_tags")");
+  const RuleSet before = old_tags.empty() ? now : allowing(old_tags);
+  return (now & before) | ((now | before) & ~dropping_);
 }
 
 Judge::RuleSet Judge::rules_for_changes(const event::Row& row) {

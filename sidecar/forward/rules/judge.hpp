@@ -27,7 +27,7 @@ class Judge {
  public:
   explicit Judge(Rules rules);
 
-  // The rule's index. A rule that drops never matches a schema event.
+  // The rule's index. A rule that drops never matches a schema or admin event.
   std::optional<std::size_t> first_match(const event::Row& row, OriginReader& origins);
 
  private:
@@ -44,13 +44,17 @@ class Judge {
   RuleSet rules_allowing(Patterns Match::*patterns, std::string_view value) const;
   const RuleSet& rules_for_place(const event::Row& row);
   RuleSet rules_for_changes(const event::Row& row);
+  RuleSet rules_for_tags(const event::Row& row);
 
   Rules rules_;
   std::string place_;
   Memo<RuleSet> places_;
   std::deque<OriginField> origin_fields_;  // those that some rule asks about
+  RuleSet dropping_;
   RuleSet asking_for_changes_;
   RuleSet without_changed_;
+  RuleSet asking_for_tags_;
+  Memo<RuleSet> by_tags_;
   Memo<RuleSet> by_changed_;
   Memo<RuleSet> by_changed_only_;
 };

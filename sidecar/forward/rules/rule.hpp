@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,7 @@ struct Match {
   Patterns application;
   Patterns statement_kind;
   Patterns fingerprint;
+  std::map<std::string, Patterns> tags;  // by name
 };
 
 struct Rule {

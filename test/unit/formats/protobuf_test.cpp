@@ -49,6 +49,38 @@ std::string as_json(std::string_view value) {
   return std::string(decode_value(value, buffer).json);
 }
 
+constexpr std::string_view kMarkedNotes =
+    R"({"tupletrail":2,"tags":{"t":42,"u":"x","n":null},"old_tags":{"t":1.50,"u":true,"n":null},)"
+    R"("hashed":["a","id"],"masked_json":["b"]})";
+
+TEST(Protobuf, NumbersTheMarkedFields) {
+  Row row = full_row();
+  row.notes = kMarkedNotes;
+  const std::string bytes = values<ProtobufEncoder>(row).front();
+  EXPECT_EQ(as_json(bytes), values<Encoder>(row).front());
+  EXPECT_EQ(bytes.find("tags"), std::string::npos);
+}
+
+TEST(Protobuf, KeepsTagsOnAShortenedEvent) {
+  Row row = full_row();
+  std::string columns = R"({"id":1)";
+  for (int column = 0; column < 100; ++column) {
+    columns += ",\"" + std::to_string(column) + R"(":"shorter than the tags")";
+  }
+  row.old_values = {};
+  row.new_values = columns += '}';
+  row.notes = kMarkedNotes;
+  for (const std::string& first :
+       {values<Encoder>(row, 2000).front(), as_json(values<ProtobufEncoder>(row, 3000).front())}) {
+    EXPECT_NE(first.find(R"("omitted":)"), std::string::npos);
+    EXPECT_NE(first.find(json::inside(kMarkedNotes)), std::string::npos);
+  }
+  const std::string huge = R"({"tupletrail":2,"tags":{"t":")" + std::string(50'000, 'x') + "\"}}";
+  row.notes = huge;
+  EXPECT_NE(values<Encoder>(row, 20'000).front().find(R"("omitted_fields":["tags"])"),
+            std::string::npos);
+}
+
 std::string random_object(std::mt19937& random, std::size_t columns) {
   constexpr std::array kValues{"null",
                                "true",

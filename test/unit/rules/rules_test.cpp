@@ -75,6 +75,43 @@ TEST(Rules, NeverDropASchemaEvent) {
   EXPECT_TRUE(holds("op: schema", row, "route, topic: t"));
 }
 
+TEST(Rules, NeverDropAnAdminEvent) {
+  event::Row row = update();
+  row.op = "admin";
+  EXPECT_FALSE(holds("", row));
+  EXPECT_FALSE(holds("op: '*'", row));
+  EXPECT_TRUE(holds("op: admin", row, "route, topic: t"));
+}
+
+TEST(Rules, MatchTagsByTheirText) {
+  event::Row row = update();
+  EXPECT_FALSE(holds("tags: {t: '*'}", row));
+  row.notes = R"({"tupletrail":2,"tags":{"t":42,"region":"eu-1","none":null}})";
+  for (const char* tags : {"t: 42", "t: [7, '42']", "t: 42, region: eu-*", "none: ''", "x: ''"}) {
+    EXPECT_TRUE(holds(std::string("tags: {") + tags + "}", row)) << tags;
+  }
+  for (const char* tags : {"t: 4", "t: 42, region: us", "none: '*'", "none: 'null'", "t: ''"}) {
+    EXPECT_FALSE(holds(std::string("tags: {") + tags + "}", row)) << tags;
+  }
+}
+
+TEST(Rules, DropAMoveOnlyIfBothOwnersMatch) {
+  event::Row row = update();
+  row.notes = R"({"tupletrail":2,"tags":{"t":1,"u":1},"old_tags":{"t":2,"u":2}})";
+  EXPECT_TRUE(holds("tags: {t: 1}", row, "keep"));
+  EXPECT_TRUE(holds("tags: {t: 2}", row, "keep"));
+  EXPECT_FALSE(holds("tags: {t: 1, u: 2}", row, "keep"));
+  EXPECT_FALSE(holds("tags: {t: 1}", row));
+  EXPECT_FALSE(holds("tags: {t: 2}", row));
+  EXPECT_TRUE(holds("tags: {t: [1, 2]}", row));
+}
+
+TEST(Rules, CountAPartlyMaskedColumnAsChanged) {
+  event::Row row = update();
+  row.notes = R"({"tupletrail":2,"masked_json":["id"]})";
+  EXPECT_FALSE(holds("changed_only: 's*'", row));
+}
+
 TEST(Rules, RefuseWhateverCouldBeASlip) {
   const auto with = [](const std::string& match) {
     return "{name: r, action: drop, match: {" + match + "}}";
@@ -86,6 +123,12 @@ TEST(Rules, RefuseWhateverCouldBeASlip) {
            {with("table: "), "found nothing"},
            {with("op: upsert"), "one or more of insert, update"},
            {with("op: schema"), "schema events are never dropped"},
+           {with("op: admin"), "admin events are never dropped"},
+           {with("tags: {}"), "expected tags and their values"},
+           {with("tags: {t: []}"), "expected at least one value"},
+           {with("tags: {t: }"), "found nothing"},
+           {with("tags: {'t=1': a}"), "without ="},
+           {with("tag: {t: 1}"), R"(did you mean "tags")"},
            {with("fingerprint: abc"), "16 hex digits"},
            {with("statement: UPDAT t SET a = 1"), "has no fingerprint: syntax error"},
            {with("statement: SELECT 1; SELECT 2"), "expected one statement"},
