@@ -41,11 +41,12 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [name, role, tables, reads, search, version]
+                required: [name, role, tables, tags, reads, search, version]
                 properties:
                   name: {type: string}
                   role: {$ref: "#/components/schemas/Role"}
                   tables: {$ref: "#/components/schemas/Grants"}
+                  tags: {$ref: "#/components/schemas/TagLimit"}
                   reads: {enum: [store, outbox]}
                   search: {type: boolean, description: Whether `q` goes to a search index}
                   version: {type: string}
@@ -67,6 +68,10 @@ paths:
       - {name: tx_at, in: query, description: The start of the transaction., schema: {type: string}}
       - {name: from, in: query, description: "Inclusive. An ISO 8601 date or time, UTC unless it has a zone; now, today or yesterday; or a duration before now, such as 2h.", schema: {type: string}}
       - {name: to, in: query, description: Exclusive., schema: {type: string}}
+      - name: tag
+        in: query
+        description: "`name=value`. Repeat for several, which must all be in `tags` or all in `old_tags`."
+        schema: {type: array, items: {type: string}, maxItems: 8}
       - {name: q, in: query, description: Words that must all occur., schema: {type: string}}
     get: &events
       summary: Events that match every filter, newest first
@@ -164,7 +169,7 @@ paths:
 
   /api/v1/pipeline:
     get:
-      summary: The health of each stage. A caller who is limited to some tables gets 403.
+      summary: The health of each stage. A caller who is limited by tables or tags gets 403.
       responses:
         "200":
           description: The judgement of docs/monitoring.md
@@ -260,6 +265,7 @@ paths:
                 name: {type: string}
                 role: {$ref: "#/components/schemas/Role"}
                 tables: {$ref: "#/components/schemas/Grants"}
+                tags: {type: [object, "null"], minProperties: 1, additionalProperties: {type: [string, integer, boolean]}}
                 expires_in: {type: string, examples: [90d]}
       responses:
         "201":
@@ -430,6 +436,10 @@ components:
       description: "The tables that may be read, each `schema.table` or `source.schema.table`. Null for all."
       type: [array, "null"]
       items: {type: string}
+    TagLimit:
+      description: Only events with all of these tags may be read, and checks, runs and the pipeline answer 403. Null for all events.
+      type: [object, "null"]
+      additionalProperties: {type: string}
 
     Event:
       description: The event of docs/events.md. A field with no value is left out.
@@ -454,6 +464,11 @@ components:
         new: {type: object}
         masked: {$ref: "#/components/schemas/Names"}
         as_text: {$ref: "#/components/schemas/Names"}
+        tupletrail: {description: "Where it is 2, the next four and the op admin are as in docs/events.md. Elsewhere they are another service's own."}
+        tags: {description: Values by tag name}
+        old_tags: {description: The former tags if an update changed one}
+        hashed: {description: The columns whose values are HMACs}
+        masked_json: {description: The columns in which parts of the JSON may be masked}
         login: {type: string}
         role: {type: string}
         actor: {type: string}
@@ -466,7 +481,7 @@ components:
     Table:
       type: object
       additionalProperties: false
-      required: [source, schema, table, table_id, capturing, columns, key, include, exclude, mask, full_row, statement, coverage]
+      required: [source, schema, table, table_id, capturing, columns, key, include, exclude, mask, tags, hash, mask_json, require_actor, full_row, statement, coverage]
       properties:
         source: {type: string}
         schema: {type: string}
@@ -483,6 +498,10 @@ components:
         include: {$ref: "#/components/schemas/Names"}
         exclude: {$ref: "#/components/schemas/Names"}
         mask: {$ref: "#/components/schemas/Names"}
+        tags: {description: The column behind each tag, type: object, additionalProperties: {type: string}}
+        hash: {$ref: "#/components/schemas/Names"}
+        mask_json: {description: JSON Pointers by column, type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}
+        require_actor: {type: boolean}
         full_row: {type: boolean}
         statement: {type: boolean}
         coverage:
@@ -503,11 +522,12 @@ components:
     Token:
       type: object
       additionalProperties: false
-      required: [name, role, tables, created_at, expires_at, revoked_at]
+      required: [name, role, tables, tags, created_at, expires_at, revoked_at]
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
         tables: {$ref: "#/components/schemas/Grants"}
+        tags: {$ref: "#/components/schemas/TagLimit"}
         created_at: {$ref: "#/components/schemas/Time"}
         expires_at: {$ref: "#/components/schemas/OptionalTime"}
         revoked_at: {$ref: "#/components/schemas/OptionalTime"}

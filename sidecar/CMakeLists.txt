@@ -65,6 +65,7 @@ tupletrail_schema(tupletrail_collect collect::trail_schema trail
     store/sql/fields
     store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
     store/sql/intake store/sql/changes store/sql/election store/sql/freshness store/sql/health
+    store/sql/admin_events store/sql/tagged
     collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows
     collect/mirror/sql/steps collect/mirror/sql/follower collect/mirror/sql/health
     collect/checks/sql/status collect/checks/sql/records collect/checks/sql/values

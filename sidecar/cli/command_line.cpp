@@ -56,6 +56,13 @@ void add_tables(CLI::App& command, std::vector<std::string>& tables) {
       ->type_name("NAME");
 }
 
+void add_tags(CLI::App& command, std::vector<std::string>& tags) {
+  command
+      .add_option("--tag", tags, "Only events with this tag; may be repeated, and all must match")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
 void become_daemon() {
   signals::catch_reload();
   // A log collector or a client that goes away must not end the program.
@@ -168,6 +175,7 @@ class CommandLine {
     issue.add_option("name", token_.name, "Its name, which is an app's id")->required();
     issue.add_option("--role", token_.role, "By default reader")->type_name("reader|admin|app");
     add_tables(issue, token_.tables);
+    add_tags(issue, token_.tags);
     issue.get_option("--table")->allow_extra_args(false);
     add_value(issue, "--expires-in", "DURATION", "By default never",
               [this](const std::string& text) { token_.expires_in = text; });
@@ -202,6 +210,7 @@ class CommandLine {
       return parse_integer(text) > 0;
     }));
     add_tables(tail, tail_.tables);
+    add_tags(tail, tail_.tags);
     add_topic(tail, tail_topic_, "Read this instead of kafka.topic");
     add_value(tail, "--color", "auto|always|never", "Colour; by default only on a terminal",
               [this](const std::string& when) {
@@ -264,6 +273,7 @@ class CommandLine {
     add_value(replay, "--until", "TIME", "Up to but not including this time",
               [this](const std::string& text) { replay_.until = text; });
     add_tables(replay, replay_.tables);
+    add_tags(replay, replay_.tags);
     add_topic(replay, replay_.topic, "Where to publish; may use {source}, {schema} and {table}")
         ->required();
   }

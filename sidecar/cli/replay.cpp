@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/progress_bar.hpp"
 #include "base/signals.hpp"
+#include "cli/tag_option.hpp"
 #include "cli/time_range.hpp"
 #include "clients/kafka/admin.hpp"
 #include "clients/kafka/producer.hpp"
@@ -19,6 +20,7 @@
 #include "source/outbox_reader.hpp"
 #include "source/status.hpp"
 #include "source/tables.hpp"
+#include "source/tags.hpp"
 
 namespace tupletrail {
 namespace {
@@ -54,6 +56,12 @@ std::string replay_condition(postgres::Connection& connection, const ReplayOptio
     condition +=
         fmt::format(" AND (table_name IN ({0}) OR schema_name || '.' || table_name IN ({0}))",
                     fmt::join(names, ", "));
+  }
+  if (const event::Tags tags = read_tag_option(options.tags); !tags.empty()) {
+    if (!source::knows_tags(connection)) {
+      throw std::runtime_error(source::kTagsNeedUpdate);
+    }
+    condition += " AND " + source::outbox_has_tags(connection, tags);
   }
   return condition;
 }

@@ -13,6 +13,7 @@ struct ReplayOptions {
   std::optional<std::string> since;
   std::optional<std::string> until;
   std::vector<std::string> tables;  // "table" or "schema.table"; empty for all
+  std::vector<std::string> tags;    // name=value
   std::string topic;                // a template, as kafka.topic is
 };
 

@@ -29,16 +29,21 @@ std::string state_of(const auth::Token& token) {
 
 std::string tables_of(const auth::Token& token) {
   const query::Grants& grants = token.caller.grants;
-  return grants ? printable(fmt::format("{}", fmt::join(query::to_texts(*grants), ", "))) : "all";
+  std::string text = grants ? fmt::format("{}", fmt::join(query::to_texts(*grants), ", ")) : "all";
+  if (!token.caller.tags.empty()) {
+    text += fmt::format(", where {}", fmt::join(event::tag_pairs(token.caller.tags), " and "));
+  }
+  return printable(text);
 }
 
 void issue(postgres::Connection& connection, const Config& config,
            const TokenOptions& options) try {
   const serve::Config server = config.for_server();
-  const auth::Token token = auth::issue_token(
-      connection, *api::make_trail(server),
-      {options.name, options.role,
-       options.tables.empty() ? std::nullopt : std::optional(options.tables), options.expires_in});
+  const auth::Token token =
+      auth::issue_token(connection, *api::make_trail(server),
+                        {options.name, options.role,
+                         options.tables.empty() ? std::nullopt : std::optional(options.tables),
+                         options.expires_in, options.tags});
   print((options.json ? auth::to_json(token, true).text() : token.secret) + "\n");
   log::info("issued the {} token {} (tables: {}); its secret is not shown again",
             auth::to_text(token.caller.role), token.caller.name, tables_of(token));

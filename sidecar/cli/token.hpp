@@ -16,6 +16,7 @@ struct TokenOptions {
   std::string name;
   std::string role = "reader";
   std::vector<std::string> tables;
+  std::vector<std::string> tags;
   std::optional<std::string> expires_in;
   bool json = false;
 };

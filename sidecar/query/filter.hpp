@@ -9,14 +9,18 @@
 #include "query/key.hpp"
 #include "query/position.hpp"
 #include "query/table_name.hpp"
+#include "query/tags.hpp"
 
 namespace tupletrail::query {
 
 struct Filter {
   // There is no filter without them, so that no route can forget.
-  explicit Filter(Grants caller_may_read) : grants(std::move(caller_may_read)) {}
+  Filter(Grants caller_may_read, Tags caller_is_limited_to)
+      : grants(std::move(caller_may_read)), granted_tags(std::move(caller_is_limited_to)) {}
 
   Grants grants;
+  Tags granted_tags;
+  Tags tags;
   std::optional<std::string> source;
   std::vector<TableName> tables;
   std::optional<std::vector<Key>> keys;

@@ -89,7 +89,7 @@ Page Trail::history(postgres::Connection& connection, const Filter& filter,
                         fmt::format("there is no audited table {} that you may read",
                                     to_text(filter.tables.front())));
   }
-  Filter exact(filter.grants);
+  Filter exact(filter.grants, filter.granted_tags);
   exact.tables = {table->name};
   std::vector<KeyDefinition> definitions =
       table->id == 0 ? observed_keys(connection, exact) : key_definitions(connection, exact);
@@ -153,7 +153,8 @@ std::vector<Key> Trail::spell_key(postgres::Connection& connection, const Filter
 }
 
 std::string Trail::matches(postgres::Sql& sql, const Filter& filter) const {
-  postgres::Conditions conditions{in_named_tables(sql, filter)};
+  postgres::Conditions conditions{in_named_tables(sql, filter), has_tags(sql, filter.granted_tags),
+                                  has_tags(sql, filter.tags)};
   const auto add = [&](const auto& part, const auto& condition) {
     if (part) {
       conditions.push_back(condition(*part));
@@ -278,8 +279,10 @@ std::string Trail::holds_word(postgres::Sql& sql, const std::string& word) const
 // A masked column reads the same before and after.
 std::string Trail::changes_column(postgres::Sql& sql, const std::string& column) const {
   return fmt::format(
-      "op <> 'schema' AND (({1} -> {0})::text IS DISTINCT FROM ({2} -> {0})::text OR {3} ? {0})",
-      sql.value(column), dialect_.old_values, dialect_.new_values, dialect_.masked);
+      "op <> 'schema' AND (op <> 'admin' OR NOT {5}) AND (({1} -> {0})::text IS DISTINCT FROM "
+      "({2} -> {0})::text OR {3} ? {0} OR {4} ? {0} AND {5})",
+      sql.value(column), dialect_.old_values, dialect_.new_values, dialect_.masked,
+      dialect_.masked_json, dialect_.is_marked);
 }
 
 }  // namespace tupletrail::query

@@ -1,4 +1,4 @@
-// The events, wherever they are kept. Every method keeps to the filter's grants.
+// The events, wherever they are kept. Every method keeps to the filter's grants and granted tags.
 #pragma once
 
 #include <cstdint>
@@ -54,9 +54,11 @@ struct Dialect {
   std::string events;
   // Every schema event: source, table_id, seq, at, schema_name, table_name, definition and who.
   std::string definitions;
-  std::string old_values;  // this and the next two: jsonb
+  std::string old_values;  // this and the next three: jsonb
   std::string new_values;
   std::string masked;
+  std::string masked_json;
+  std::string is_marked;  // see event::kMarker; never null
   std::string searched;  // a subquery that gives jsonb values
   std::string tx_at;
 };
@@ -76,6 +78,9 @@ class Trail {
   // Adds to `counts`.
   virtual void count(postgres::Connection& connection, const Filter& filter,
                      const Grouping& grouping, Counts& counts) const;
+
+  // Throws a Refusal if these events cannot have tags.
+  virtual void require_tags(postgres::Connection& /*connection*/) const {}
 
   // The name as it is typed, or in lower case if only that is known.
   TableName spell_table(postgres::Connection& connection, const TableName& typed,
@@ -103,6 +108,8 @@ class Trail {
                            const Paging& paging);
 
   virtual std::string has_key(postgres::Sql& sql, const std::vector<Key>& keys) const = 0;
+  // True if there are none.
+  virtual std::string has_tags(postgres::Sql& sql, const Tags& tags) const = 0;
   virtual std::string has_actor(postgres::Sql& sql, const std::string& actor) const;
   // A quick test that passes whatever holds the word.
   virtual std::string may_hold(postgres::Sql& sql, const std::string& word) const = 0;

@@ -203,6 +203,10 @@ http::Reply Service::call(const http::Received& request, const api::Match& match
     return match.allowed_methods.empty() ? http::no_such_route()
                                          : http::wrong_method(match.allowed_methods);
   }
+  if (!caller.tags.empty() && !match.route->keeps_to_tags) {
+    throw http::Refusal(http::Status::kForbidden,
+                        "this route tells of all rows, and this token is limited to some by tags");
+  }
   return match.route->answer({instance_, connection, caller,
                               http::Parameters(request.query(), match.route->parameters),
                               http::decode_url(match.path_value), request.body, room});

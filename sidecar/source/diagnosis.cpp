@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "source/advice.hpp"
 #include "source/preflight.hpp"
 #include "source/status.hpp"
 
@@ -114,6 +115,7 @@ std::vector<Table> check_trail(postgres::Connection& connection, Findings& findi
     findings.push_back({row.hint.empty() ? Level::kOk : Level::kWarning, row.kind,
                         row.name.empty() ? row.detail : row.name + ": " + row.detail, row.hint});
   }
+  check_advice(connection, findings);
   return audited_tables(connection);
 }
 

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "base/json_text.hpp"
+#include "clients/http/refusal.hpp"
 #include "event/encoder.hpp"
 #include "event/id.hpp"
+#include "source/tags.hpp"
 
 namespace tupletrail::source {
 namespace {
@@ -29,28 +31,31 @@ SELECT ARRAY(SELECT seq FROM h), audit_internal.row_locator({0}, '') || ARRAY(
 
 // A source's name holds nothing that needs quoting.
 Dialect outbox_dialect(const std::string& source) {
-  return {.events = fmt::format(
-              "(SELECT *, '{}'::text AS source, origin::jsonb ->> 'actor' AS actor, "
-              "origin::jsonb ->> 'login' AS login, CASE code WHEN 'i' THEN 'insert' "
-              "WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 't' THEN 'truncate' "
-              "WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' END AS op FROM "
-              "(SELECT seq, at, txid, tx_at, table_id, row_locator, old_row_locator, op AS code, "
-              "schema_name, table_name, key, old_key, old_values, new_values, notes, origin "
-              "FROM audit.outbox) AS o) AS e",
-              source),
-          .definitions = fmt::format(
-              "(SELECT '{}'::text AS source, table_id, seq, at, schema_name, table_name, "
-              "definition || details || jsonb_build_object('action', action) AS definition, "
-              "coalesce(origin ->> 'actor', origin ->> 'login') AS who "
-              "FROM audit_internal.schema_log) AS d",
-              source),
-          .old_values = "old_values::jsonb",
-          .new_values = "new_values::jsonb",
-          .masked = "(notes::jsonb -> 'masked')",
-          .searched =
-              "(VALUES (to_jsonb(table_name)), (key::jsonb), (old_key::jsonb), "
-              "(old_values::jsonb), (new_values::jsonb), (origin::jsonb))",
-          .tx_at = "tx_at"};
+  return {
+      .events = fmt::format(
+          "(SELECT *, '{}'::text AS source, origin::jsonb ->> 'actor' AS actor, "
+          "origin::jsonb ->> 'login' AS login, CASE code WHEN 'i' THEN 'insert' "
+          "WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 't' THEN 'truncate' "
+          "WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' WHEN 'a' THEN 'admin' END AS op FROM "
+          "(SELECT segment, seq, at, txid, tx_at, table_id, row_locator, old_row_locator, "
+          "op AS code, schema_name, table_name, key, old_key, old_values, new_values, notes, "
+          "origin FROM audit.outbox) AS o) AS e",
+          source),
+      .definitions = fmt::format(
+          "(SELECT '{}'::text AS source, table_id, seq, at, schema_name, table_name, "
+          "definition || details || jsonb_build_object('action', action) AS definition, "
+          "coalesce(origin ->> 'actor', origin ->> 'login') AS who "
+          "FROM audit_internal.schema_log) AS d",
+          source),
+      .old_values = "old_values::jsonb",
+      .new_values = "new_values::jsonb",
+      .masked = "(notes::jsonb -> 'masked')",
+      .masked_json = "(notes::jsonb -> 'masked_json')",
+      .is_marked = "true",
+      .searched =
+          "(VALUES (to_jsonb(table_name)), (key::jsonb), (old_key::jsonb), "
+          "(old_values::jsonb), (new_values::jsonb), (origin::jsonb))",
+      .tx_at = "tx_at"};
 }
 
 // Pages are in order of seq, for which the outbox has only a BRIN index.
@@ -67,6 +72,12 @@ class OutboxTrail : public Trail {
       return read(connection, sql, condition, paging);
     }
     return read_in_windows(connection, filter, paging);
+  }
+
+  void require_tags(postgres::Connection& connection) const override {
+    if (!knows_tags(connection)) {
+      throw http::bad_request(kTagsNeedUpdate);
+    }
   }
 
  private:
@@ -170,6 +181,10 @@ class OutboxTrail : public Trail {
         locators, sql.array(objects, "jsonb"));
   }
 
+  std::string has_tags(postgres::Sql& sql, const Tags& tags) const override {
+    return outbox_has_tags(sql, tags);
+  }
+
   std::string may_hold(postgres::Sql& sql, const std::string& word) const override {
     return fmt::format(
         "strpos(lower(concat(table_name, key, old_key, old_values, new_values, origin)), "
@@ -195,10 +210,10 @@ class OutboxTrail : public Trail {
                     history.value(query::spell_key(typed_key, definitions).front().json, "jsonb"),
                     history.array(name_lists, "jsonb")));
     postgres::Sql sql;
-    const std::string condition =
-        fmt::format("row_locator = ANY ({}) AND (seq IN (SELECT unnest({}))) IS TRUE AND {}",
-                    sql.value(found.text(0, 1), "bigint[]"),
-                    sql.value(found.text(0, 0), "bigint[]"), is_granted(sql, filter.grants));
+    const std::string condition = fmt::format(
+        "row_locator = ANY ({}) AND (seq IN (SELECT unnest({}))) IS TRUE AND {} AND {}",
+        sql.value(found.text(0, 1), "bigint[]"), sql.value(found.text(0, 0), "bigint[]"),
+        is_granted(sql, filter.grants), has_tags(sql, filter.granted_tags));
     return read(connection, sql, condition, paging);
   }
 

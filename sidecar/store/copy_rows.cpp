@@ -73,7 +73,7 @@ void append_copy_row(std::string& rows, const Record& record, const Place& place
   put_all(record.at, std::string_view(record.id.data(), record.id.size()), record.seq, record.txid,
           record.table_id, place.time, place.offset, place.partition, orphaned, place.topic,
           record.source, record.schema, record.table, record.op, record.login, record.actor,
-          jsonb(record.key), jsonb(record.old_key), record.json);
+          jsonb(record.key), jsonb(record.old_key), jsonb(record.tag_sets), record.json);
 }
 
 std::string copy_data(std::string_view rows) {

@@ -10,7 +10,7 @@ namespace tupletrail::store {
 
 inline constexpr std::string_view kCopyColumns =
     "at, id, seq, txid, table_id, kafka_time, kafka_offset, kafka_partition, orphaned, "
-    "kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, event";
+    "kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, tag_sets, event";
 
 // The row ends with the event's text.
 void append_copy_row(std::string& rows, const Record& record, const Place& place, bool orphaned);

@@ -25,10 +25,10 @@ constexpr std::string_view kHistory = R"(
 WITH steps AS (
     SELECT at, id, source, seq, op, orphaned, {captured} AS is_captured, {in_table} AS is_own
     FROM unnest({keys}) AS k, trail.history({name}, k, {source})
-    WHERE ({in_table} OR NOT {captured}) AND {granted}
+    WHERE ({in_table} OR NOT {captured}) AND {granted} AND {tagged}
     UNION
     SELECT at, id, source, seq, op, orphaned, {captured}, true
-    FROM trail.events WHERE op = 'truncate' AND {in_table} AND {granted}
+    FROM trail.events WHERE op = 'truncate' AND {in_table} AND {granted} AND {sees_untagged}
 ), placed AS (
     SELECT *, CASE WHEN seq IS NULL THEN at
                    ELSE max(at) OVER (PARTITION BY source, is_captured, seq IS NULL ORDER BY seq, at) END AS place
@@ -43,6 +43,13 @@ ORDER BY place, is_captured DESC, seq, at, id, source)";
 // Other services' events lack one of them.
 constexpr std::string_view kIsCaptured = "(table_id IS NOT NULL AND seq IS NOT NULL)";
 
+constexpr std::string_view kIsMarked = "((event::json -> 'tupletrail')::text = '2' IS TRUE)";
+
+std::string in_tag_sets(postgres::Sql& sql, const Tags& tags) {
+  return tags.empty() ? "true"
+                      : "tag_sets @> " + sql.value("[" + event::tags_json(tags) + "]", "jsonb");
+}
+
 // A whole event may be more than one jsonb value holds.
 Dialect store_dialect() {
   return {.events = "trail.events",
@@ -53,10 +60,14 @@ Dialect store_dialect() {
           .old_values = "(event::json -> 'old')::jsonb",
           .new_values = "(event::json -> 'new')::jsonb",
           .masked = "(event::json -> 'masked')::jsonb",
+          .masked_json = "(event::json -> 'masked_json')::jsonb",
+          .is_marked = std::string(kIsMarked),
           .searched =
               "(SELECT value::jsonb FROM json_each(event::json) AS m (name, value) WHERE name <> "
               "ALL ('{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,masked,as_text,"
-              "fingerprint}'))",
+              "fingerprint}') AND (name <> ALL ('{tupletrail,tags,old_tags,hashed,masked_json}') "
+              "OR NOT " +
+              std::string(kIsMarked) + "))",
           .tx_at = "(event::json ->> 'tx_at')::timestamptz"};
 }
 
@@ -223,6 +234,10 @@ class Reader : public Trail {
         objects, fmt::format("ARRAY(SELECT jsonb_hash_extended(unnest({}), 0))", objects));
   }
 
+  std::string has_tags(postgres::Sql& sql, const Tags& tags) const override {
+    return in_tag_sets(sql, tags);
+  }
+
   // A second comparison would make the planner expect far too few rows, and sort them all.
   std::string has_actor(postgres::Sql& sql, const std::string& actor) const override {
     return fmt::format(
@@ -242,8 +257,8 @@ class Reader : public Trail {
     return sql.run(
         connection,
         fmt::format("WITH latest AS (SELECT at, source, schema_name, table_name, key FROM "
-                    "trail.events WHERE {} ORDER BY at DESC LIMIT 100) {}",
-                    in_named_tables(sql, filter), select));
+                    "trail.events WHERE {} AND {} ORDER BY at DESC LIMIT 100) {}",
+                    in_named_tables(sql, filter), in_tag_sets(sql, filter.granted_tags), select));
   }
 
   std::optional<Table> find_table(postgres::Connection& connection,
@@ -297,6 +312,8 @@ class Reader : public Trail {
         fmt::arg("source", of_any_source ? "NULL" : sql.value(name.source)),
         fmt::arg("captured", kIsCaptured), fmt::arg("in_table", in_table(sql, table)),
         fmt::arg("granted", is_granted(sql, filter.grants)),
+        fmt::arg("tagged", either_has_tags(sql, filter.granted_tags, "tags", "old_tags")),
+        fmt::arg("sees_untagged", filter.granted_tags.empty()),
         fmt::arg("time", postgres::time_as_number("at")));
     std::vector<Position> positions = rest_of(sql.run(connection, query), paging);
     positions.resize(std::min(positions.size(), paging.limit + 1));
@@ -304,7 +321,7 @@ class Reader : public Trail {
     std::ranges::transform(positions, std::back_inserter(places),
                            [](const Position& position) { return position.id + position.source; });
 
-    Filter on_page(filter.grants);
+    Filter on_page(filter.grants, filter.granted_tags);
     on_page.among = std::move(positions);
     postgres::Sql events;
     const std::string condition = matches(events, on_page);

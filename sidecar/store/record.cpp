@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include "clients/postgres/input.hpp"
+#include "event/tags.hpp"
 
 namespace tupletrail::store {
 namespace {
@@ -24,7 +25,8 @@ constexpr auto kKnownFields = std::to_array<std::string_view>(
      "tx_at", "committed_at", "schema", "table",     "table_id",    "op",
      "key",   "old_key",      "old",    "new",       "masked",      "as_text",
      "login", "role",         "actor",  "client",    "application", "statement",
-     "part",  "parts",        "data",   "watermark", "diverged"});
+     "part",  "parts",        "data",   "watermark", "diverged",    "tupletrail",
+     "tags",  "old_tags"});
 
 // A known field's name, whose place in the list is found while compiling.
 struct Name {
@@ -33,6 +35,9 @@ struct Name {
   std::string_view text;
   std::size_t index;
 };
+
+// These and the later ones may be another service's own, so nothing about them is refused.
+constexpr std::size_t kFirstMarkedField = Name("tupletrail").index;
 
 struct Field {
   bool seen = false;
@@ -96,7 +101,8 @@ class Fields {
         field.text = trim_end({field.text.data(), document.current_location().value()});
       }
       if (known != kKnownFields.end() &&
-          std::exchange(fields_[known - kKnownFields.begin()], field).seen) {
+          std::exchange(fields_[known - kKnownFields.begin()], field).seen &&
+          known < kKnownFields.begin() + kFirstMarkedField) {
         throw InvalidRecord(fmt::format(R"(field "{}" occurs twice)", *known));
       }
     }
@@ -111,6 +117,11 @@ class Fields {
       refuse(name, expected);
     }
     return field.type == Type::null ? std::nullopt : std::optional(field.text);
+  }
+
+  // Empty if the field is of another type.
+  std::string_view if_of_type(Name name, Type type) const {
+    return fields_.at(name.index).type == type ? fields_.at(name.index).text : std::string_view();
   }
 
   std::optional<std::string_view> text(Name name) const {
@@ -209,6 +220,20 @@ void check_shown_fields(const Fields& fields) {
   fields.parsed("client", postgres::is_address, "an IP address");
 }
 
+std::optional<std::string> read_tag_sets(const Fields& fields) {
+  if (fields.if_of_type("tupletrail", Type::number) != event::kMarker) {
+    return std::nullopt;
+  }
+  std::string sets;
+  for (const Name name : {Name("tags"), Name("old_tags")}) {
+    if (const event::Tags tags = event::read_tags(fields.if_of_type(name, Type::object));
+        !tags.empty()) {
+      sets.append(sets.empty() ? "[" : ",").append(event::tags_json(tags));
+    }
+  }
+  return sets.empty() ? std::nullopt : std::optional(sets + "]");
+}
+
 void read_event(const Fields& fields, Record& record, Timestamp now) {
   record.at = read_at(fields, now);
   record.schema = fields.name("schema");
@@ -220,6 +245,7 @@ void read_event(const Fields& fields, Record& record, Timestamp now) {
   record.seq = fields.count("seq");
   record.txid = fields.count("txid");
   record.table_id = fields.count("table_id");
+  record.tag_sets = read_tag_sets(fields);
   check_shown_fields(fields);
 }
 

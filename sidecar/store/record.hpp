@@ -47,6 +47,7 @@ struct Record {
   std::optional<std::string_view> actor;
   std::optional<std::string_view> key;  // JSON, as is old_key
   std::optional<std::string_view> old_key;
+  std::optional<std::string> tag_sets;  // JSON, for the column of that name
   std::optional<std::int64_t> seq;
   std::optional<std::int64_t> txid;
   std::optional<std::int64_t> table_id;

@@ -87,9 +87,15 @@ def send(
 class Client:
     """Has a new token. Paths are relative to /api/v1/, and for an app to /api/v1/outer/."""
 
-    def __init__(self, server: Server, role: str = "reader", tables: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        server: Server,
+        role: str = "reader",
+        tables: Sequence[str] = (),
+        tags: Sequence[str] = (),
+    ) -> None:
         self.server, self.role, self.name = server, role, unique_name(role)
-        self.secret = server.issue(self.name, role, tables)
+        self.secret = server.issue(self.name, role, tables, tags)
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Reply:
         prefix = "/api/v1/outer/" if self.role == "app" else "/api/v1/"

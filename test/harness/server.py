@@ -34,9 +34,12 @@ class Server(Daemon):
         command: Command = [BINARY, "token", *arguments, "--config", self.config_file]
         return run(command, check=check, timeout=120)
 
-    def issue(self, name: str, role: str = "reader", tables: Sequence[str] = ()) -> str:
+    def issue(
+        self, name: str, role: str = "reader", tables: Sequence[str] = (), tags: Sequence[str] = ()
+    ) -> str:
         """The new token's secret."""
         limits = [word for table in tables for word in ("--table", table)]
+        limits += [word for tag in tags for word in ("--tag", tag)]
         return self.token("issue", name, "--role", role, *limits).stdout.strip()
 
     def connect(self) -> HTTPConnection:

@@ -42,8 +42,15 @@ def add_events(store: Database, events: Iterable[Any]) -> None:
     )
     store.execute(
         """INSERT INTO trail.events (at, id, seq, txid, table_id, source, schema_name, table_name,
-               op, login, actor, key, old_key, event, kafka_topic, kafka_partition, kafka_offset)
-           SELECT e.*, t, 'audit', 0, 0 FROM unnest(%s::text[]) AS t, jsonb_to_record(t::jsonb)
+               op, login, actor, key, old_key, event, kafka_topic, kafka_partition, kafka_offset,
+               tag_sets)
+           SELECT e.*, t, 'audit', 0, 0, (
+               SELECT jsonb_agg(tags) FROM unnest('{tags,old_tags}'::text[]) AS field, LATERAL (
+                   SELECT jsonb_object_agg(key, value) AS tags
+                   FROM jsonb_each_text(trail.marked_field(t::jsonb, field))
+                   WHERE value IS NOT NULL) AS s
+               WHERE tags IS NOT NULL)
+           FROM unnest(%s::text[]) AS t, jsonb_to_record(t::jsonb)
                AS e (at timestamptz, id uuid, seq bigint, txid bigint, table_id bigint, source text,
                      schema text, "table" text, op text, login text, actor text, key jsonb,
                      old_key jsonb)""",

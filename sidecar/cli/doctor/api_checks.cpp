@@ -3,6 +3,7 @@
 #include "clients/http/peer.hpp"
 #include "clients/postgres/session.hpp"
 #include "source/access.hpp"
+#include "source/advice.hpp"
 
 namespace tupletrail::doctor {
 
@@ -14,6 +15,7 @@ void check_served_source(const Config& config, Findings& findings) {
     fix = "Do as the message says, or name another role in source.postgres.";
     source::require_read_access(connection);
     findings.push_back({Level::kOk, "source", "the role may read the audit trail"});
+    source::check_advice(connection, findings);
   } catch (const postgres::Error& error) {
     findings.push_back({Level::kProblem, "source", error.what(), fix});
   }

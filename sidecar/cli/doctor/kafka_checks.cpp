@@ -100,6 +100,7 @@ void check_protocol(kafka::Properties properties, Findings& findings) {
 std::set<rules::TopicName> event_topics(const Config& config, std::vector<source::Table> tables) {
   std::set<rules::TopicName> topics;
   tables.emplace_back();
+  tables.push_back({"audit", "outbox"});  // what admin events about the whole trail name
   for (const source::Table& name : tables) {
     topics.merge(rules::possible_topics(config.rules, config.kafka.topic, config.source.name,
                                         name.schema, name.table));

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/quantity.hpp"
+#include "event/tags.hpp"
 
 namespace tupletrail {
 namespace {
@@ -78,7 +79,8 @@ std::string headline(const json::ParsedObject& event, Palette paint) {
 std::string details(const json::ParsedObject& event, Palette paint) {
   std::string fields;
   for (const auto& [name, json] : event.members()) {
-    if (std::ranges::count(kNotDetails, name) == 0) {
+    const bool is_marker = name == "tupletrail" && json == event::kMarker;
+    if (!is_marker && std::ranges::count(kNotDetails, name) == 0) {
       fields += fmt::format(" {}={}", name, excerpt(json));
     }
   }

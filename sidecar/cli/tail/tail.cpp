@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/printable.hpp"
 #include "base/signals.hpp"
+#include "cli/tag_option.hpp"
 #include "cli/tail/diff.hpp"
 #include "cli/tail/merger.hpp"
 #include "cli/tail/topic_reader.hpp"
@@ -27,7 +28,9 @@ bool is_notice(const json::ParsedObject& event) {
 class Printer {
  public:
   explicit Printer(const TailOptions& options)
-      : options_(options), left_(options.count.value_or(INT64_MAX)) {}
+      : options_(options),
+        tags_(read_tag_option(options.tags)),
+        left_(options.count.value_or(INT64_MAX)) {}
 
   bool satisfied() const { return left_ == 0; }
 
@@ -40,7 +43,7 @@ class Printer {
     const std::optional<json::ParsedObject> event = json::ParsedObject::parse(json);
     if (!event || event->json("op").empty()) {
       log::warn("skipped a record of {} bytes that is not an event", record.value.size());
-    } else if (is_wanted(*event) && !is_repeated_notice(*event)) {
+    } else if (is_wanted(*event) && has_tags(*event) && !is_repeated_notice(*event)) {
       if (merger_.empty()) {
         due_ = Clock::now() + kHoldFor;
       }
@@ -66,12 +69,21 @@ class Printer {
            });
   }
 
+  bool has_tags(const json::ParsedObject& record) const {
+    const auto all_in = [&](std::string_view field) {
+      return std::ranges::includes(event::read_tags(record.json(field)), tags_);
+    };
+    return tags_.empty() ||
+           (record.json("tupletrail") == event::kMarker && (all_in("tags") || all_in("old_tags")));
+  }
+
   // A refill is announced in every partition.
   bool is_repeated_notice(const json::ParsedObject& event) {
     return is_notice(event) && !notices_.emplace(event.json("id")).second;
   }
 
   const TailOptions& options_;
+  event::Tags tags_;
   std::set<std::string> notices_;
   std::int64_t left_;
   Merger merger_;
@@ -94,6 +106,7 @@ int run_tail(const Config& config, const TailOptions& options) {
   }
   const event::TopicTemplate topics(config.kafka.topic, config.source.name);
   const std::string shown = topics.varies() ? config.kafka.topic : topics.expand("", "");
+  Printer printer(options);
   TopicReader reader(config.kafka, topics, span_of(options));
   if (options.to_end && !reader.has_topics()) {
     log::error("Kafka has no topic {}; the forwarder creates it with the first event", shown);
@@ -102,7 +115,6 @@ int run_tail(const Config& config, const TailOptions& options) {
   if (!options.to_end) {
     log::info("{} {}", reader.has_topics() ? "following" : "waiting for topic", shown);
   }
-  Printer printer(options);
   while (!reader.finished() && !printer.satisfied() && !signals::stop_requested()) {
     if (const auto record = reader.poll()) {
       printer.add(*record);

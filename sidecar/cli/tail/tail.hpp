@@ -16,6 +16,7 @@ struct TailOptions {
   bool to_end = false;
   std::optional<std::int64_t> count;
   std::vector<std::string> tables;  // "table" or "schema.table"; empty for all
+  std::vector<std::string> tags;    // name=value
   Palette palette = Palette::detect();
 };
 

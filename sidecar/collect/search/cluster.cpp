@@ -43,6 +43,9 @@ IndexFacts Cluster::open_index(const std::string& index) {
   }
   IndexFacts facts = read_index_facts(*reply, index);
   facts.is_new = is_missing;
+  if (!facts.maps_tags) {
+    call("PUT", index + "/_mapping", tags_mapping());
+  }
   return facts;
 }
 

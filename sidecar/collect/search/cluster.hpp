@@ -16,7 +16,7 @@ class Cluster {
  public:
   Cluster(const SearchConfig& config, http::Options options);
 
-  // Makes the index if it is missing.
+  // Makes the index if it is missing, and gives an older one the field for tags.
   IndexFacts open_index(const std::string& index);
   void delete_index(const std::string& index);
 

@@ -34,6 +34,11 @@ COPY (
       FROM (VALUES (e.old_values), (e.new_values)) AS sides (side),
            jsonb_object_keys(CASE jsonb_typeof(side) WHEN 'object' THEN side END) AS name
       LIMIT 1600),
+    'tags', (
+      SELECT array_agg(pair) FROM (
+        SELECT DISTINCT left(tag.key || '=' || tag.value, 1025)
+        FROM jsonb_array_elements(e.tag_sets) AS tags, jsonb_each_text(tags) AS tag
+        LIMIT 64) AS pairs (pair)),
     'text', (
       SELECT left(string_agg(piece, E'\n'), 131072)
       FROM (SELECT left(leaf #>> '{{}}', 32768)

@@ -39,8 +39,8 @@ constexpr const char* kDefinition = R"({
       "table_id": {"type": "long"},
       "orphaned": {"type": "boolean"},
       "text": {"type": "text", "analyzer": "words", "norms": false}}}})";
-constexpr auto kKeywords = std::to_array(
-    {"source", "schema", "table", "op", "key", "columns", "login", "role", "actor", "application"});
+constexpr auto kKeywords = std::to_array({"source", "schema", "table", "op", "key", "columns",
+                                          "login", "role", "actor", "application", "tags"});
 
 template <typename Reader>
 auto read(std::string_view reply, const Reader& reader) {
@@ -106,6 +106,9 @@ Json filters_of(const Query& query) {
   }
   Json filters = Json::array({equals("source", query.source), equals("actor", query.actor),
                               equals("login", query.login), any_of(tables), any_of(ops)});
+  for (const std::string& tag : query.tags) {
+    filters.push_back(equals("tags", tag));
+  }
   if (!query.words.empty()) {
     add_words(filters, query.words);
   }
@@ -165,6 +168,11 @@ std::string index_definition(const std::string& index, int shards, int copies) {
   return text_of(definition);
 }
 
+std::string tags_mapping() {
+  return text_of(
+      wrap("properties", wrap("tags", {{"type", "keyword"}, {"ignore_above", kLongestKeyword}})));
+}
+
 std::optional<int> zones_demanded(std::string_view error) {
   constexpr std::string_view kLead = "multiple of total awareness attributes [";
   const std::size_t at = error.find(kLead);
@@ -185,6 +193,7 @@ IndexFacts read_index_facts(std::string_view reply, const std::string& index) {
     for (const auto& alias : json.at(index).at("aliases").items()) {
       facts.aliases.push_back(alias.key());
     }
+    facts.maps_tags = json.at(index).contains(Json::json_pointer("/mappings/properties/tags"));
     return facts;
   });
 }

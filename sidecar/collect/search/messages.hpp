@@ -24,7 +24,9 @@ struct IndexFacts {
   std::string uuid;  // with index.history.uuid, which a restore in place changes instead
   std::vector<std::string> aliases;
   bool is_new = false;
+  bool maps_tags = false;  // one that 0.1.0 made does not
 };
+std::string tags_mapping();
 IndexFacts read_index_facts(std::string_view reply, const std::string& index);
 
 // Takes the alias from `holders` and gives it to `index`, in one step.

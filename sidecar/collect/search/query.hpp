@@ -29,6 +29,7 @@ struct Query {
   std::string source = {};
   std::vector<Table> tables = {};
   std::vector<std::string> ops = {};
+  std::vector<std::string> tags = {};  // name=value; each among the tags or the former ones
   std::string actor = {};
   std::string login = {};
   std::optional<std::int64_t> txid = std::nullopt;

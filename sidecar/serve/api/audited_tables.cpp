@@ -12,7 +12,7 @@ WITH latest AS (
     SELECT DISTINCT ON (source, table_id) source, table_id, schema_name, table_name, definition
     FROM {0} ORDER BY source, table_id, seq DESC
 ), states AS (
-    SELECT source, table_id, seq, at, who, definition ->> 'action' AS action,
+    SELECT source, table_id, seq, at, CASE WHEN {4} THEN who END AS who, definition ->> 'action' AS action,
            definition @> '{{"capturing": true}}' AS capturing,
            lag(definition @> '{{"capturing": true}}', 1, false)
                OVER (PARTITION BY source, table_id ORDER BY seq) AS was_capturing
@@ -34,6 +34,10 @@ SELECT json_build_object('tables', coalesce(json_agg(json_build_object(
     'include', coalesce(definition -> 'include', '[]'),
     'exclude', coalesce(definition -> 'exclude', '[]'),
     'mask', coalesce(definition -> 'mask', '[]'),
+    'tags', coalesce(definition -> 'tags', '{{}}'),
+    'hash', coalesce(definition -> 'hash', '[]'),
+    'mask_json', coalesce(definition -> 'mask_json', '{{}}'),
+    'require_actor', definition @> '{{"require_actor": true}}',
     'full_row', definition @> '{{"full_row": true}}',
     'statement', definition @> '{{"statement": true}}',
     'coverage', coalesce(periods, '[]')) ORDER BY source, schema_name, table_name, table_id), '[]'))
@@ -42,11 +46,16 @@ FROM latest LEFT JOIN coverage USING (source, table_id) WHERE {1})";
 }  // namespace
 
 std::string tables_json(postgres::Connection& connection, const query::Trail& trail,
-                        const query::Grants& grants) {
+                        const auth::Caller& caller) {
   postgres::Sql sql;
-  const std::string query =
-      fmt::format(kTables, trail.dialect().definitions, query::is_granted(sql, grants),
-                  postgres::time_as_text("at"), postgres::time_as_text("lead(at) OVER w"));
+  // One who is limited by tags sees the tables that have them, and not who changed their settings.
+  postgres::Conditions visible{query::is_granted(sql, caller.grants)};
+  for (const auto& tag : caller.tags) {
+    visible.push_back("definition -> 'tags' ? " + sql.value(tag.first));
+  }
+  const std::string query = fmt::format(
+      kTables, trail.dialect().definitions, postgres::all_of(visible), postgres::time_as_text("at"),
+      postgres::time_as_text("lead(at) OVER w"), caller.tags.empty());
   return sql.run(connection, query).text(0, 0);
 }
 

@@ -4,10 +4,11 @@
 #include <string>
 
 #include "query/trail.hpp"
+#include "serve/auth/tokens.hpp"
 
 namespace tupletrail::api {
 
 std::string tables_json(postgres::Connection& connection, const query::Trail& trail,
-                        const query::Grants& grants);
+                        const auth::Caller& caller);
 
 }  // namespace tupletrail::api

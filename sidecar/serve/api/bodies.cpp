@@ -33,10 +33,27 @@ std::string read_text(const Json& value, std::string_view name) {
   return value.get<std::string>();
 }
 
+// A fraction would have been rounded by now, and the token would be for another value.
+std::vector<std::string> read_tag_values(const Json& tags) {
+  if (!tags.is_object() || tags.empty()) {
+    throw http::bad_request(
+        R"(tags: expected an object such as {"tenant_id": "42"}; leave it out for all rows)");
+  }
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : tags.items()) {
+    if (!event::is_tag_name(read_text(name, "a tag's name"))) {
+      throw http::bad_request("tags: expected names of 1 to 63 bytes, without =");
+    }
+    const bool is_exact = value.is_number_integer() || value.is_boolean();
+    pairs.push_back(name + "=" + (is_exact ? value.dump() : read_text(value, "each of tags")));
+  }
+  return pairs;
+}
+
 }  // namespace
 
 auth::TokenRequest read_token_request(std::string_view body) {
-  Json object = read_object(body, {"name", "role", "tables", "expires_in"});
+  Json object = read_object(body, {"name", "role", "tables", "tags", "expires_in"});
   auth::TokenRequest request;
   request.name = read_text(object["name"], "name");
   if (!object["role"].is_null()) {
@@ -52,6 +69,9 @@ auth::TokenRequest read_token_request(std::string_view body) {
     }
   } else if (!object["tables"].is_null()) {
     throw http::bad_request(R"(tables: expected a list such as ["public.orders"])");
+  }
+  if (!object["tags"].is_null()) {
+    request.tags = read_tag_values(object["tags"]);
   }
   return request;
 }

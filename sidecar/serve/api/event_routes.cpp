@@ -13,7 +13,7 @@ constexpr std::size_t kExportBatch = 5000;
 constexpr auto kExportWaitsForRoom = std::chrono::minutes(10);
 
 query::Filter filter_of(const Call& call) {
-  return read_filter(call.connection, *call.instance.trail, call.parameters, call.caller.grants);
+  return read_filter(call.connection, *call.instance.trail, call.parameters, call.caller);
 }
 
 using PageReader = std::function<query::Page(const query::Paging&)>;
@@ -144,7 +144,7 @@ http::Reply list_events(const Call& call) {
 
 http::Reply row_history(const Call& call) {
   const query::Trail& trail = *call.instance.trail;
-  query::Filter filter(call.caller.grants);
+  query::Filter filter(call.caller.grants, call.caller.tags);
   filter.source = call.parameters.one("source");
   filter.tables = {trail.spell_table(
       call.connection, query::parse_table_name(call.parameters.required("table")), filter.grants)};

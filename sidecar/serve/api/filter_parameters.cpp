@@ -56,11 +56,16 @@ std::vector<std::string> read_ops(const http::Parameters& parameters) {
 }  // namespace
 
 query::Filter read_filter(postgres::Connection& connection, const query::Trail& trail,
-                          const http::Parameters& parameters, const query::Grants& grants) {
-  query::Filter filter(grants);
+                          const http::Parameters& parameters, const auth::Caller& caller) {
+  query::Filter filter(caller.grants, caller.tags);
+  filter.tags = query::read_tag_pairs("tag", parameters.all("tag"));
+  if (!filter.tags.empty()) {
+    trail.require_tags(connection);
+  }
   filter.source = parameters.one("source");
   for (const std::string& table : parameters.all("table")) {
-    filter.tables.push_back(trail.spell_table(connection, query::parse_table_name(table), grants));
+    filter.tables.push_back(
+        trail.spell_table(connection, query::parse_table_name(table), caller.grants));
   }
   if (const auto key = parameters.one("key")) {
     filter.keys = trail.spell_key(connection, filter, *key);

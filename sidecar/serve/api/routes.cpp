@@ -12,7 +12,7 @@ const std::string kOuter = "/api/v1/outer/";
 
 std::vector<std::string> filters_and(std::vector<std::string> names) {
   names.insert(names.begin(), {"source", "table", "key", "op", "column", "actor", "login", "txid",
-                               "tx_at", "from", "to", "q"});
+                               "tx_at", "from", "to", "q", "tag"});
   return names;
 }
 
@@ -31,7 +31,7 @@ std::vector<Route> make_routes() {
       {"GET", kOuter + "runs/{id}/result", {"limit", "cursor"}, run_result}};
   for (const std::string& prefix : {kReader, kOuter}) {
     const auto get = [&](const char* path, std::vector<std::string> parameters, auto answer) {
-      routes.push_back({"GET", prefix + path, std::move(parameters), answer});
+      routes.push_back({"GET", prefix + path, std::move(parameters), answer, true});
     };
     get("whoami", {}, who_am_i);
     get("events", filters_and({"limit", "cursor", "order"}), list_events);

@@ -29,6 +29,8 @@ struct Route {
   std::string path;
   std::vector<std::string> parameters;
   http::Reply (*answer)(const Call&);
+  // A caller who is limited by tags is refused every route that does not say so.
+  bool keeps_to_tags = false;
 };
 
 // The path decides who may call, so that no route can be more open than its neighbours.

@@ -9,13 +9,14 @@ http::Reply who_am_i(const Call& call) {
   return http::json_reply({{"name", call.caller.name},
                            {"role", auth::to_text(call.caller.role)},
                            {"tables", auth::to_json(call.caller.grants)},
+                           {"tags", auth::to_json(call.caller.tags)},
                            {"reads", config.api.reads_store ? "store" : "outbox"},
                            {"search", config.api.reads_store && config.search},
                            {"version", version()}});
 }
 
 http::Reply audited_tables(const Call& call) {
-  return {.body = tables_json(call.connection, *call.instance.trail, call.caller.grants)};
+  return {.body = tables_json(call.connection, *call.instance.trail, call.caller)};
 }
 
 http::Reply pipeline(const Call& call) {

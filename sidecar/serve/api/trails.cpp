@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/log.hpp"
 #include "clients/http/client.hpp"
 #include "clients/http/refusal.hpp"
@@ -26,6 +29,9 @@ search::Query index_query(const query::Filter& filter, const query::Paging& pagi
   // Grants come first, so that not even the time that a search takes depends on hidden tables.
   for (const query::TableName& name : filter.grants.value_or(filter.tables)) {
     query.tables.push_back({name.schema, name.table});
+  }
+  for (const query::Tags* tags : {&filter.granted_tags, &filter.tags}) {
+    std::ranges::copy(event::tag_pairs(*tags), std::back_inserter(query.tags));
   }
   if (paging.after) {
     query.after = search::Hit{paging.after->at, paging.after->id};

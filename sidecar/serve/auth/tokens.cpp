@@ -26,10 +26,18 @@ constexpr auto kLongestLife = std::chrono::years(100);
 constexpr std::string_view kIsValid =
     "(t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true))";
 
+// Before the secret of a token that is limited by tags; see migrations/500_tagged_tokens.sql.
+constexpr std::string_view kTaggedPrefix = "tagged:";
+// The column is missing until the schema's owner has migrated it.
+constexpr std::string_view kLimits =
+    "CASE WHEN t.tables = '{}' AND to_jsonb(t) ->> 'tag_limits' IS NOT NULL "
+    "THEN to_jsonb(t) -> 'tag_limits' ELSE jsonb_build_object('tables', t.tables) END";
+
 std::string columns() {
-  return fmt::format("name, role, json_build_object('', tables), {}, {}, {}, signing_key, {}",
-                     postgres::time_as_text("created_at"), postgres::time_as_text("expires_at"),
-                     postgres::time_as_text("revoked_at"), kIsValid);
+  return fmt::format("name, role, {}, {}, {}, {}, regexp_replace(signing_key, '^{}', ''), {}",
+                     kLimits, postgres::time_as_text("created_at"),
+                     postgres::time_as_text("expires_at"), postgres::time_as_text("revoked_at"),
+                     kTaggedPrefix, kIsValid);
 }
 
 Role parse_role(std::string_view text) {
@@ -37,26 +45,27 @@ Role parse_role(std::string_view text) {
   return static_cast<Role>(std::ranges::find(kRoles, word) - kRoles.begin());
 }
 
-query::Grants parse_stored_grants(const std::string& json) {
-  const json::ParsedObject object = json::ParsedObject::parse(json).value();
-  if (object.json("") == "null") {
+query::Grants parse_stored_grants(const json::ParsedObject& limits) {
+  if (limits.json("tables") == "null") {
     return std::nullopt;
   }
   std::vector<query::TableName> names;
-  for (const std::string& text : object.texts("")) {
+  for (const std::string& text : limits.texts("tables")) {
     names.push_back(query::parse_table_name(text));
   }
   return names;
 }
 
 Token read_token(const postgres::Result& rows, int row) {
-  return {
-      {rows.text(row, 0), parse_role(rows.text(row, 1)), parse_stored_grants(rows.text(row, 2))},
-      rows.text(row, 3),
-      rows.nullable_text(row, 4).value_or(""),
-      rows.nullable_text(row, 5).value_or(""),
-      rows.nullable_text(row, 6).value_or(""),
-      rows.boolean(row, 7)};
+  const std::string text = rows.text(row, 2);
+  const json::ParsedObject limits = json::ParsedObject::parse(text).value();
+  return {{rows.text(row, 0), parse_role(rows.text(row, 1)), parse_stored_grants(limits),
+           event::parse_tags(limits.texts("tags"))},
+          rows.text(row, 3),
+          rows.nullable_text(row, 4).value_or(""),
+          rows.nullable_text(row, 5).value_or(""),
+          rows.nullable_text(row, 6).value_or(""),
+          rows.boolean(row, 7)};
 }
 
 std::optional<Token> find_valid(postgres::Connection& connection, std::string_view condition,
@@ -90,6 +99,22 @@ std::string grants_value(postgres::Connection& connection, const query::Trail& t
   return sql.array(query::to_texts(names));
 }
 
+std::string tag_limits_value(postgres::Connection& connection, const query::Trail& trail,
+                             const TokenRequest& request, postgres::Sql& sql) {
+  if (parse_role(request.role) == Role::kAdmin) {
+    throw http::bad_request("an admin cannot be limited by tags, since it can issue tokens");
+  }
+  const query::Tags tags = query::read_tag_pairs("tag", request.tags);
+  // It is more likely an unset variable than a tenant.
+  if (std::ranges::any_of(tags, [](const auto& tag) { return tag.second.empty(); })) {
+    throw http::bad_request("tag: a token cannot be limited to an empty value");
+  }
+  trail.require_tags(connection);
+  return fmt::format("jsonb_build_object('tags', {}, 'tables', {}::text[])",
+                     sql.array(event::tag_pairs(tags)),
+                     grants_value(connection, trail, request, sql));
+}
+
 std::string expiry_value(const std::optional<std::string>& expires_in) {
   if (!expires_in) {
     return "NULL";
@@ -112,6 +137,7 @@ json::Object to_json(const Token& token, bool with_secret) {
   json::Object object{{"name", token.caller.name},
                       {"role", to_text(token.caller.role)},
                       {"tables", to_json(token.caller.grants)},
+                      {"tags", to_json(token.caller.tags)},
                       {"created_at", token.created_at},
                       {"expires_at", json::null_if_empty(token.expires_at)},
                       {"revoked_at", json::null_if_empty(token.revoked_at)}};
@@ -128,6 +154,10 @@ json::Object to_json(const std::vector<Token>& tokens) {
 
 json::Value to_json(const query::Grants& grants) {
   return grants ? json::Value(query::to_texts(*grants)) : json::Value(nullptr);
+}
+
+json::Value to_json(const query::Tags& tags) {
+  return tags.empty() ? json::Value(nullptr) : json::Value::raw(event::tags_json(tags));
 }
 
 bool is_token_name(std::string_view name) {
@@ -150,16 +180,19 @@ Token issue_token(postgres::Connection& connection, const query::Trail& trail,
   const Role role = parse_role(request.role);
   const std::string secret = std::string(kSecretPrefix) + crypto::random_secret();
   postgres::Sql sql;
+  const bool is_tagged = !request.tags.empty();
+  const std::string prefix(is_tagged ? kTaggedPrefix : "");
   const std::string query = fmt::format(
-      "INSERT INTO trail_api.tokens AS t VALUES ({}, {}, {}, {}, {}, now(), {}) "
+      "INSERT INTO trail_api.tokens AS t VALUES ({}, {}, {}, {}, {}, now(), {}, NULL{}) "
       "ON CONFLICT (name) DO UPDATE SET (role, tables, secret_hash, signing_key, created_at, "
       "expires_at, revoked_at) = (excluded.role, excluded.tables, excluded.secret_hash, "
-      "excluded.signing_key, now(), excluded.expires_at, NULL) WHERE NOT {} RETURNING {}",
+      "excluded.signing_key, now(), excluded.expires_at, NULL){} WHERE NOT {} RETURNING {}",
       sql.value(request.name), sql.value(to_text(role)),
-      grants_value(connection, trail, request, sql),
-      role == Role::kApp ? "NULL" : sql.value(crypto::sha256_hex(secret)),
-      role == Role::kApp ? sql.value(secret) : "NULL", expiry_value(request.expires_in), kIsValid,
-      columns());
+      is_tagged ? "'{}'" : grants_value(connection, trail, request, sql),
+      role == Role::kApp ? "NULL" : sql.value(prefix + crypto::sha256_hex(secret)),
+      role == Role::kApp ? sql.value(prefix + secret) : "NULL", expiry_value(request.expires_in),
+      is_tagged ? ", " + tag_limits_value(connection, trail, request, sql) : "",
+      is_tagged ? ", tag_limits = excluded.tag_limits" : "", kIsValid, columns());
   const postgres::Result rows = sql.run(connection, query);
   if (rows.rows() == 0) {
     throw http::Refusal(
@@ -195,7 +228,9 @@ std::vector<Token> list_tokens(postgres::Connection& connection) {
 }
 
 std::optional<Token> find_bearer(postgres::Connection& connection, std::string_view secret) {
-  return find_valid(connection, "role <> 'app' AND secret_hash = $1", crypto::sha256_hex(secret));
+  return find_valid(connection,
+                    fmt::format("role <> 'app' AND secret_hash IN ($1, '{}' || $1)", kTaggedPrefix),
+                    crypto::sha256_hex(secret));
 }
 
 std::optional<Token> find_app(postgres::Connection& connection, const std::string& name) {

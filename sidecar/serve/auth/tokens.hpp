@@ -21,6 +21,7 @@ struct Caller {
   std::string name;
   Role role = Role::kReader;
   query::Grants grants;
+  query::Tags tags = {};  // it sees only events that have them all
 };
 
 // As a user gives it.
@@ -29,6 +30,7 @@ struct TokenRequest {
   std::string role = "reader";
   std::optional<std::vector<std::string>> tables;
   std::optional<std::string> expires_in;
+  std::vector<std::string> tags = {};  // name=value
 };
 
 struct Token {
@@ -44,6 +46,7 @@ struct Token {
 json::Object to_json(const Token& token, bool with_secret = false);
 json::Object to_json(const std::vector<Token>& tokens);
 json::Value to_json(const query::Grants& grants);
+json::Value to_json(const query::Tags& tags);
 
 bool is_token_name(std::string_view name);
 bool has_form_of_secret(std::string_view text);

@@ -11,7 +11,10 @@ SELECT e.id, e.seq, e.at, e.txid, (j ->> 'tx_at')::timestamptz AS tx_at, e.schem
        trail.texts(j -> 'as_text') AS as_text, e.login, j ->> 'role' AS role, e.actor,
        j -> 'context' AS context, j ->> 'application' AS application, (j ->> 'client')::inet AS client,
        j ->> 'statement' AS statement, e.source, (j ->> 'committed_at')::timestamptz AS committed_at,
-       e.kafka_topic, e.kafka_partition, e.kafka_offset, e.orphaned
+       e.kafka_topic, e.kafka_partition, e.kafka_offset, e.orphaned,
+       trail.marked_field(j, 'tags') AS tags, trail.marked_field(j, 'old_tags') AS old_tags,
+       trail.texts(trail.marked_field(j, 'hashed')) AS hashed,
+       trail.texts(trail.marked_field(j, 'masked_json')) AS masked_json
 FROM trail.events AS e LEFT JOIN LATERAL trail.parse_event(e.event) AS p (j, old_row, new_row) ON true;
 COMMENT ON VIEW trail.changes IS 'Every stored event.';
 

@@ -22,3 +22,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE BEGIN ATOMIC
     FROM (SELECT CASE WHEN trail.is_large(event) THEN trail.without_values(event) ELSE event::jsonb END
           OFFSET 0) AS parsed (j);
 END;
+
+-- Without the marker, tags, old_tags, hashed, masked_json and the op admin are a service's own data.
+CREATE OR REPLACE FUNCTION trail.is_marked(event jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN ((event -> 'tupletrail')::text = '2') IS TRUE;
+
+CREATE OR REPLACE FUNCTION trail.marked_field(event jsonb, name text) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE WHEN trail.is_marked(event) THEN nullif(event -> name, 'null') END;

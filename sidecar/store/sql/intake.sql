@@ -185,9 +185,9 @@ BEGIN
         AND (d.source, d.kafka_topic, d.kafka_partition) = (i.source, i.kafka_topic, i.kafka_partition);
 
     INSERT INTO trail.events (at, id, seq, txid, table_id, kafka_time, kafka_offset, kafka_partition,
-        orphaned, kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, event)
+        orphaned, kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, tag_sets, event)
     SELECT at, id, seq, txid, table_id, kafka_time, kafka_offset, kafka_partition,
-        orphaned, kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, event
+        orphaned, kafka_topic, source, schema_name, table_name, op, login, actor, key, old_key, tag_sets, event
     FROM incoming ORDER BY place
     ON CONFLICT DO NOTHING;
     GET DIAGNOSTICS stored = ROW_COUNT;

@@ -53,7 +53,7 @@ def test_no_column_reaches_the_mapping_and_values_are_found(collector, opensearc
     wait_for_ids(collector, opensearch, ids)
 
     (mapping,) = opensearch.call("GET", f"{store.name}/_mapping").values()
-    assert len(mapping["mappings"]["properties"]) == 18
+    assert len(mapping["mappings"]["properties"]) == 19
     assert collector.metric("tupletrail_search_rejected_total") == 0
     for word in (
         "zoe",

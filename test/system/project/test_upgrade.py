@@ -208,6 +208,11 @@ def test_the_program_serves_and_replays_a_released_outbox(stored, kafka, topic, 
         for route in ("tables", "pipeline", "counts?by=op", "history?table=customers&key=-2"):
             assert server.request("GET", f"/api/v1/{route}", token).status == 200, route
         events = server.request("GET", "/api/v1/events", token).json()["events"]
+        for refusal in (
+            server.request("GET", "/api/v1/events?tag=t=1", token).text,
+            server.token("issue", "tenant", "--tag", "t=1", check=False).stderr,
+        ):
+            assert "ALTER EXTENSION tupletrail UPDATE" in refusal
     assert [event["id"] for event in reversed(events)] == ids
 
 
@@ -281,6 +286,9 @@ def test_the_search_index_gets_only_what_it_lacks(stored, store, opensearch, mak
         sent = collector.wait_until(
             lambda: collector.metric("tupletrail_search_indexed_total"), "the metric"
         )
-    assert sent == len(ids - indexed.keys())
+        assert sent == len(ids - indexed.keys())
+        publish(collector.kafka, collector.topic, [foreign_event(tupletrail=2, tags={"t": 1})])
+        tagged = {"term": {"tags": "t=1"}}
+        collector.wait_until(lambda: opensearch.documents(INDEX, tagged), "the tagged event")
     for name in opensearch.call("GET", INDEX):
         opensearch.call("DELETE", name)

@@ -27,9 +27,11 @@ RETURN coalesce(
     CASE WHEN trail.in_first_snapshot(m) THEN 'its snapshot is not complete'
          WHEN trail.mirror_needs_snapshot(m) THEN 'its mirror is incomplete; run audit.snapshot on it' END,
     (SELECT format('column %s is %s', wanted,
-                   CASE WHEN c.masked THEN 'masked' ELSE 'excluded from the events, or does not exist' END)
+                   CASE WHEN c.masked THEN 'masked' WHEN c.hashed THEN 'hashed'
+                        WHEN c.json_masks IS NOT NULL THEN 'partly masked'
+                        ELSE 'excluded from the events, or does not exist' END)
      FROM jsonb_array_elements_text(columns) AS wanted LEFT JOIN trail.columns_in(m.layout) AS c ON c.name = wanted
-     WHERE c.masked IS NOT FALSE LIMIT 1));
+     WHERE c.masked IS NOT FALSE OR c.hashed OR c.json_masks IS NOT NULL LIMIT 1));
 
 CREATE OR REPLACE FUNCTION trail.checked_mirror(of_source text, in_schema text, named text, columns jsonb)
 RETURNS trail.mirrors LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -13,6 +13,7 @@ RETURN (SELECT coalesce(jsonb_object_agg(key, trail.cut_short(value)), '{}') FRO
 CREATE OR REPLACE FUNCTION trail.hides_column(definition jsonb, name text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN (definition -> 'mask' ? name OR definition -> 'exclude' ? name OR definition -> 'virtual' ? name
+        OR definition -> 'hash' ? name OR definition -> 'mask_json' ? name
         OR definition -> 'include' -> 0 IS NOT NULL AND NOT definition -> 'include' ? name
             AND NOT definition -> 'key' ? name) IS TRUE;
 
@@ -58,6 +59,8 @@ LANGUAGE sql STABLE AS $$
            trail.cut_short(value)::text
     FROM (SELECT CASE WHEN value IS NULL THEN 'absent'
                       WHEN event -> 'masked' ? name THEN 'masked'
+                      WHEN trail.marked_field(event, 'hashed') ? name THEN 'masked'
+                      WHEN trail.marked_field(event, 'masked_json') ? name THEN 'masked'
                       WHEN octet_length(value #>> '{}') > 1048576 THEN 'opaque'
                       WHEN event -> 'as_text' ? name AND jsonb_typeof(value) = 'object' THEN 'opaque'
                       WHEN event -> 'as_text' ? name AND jsonb_typeof(value) = 'string' THEN 'json'
@@ -70,7 +73,8 @@ $$;
 CREATE OR REPLACE FUNCTION trail.sets_column(event jsonb, name text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN event -> 'new' -> name IS NOT NULL
-    AND (event -> 'new' -> name IS DISTINCT FROM event -> 'old' -> name OR (event -> 'masked' ? name) IS TRUE);
+    AND (event -> 'new' -> name IS DISTINCT FROM event -> 'old' -> name OR (event -> 'masked' ? name) IS TRUE
+         OR (trail.marked_field(event, 'masked_json') ? name) IS TRUE);
 
 -- Whether something between two events of a row may have changed a column without a trace.
 CREATE OR REPLACE FUNCTION trail.breaks_history(earlier trail.events, later trail.events, name text) RETURNS boolean

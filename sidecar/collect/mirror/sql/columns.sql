@@ -30,13 +30,15 @@ RETURN (
     WITH earlier (ids) AS MATERIALIZED (
         SELECT jsonb_object_agg(coalesce(d.definition -> 'renamed_columns' ->> b.name, b.name), b.id ORDER BY b.id DESC)
         FROM trail.columns_in(before) AS b WHERE (d.definition -> 'dropped_columns' ? b.name) IS NOT TRUE)
-    SELECT coalesce(jsonb_agg(to_jsonb((
+    SELECT coalesce(jsonb_agg(jsonb_strip_nulls(to_jsonb((
                id, name, type, masked, audit_type,
-               id || ' ' || CASE WHEN masked THEN 'masked' ELSE audit_type END)::trail.mirror_column)
+               id || ' ' || CASE WHEN masked THEN 'masked' WHEN hashed THEN 'hashed' ELSE audit_type END,
+               hashed, d.definition -> 'mask_json' -> name)::trail.mirror_column))
            ORDER BY place), '[]')
     FROM earlier, jsonb_array_elements(d.definition -> 'columns') WITH ORDINALITY AS c (spec, place),
         LATERAL (SELECT spec ->> 'name', (d.definition -> 'mask' ? (spec ->> 'name')) IS TRUE) AS n (name, masked),
-        LATERAL (SELECT CASE WHEN masked THEN 'text' ELSE trail.mirror_type(spec ->> 'type') END) AS t (type),
+        nullif(d.definition -> 'hash' ? name AND NOT masked, false) AS hashed,
+        LATERAL (SELECT CASE WHEN masked OR hashed THEN 'text' ELSE trail.mirror_type(spec ->> 'type') END) AS t (type),
         format_type(to_regtype(type), -1) AS audit_type,
         coalesce(earlier.ids ->> name, d.seq || ' ' || name) AS id
     WHERE (d.definition -> 'exclude' ? name OR d.definition -> 'virtual' ? name) IS NOT TRUE
@@ -66,6 +68,7 @@ DECLARE
     value text;
 BEGIN
     FOREACH value IN ARRAY CASE WHEN now.masked THEN ARRAY[quote_literal('***')] WHEN was.masked THEN ARRAY['NULL']
+                                WHEN was.hashed OR now.hashed THEN ARRAY['NULL']
                                 ELSE ARRAY[quote_ident(now.name), quote_ident(now.name) || '::text', 'NULL'] END
     LOOP
         BEGIN
@@ -100,7 +103,7 @@ BEGIN
     FROM trail.columns_in(m.layout) AS w JOIN trail.columns_in(layout) AS n USING (id);
     PERFORM trail.retype_copy(m.copy_table, w, n)
     FROM trail.columns_in(m.layout) AS w JOIN trail.columns_in(layout) AS n USING (id)
-    WHERE (w.type, w.masked) <> (n.type, n.masked);
+    WHERE (w.type, w.masked, w.hashed) IS DISTINCT FROM (n.type, n.masked, n.hashed);
     PERFORM trail.alter_table(m.copy_table, array_agg(
         format('ADD %I %s %s', name, type, CASE WHEN masked THEN 'DEFAULT ' || quote_literal('***') END))) FROM unnest(added);
     PERFORM trail.alter_table(m.copy_table, array_agg(format('ALTER %I DROP DEFAULT', name)))
@@ -112,7 +115,7 @@ $$;
 CREATE OR REPLACE FUNCTION trail.retype_audit(relation regclass, was trail.mirror_column, now trail.mirror_column)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    loses boolean := was.masked OR now.masked;
+    loses boolean := (was.masked OR now.masked OR was.hashed OR now.hashed) IS TRUE;
 BEGIN
     IF NOT loses THEN
         EXECUTE format('SELECT EXISTS (SELECT FROM %s AS a WHERE a.%I::%s::%s::text <> a.%2$I::text)',
@@ -165,7 +168,7 @@ $$;
 -- The key's columns, by what does not change when they are renamed.
 CREATE OR REPLACE FUNCTION trail.key_ids(layout jsonb, key text[]) RETURNS text[]
 LANGUAGE sql STABLE
-RETURN ARRAY(SELECT id || ' ' || type FROM trail.columns_in(layout) WHERE name = ANY (key)
+RETURN ARRAY(SELECT concat(id, ' ', type, hashed) FROM trail.columns_in(layout) WHERE name = ANY (key)
              ORDER BY array_position(key, name));
 
 CREATE OR REPLACE FUNCTION trail.drop_key_indexes(m trail.mirrors) RETURNS void

@@ -94,6 +94,12 @@ BEGIN
 END
 $$;
 
+-- The columns whose values are now hashed or partly masked in another way, or no longer.
+CREATE OR REPLACE FUNCTION trail.respelled_columns(before jsonb, after jsonb) RETURNS text[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT n.name FROM trail.columns_in(before) AS w JOIN trail.columns_in(after) AS n USING (id)
+             WHERE NOT n.masked AND (w.hashed, w.json_masks) IS DISTINCT FROM (n.hashed, n.json_masks));
+
 -- If the key has changed, or a column's history stays behind under another name, the audit table's
 -- earlier rows no longer give the copy. Then it gets every row again.
 CREATE OR REPLACE FUNCTION trail.mirror_follow(m trail.mirrors, e trail.events, step trail.mirror_table_events)
@@ -101,6 +107,10 @@ RETURNS trail.mirrors LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS 
 DECLARE
     was trail.mirrors := m;
 BEGIN
+    -- Only the source can tell which hash belongs to which key.
+    IF step.key && trail.respelled_columns(m.layout, step.layout) THEN
+        PERFORM trail.mirror_delete(m, e, 'true');
+    END IF;
     m := trail.mirror_alter(m, step.layout, step.key, step.seq);
     IF trail.key_ids(was.layout, was.key) <> trail.key_ids(m.layout, m.key) OR EXISTS (
         SELECT FROM trail.columns_in(was.layout) AS w JOIN trail.columns_in(m.layout) AS n USING (id)
@@ -156,7 +166,7 @@ BEGIN
         RETURN trail.mirror_refresh(m, e, d.definition);
     END IF;
     m.needs_snapshot := m.needs_snapshot AND NOT step.truncates OR (before.id IS NOT NULL AND (
-        trail.is_gap(d.definition)
+        trail.is_gap(d.definition) OR trail.respelled_columns(before.layout, step.layout) <> '{}'
         OR d.definition ->> 'action' = 'settings' AND trail.reveals(before.layout, step.layout))) IS TRUE;
     RETURN m;
 EXCEPTION WHEN too_many_columns THEN

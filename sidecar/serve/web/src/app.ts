@@ -34,8 +34,9 @@ const unknownView: View = () => [
 ];
 
 function showFrame(view: string): void {
-  // The pipeline is not for a caller who is limited to some tables.
-  const tabs = Object.entries(TABS).filter(([name]) => name !== "health" || !caller?.tables);
+  // The API refuses these to a caller who is limited to some rows or some tables.
+  const refused = caller?.tags ? ["checks", "health"] : caller?.tables ? ["health"] : [];
+  const tabs = Object.entries(TABS).filter(([name]) => !refused.includes(name));
   const links = tabs.map(([name, label]) =>
     h("a", { href: href(name), "aria-current": name === view && "page" }, label),
   );

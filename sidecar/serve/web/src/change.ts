@@ -3,6 +3,7 @@
 import { type Content, h } from "./dom";
 import { isObject, type Json, type JsonObject, writeJson } from "./json";
 import { keyLabel } from "./links";
+import { isAdmin, lists, tagLinks } from "./tags";
 import type { Change } from "./types";
 import { fullValue, shortValue, special, spelling, text } from "./value";
 import { badge, facts, note, table, type Tone } from "./widgets";
@@ -14,6 +15,7 @@ const TONES = new Map<string, Tone>([
   ["delete", "bad"],
   ["truncate", "bad"],
   ["schema", "warn"],
+  ["admin", "warn"],
 ]);
 
 export function opTone(op: string): Tone {
@@ -29,6 +31,8 @@ interface Column {
   before: Json | undefined;
   after: Json | undefined;
   masked: boolean;
+  hashed: boolean;
+  partlyMasked: boolean;
   /** With full_row, or without a key, an update also carries what stayed as it was. */
   same: boolean;
 }
@@ -39,22 +43,28 @@ function columnsOf(change: Change): Column[] {
     const [before, after] = [change.old?.[name], change.new?.[name]];
     const masked = change.masked?.includes(name) ?? false;
     const both = before !== undefined && after !== undefined;
-    const same = both && !masked && writeJson(before) === writeJson(after);
-    return { name, before, after, masked, same };
+    const hashed = lists(change, "hashed", name);
+    const partlyMasked = lists(change, "masked_json", name);
+    const same = both && !masked && !partlyMasked && writeJson(before) === writeJson(after);
+    return { name, before, after, masked, hashed, partlyMasked, same };
   });
 }
 
-function brief({ name, before, after, masked }: Column): HTMLElement {
+function brief({ name, before, after, masked, hashed }: Column): HTMLElement {
   const values = [before, after].flatMap((value) => (value === undefined ? [] : [value]));
   const shown = masked
     ? special("masked")
-    : values.map((value, index) => [index > 0 && " → ", shortValue(value, 28)]);
+    : values.map((value, index) => [
+        index > 0 && " → ",
+        hashed && value !== null ? special("hashed") : shortValue(value, 28),
+      ]);
   return h("span", { class: "brief" }, h("span", { class: "muted" }, text(name)), " ", shown);
 }
 
 export function summary(change: Change): Content {
   if (change.op === "truncate") return "Every row was removed";
-  if (change.op === "schema") return text(schemaAction(change.new));
+  if (change.op === "schema") return text(actionOf(change.new));
+  if (isAdmin(change)) return text(actionOf(change.new));
   const telling = columnsOf(change).filter(
     ({ name, same }) => !same && (change.op === "update" || change.key?.[name] === undefined),
   );
@@ -78,16 +88,26 @@ const ACTIONS = new Map([
   ["trigger", "A capture trigger was switched"],
   ["snapshot_started", "A snapshot began"],
   ["snapshot_completed", "A snapshot ended"],
+  ["configure", "The trail's settings changed"],
+  ["allow", "A role was given access to the trail"],
+  ["disallow", "A role lost access to the trail"],
+  ["drop_forwarder", "A forwarder was dropped"],
+  ["segment_dropped", "Old events were dropped from the outbox"],
+  ["privileges", "The table's privileges changed"],
+  ["owner", "The table got another owner"],
+  ["row_security", "The table's row security changed"],
 ]);
 
-function schemaAction(definition: JsonObject | undefined): string {
+function actionOf(definition: JsonObject | undefined): string {
   const action = spelling(definition?.action ?? "");
   return ACTIONS.get(action) ?? action;
 }
 
 function definitionFacts(definition: JsonObject): HTMLElement {
   const word = (item: Json) =>
-    isObject(item) ? `${spelling(item.name ?? "")} ${spelling(item.type ?? "")}` : spelling(item);
+    isObject(item) && item.name !== undefined && item.type !== undefined
+      ? `${spelling(item.name)} ${spelling(item.type)}`
+      : spelling(item);
   const entries = Object.entries(definition).map(([name, value]): [string, Content] => {
     const words = Array.isArray(value) ? value.map(word).join(", ") : spelling(value);
     return [name, words && text(words)];
@@ -96,12 +116,13 @@ function definitionFacts(definition: JsonObject): HTMLElement {
 }
 
 function sideBySide(columns: Column[]): HTMLElement {
-  const rows = columns.map(({ name, before, after, masked, same }) => {
+  const rows = columns.map(({ name, before, after, masked, hashed, partlyMasked, same }) => {
     const cell = (side: string, value: Json | undefined, other: Json | undefined) =>
       value === undefined
         ? h("td")
         : h("td", { class: !same && side }, masked ? special("masked") : fullValue(value, other));
-    const label = h("th", { scope: "row" }, text(name));
+    const hidden = hashed ? "hashed" : partlyMasked && "partly masked";
+    const label = h("th", { scope: "row" }, text(name), hidden && [" ", badge(hidden, "plain")]);
     return h("tr", {}, label, cell("old", before, after), cell("new", after, before));
   });
   return table("diff", ["Column", "Old", "New"], h("tbody", {}, rows));
@@ -110,17 +131,19 @@ function sideBySide(columns: Column[]): HTMLElement {
 export function difference(change: Change): Content {
   const columns = columnsOf(change);
   const { old_key, key, omitted } = change;
+  const tags = tagLinks(change, "tags");
   return [
     change.orphaned && note("warn", "The database lost this change in a failover or a restore."),
     omitted && note("warn", "Too big to be delivered: ", text(omitted.join(", "))),
     old_key &&
       key &&
       note("info", "The key changed from ", keyLabel(old_key), " to ", keyLabel(key)),
-    change.op === "schema" && change.new
+    (change.op === "schema" || isAdmin(change)) && change.new
       ? definitionFacts(change.new)
       : columns.length > 0
         ? sideBySide(columns)
         : h("p", {}, summary(change)),
+    tags && facts({ Tags: tags, "Former tags": tagLinks(change, "old_tags") }),
   ];
 }
 

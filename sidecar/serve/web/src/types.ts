@@ -5,6 +5,7 @@ import type { Json, JsonObject, Verbatim } from "./json";
 export interface Caller {
   name: string;
   tables: string[] | null;
+  tags: Record<string, string> | null;
   reads: "store" | "outbox";
 }
 
@@ -27,6 +28,12 @@ export interface Change extends TableName {
   old?: JsonObject;
   new?: JsonObject;
   masked?: string[];
+  /** Unless it is 2, the next four and the op admin are another service's own, of any type. */
+  tupletrail?: Json;
+  tags?: Json;
+  old_tags?: Json;
+  hashed?: Json;
+  masked_json?: Json;
   omitted?: string[];
   login?: string;
   role?: string;
@@ -63,6 +70,9 @@ export interface Table extends TableName {
   include: string[];
   exclude: string[];
   mask: string[];
+  tags: Record<string, string>;
+  hash: string[];
+  mask_json: Record<string, string[]>;
   full_row: boolean;
   statement: boolean;
   coverage: Period[];

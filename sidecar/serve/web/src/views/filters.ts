@@ -6,7 +6,7 @@ import { qualifiedName } from "../links";
 import { go, href, type Parameters } from "../route";
 import type { Context } from "../view";
 
-const OPS = ["insert", "update", "delete", "truncate", "snapshot", "schema"];
+const OPS = ["insert", "update", "delete", "truncate", "snapshot", "schema", "admin"];
 const RARER = {
   key: "Key",
   column: "Column",
@@ -14,7 +14,7 @@ const RARER = {
   txid: "Transaction",
   source: "Source",
 };
-const NAMES = ["q", "table", "op", "actor", "from", "to", ...Object.keys(RARER)];
+const NAMES = ["q", "table", "op", "actor", "tag", "from", "to", ...Object.keys(RARER)];
 
 export function filtersIn(parameters: Parameters): Parameters {
   return Object.fromEntries(NAMES.filter((n) => parameters[n]).map((n) => [n, parameters[n]]));
@@ -88,6 +88,7 @@ export function filterForm(context: Context, filters: Parameters): Content {
       field("Table", input("table", filters.table, { list: "table-names" })),
       field("Operation", opSelect(filters.op)),
       field("Actor", input("actor", filters.actor)),
+      field("Tag", input("tag", filters.tag, { placeholder: "name=value" })),
       field("From (UTC)", timeInput("from", filters.from)),
       field("Before (UTC)", timeInput("to", filters.to)),
     ),

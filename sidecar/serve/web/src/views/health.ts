@@ -10,10 +10,12 @@ const REFRESH_MILLISECONDS = 5000;
 
 function partRow(part: UncheckedPart, state: Content, age: Verbatim | null): HTMLElement {
   const { kind, name, detail, hint } = part;
-  return row([h("strong", {}, kind), " ", name && text(name)], state, age && duration(Number(age)), [
-    text(detail),
-    hint && h("small", {}, text(hint)),
-  ]);
+  return row(
+    [h("strong", {}, kind), " ", name && text(name)],
+    state,
+    age && duration(Number(age)),
+    [text(detail), hint && h("small", {}, text(hint))],
+  );
 }
 
 function partsTable({ parts, not_checked }: Pipeline): HTMLElement {

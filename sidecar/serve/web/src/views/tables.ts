@@ -10,6 +10,10 @@ function names(columns: string[]): Content {
   return columns.map((name) => [h("code", { class: "name" }, text(name)), " "]);
 }
 
+function listed(label: string, columns: string[]): Content {
+  return columns.length > 0 && h("small", {}, `${label}: `, names(columns));
+}
+
 function unrecorded({ columns, key, include, exclude }: Table): string[] {
   const included = (name: string) => include.length === 0 || [...include, ...key].includes(name);
   const leftOut = columns.map(({ name }) => name).filter((name) => !included(name));
@@ -49,11 +53,19 @@ function tableRow(audited: Table): HTMLElement {
     Boolean,
   );
   return row(
-    [tableLink(audited), extras.length > 0 && h("small", {}, `with ${extras.join(" and ")}`)],
+    [
+      tableLink(audited),
+      extras.length > 0 && h("small", {}, `with ${extras.join(" and ")}`),
+      listed("tags", Object.keys(audited.tags)),
+    ],
     text(audited.source ?? ""),
     audited.capturing ? badge("audited", "good") : badge("off", "bad"),
     audited.key.length > 0 ? names(audited.key) : h("span", { class: "muted" }, "none"),
-    names(audited.mask),
+    [
+      names(audited.mask),
+      listed("hashed", audited.hash),
+      listed("in part", Object.keys(audited.mask_json)),
+    ],
     names(unrecorded(audited)),
     coverage(audited),
   );

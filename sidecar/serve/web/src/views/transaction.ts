@@ -30,7 +30,7 @@ function undo(first: Change): Content {
   );
 }
 
-async function totals({ api }: Context, first: Change): Promise<Content> {
+async function totals({ api, caller }: Context, first: Change): Promise<Content> {
   const { source, txid, tx_at } = first;
   const counts = await api.counts({ source, txid: String(txid), tx_at, by: "table,op" });
   const total = counts.reduce((sum, { count }) => sum + Number(count), 0);
@@ -38,7 +38,8 @@ async function totals({ api }: Context, first: Change): Promise<Content> {
     h("li", {}, badge(`${String(count)} ${op}`, opTone(op)), " ", tableLink(table)),
   );
   return [
-    counts.some(({ op = "" }) => ROW_OPS.includes(op)) && undo(first),
+    // A revert would also undo what the transaction did to the rows of others.
+    !caller.tags && counts.some(({ op = "" }) => ROW_OPS.includes(op)) && undo(first),
     h(
       "div",
       { class: "heading" },
@@ -106,6 +107,7 @@ async function contents(context: Context): Promise<Content> {
         "warn",
         "You see only your tables. It may have changed others, which a revert undoes too.",
       ),
+    context.caller.tags && note("info", "You see only the rows that have your tags."),
     later(() => totals(context, first)),
     list,
     paged(list, page, load, nextCard),
