@@ -54,7 +54,7 @@ bool capture_change(CallSite& site, Oid relid, NullableDatum old_ctid, NullableD
   if (!OidIsValid(relid) || (old_ctid.isnull && new_ctid.isnull)) return false;
 
   MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
-  const std::optional<Event> event = capture_row(relid, old_ctid, new_ctid);
+  const std::optional<Event> event = capture_row(relid, old_ctid, new_ctid, Occasion::kWrite);
   MemoryContextSwitchTo(caller);
   return event && submit(site, *event);
 }

@@ -1,16 +1,24 @@
 #pragma once
 
-#include "values/value_writer.hpp"
+#include "values/hash.hpp"
 
 namespace tupletrail {
+
+enum class Hiding : uint8 { kNone, kMasked, kHashed, kMaskedJson };
 
 struct RecordedColumn {
   int index;  // in the tuple
   int16 length;
   bool by_value;
-  bool is_masked;
+  Hiding hiding;
   std::string_view label;  // "name":
   ValueWriter* writer;
+  const pure::JsonMask* json_mask;  // with kMaskedJson
+};
+
+struct Tag {
+  std::string_view label;
+  const RecordedColumn* column;
 };
 
 // How the rows of one table or partition are recorded.
@@ -25,6 +33,9 @@ struct TablePlan {
   List* plain_triggers;     // whose WHEN clause is nothing but the call of audit.capture
   std::span<RecordedColumn> columns;
   std::span<const RecordedColumn*> key;
+  std::span<Tag> tags;
+  const HashSecret* secret;  // if a column is hashed
+  bool requires_actor;
 };
 
 void init_plans();

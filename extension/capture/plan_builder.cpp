@@ -1,13 +1,13 @@
 #include "capture/plan_builder.hpp"
 
+#include "capture/plan_options.hpp"
+#include "capture/settings.hpp"
 #include "capture/trigger_kind.hpp"
 #include "capture/when_clause.hpp"
 #include "values/charset.hpp"
 
 namespace tupletrail {
 namespace {
-
-constexpr int64 kSettingsVersion = 1;
 
 const Trigger* find_settings_trigger(Relation table) {
   const Oid function = capture_trigger_function();
@@ -58,66 +58,6 @@ Oid audited_ancestor(Relation table, const Trigger& trigger) {
   return root;
 }
 
-// The JSON that audit_internal.table_settings makes.
-class Settings {
- public:
-  Settings(Relation table, const char* json)
-      : table_(table),
-        document_(DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json)))) {
-    if (number("v") != kSettingsVersion) refuse("v");
-  }
-
-  [[nodiscard]] int64 number(const char* name) const {
-    const Datum value = NumericGetDatum(member(name, jbvNumeric)->val.numeric);
-    return DatumGetInt64(DirectFunctionCall1(numeric_int8, value));
-  }
-
-  [[nodiscard]] bool flag(const char* name) const { return member(name, jbvBool)->val.boolean; }
-
-  // The tuple index of each column in the list. A column that does not exist fails the write, since
-  // it may live on under another name; with `may_be_missing` it is -1.
-  [[nodiscard]] List* columns(const char* name, bool may_be_missing = false) const {
-    JsonbContainer* names = member(name, jbvBinary)->val.binary.data;
-    if (!JsonContainerIsArray(names)) refuse(name);
-    List* indexes = NIL;
-    for (uint32 at = 0; at < JsonContainerSize(names); ++at) {
-      const JsonbValue* item = getIthJsonbValueFromContainer(names, at);
-      if (item->type != jbvString) refuse(name);
-      const char* column = pnstrdup(item->val.string.val, item->val.string.len);
-      const int number = get_attnum(RelationGetRelid(table_), column);
-      if (number <= 0 && !may_be_missing) refuse_missing(name, column);
-      indexes = lappend_int(indexes, std::max(number, 0) - 1);
-    }
-    return indexes;
-  }
-
- private:
-  [[nodiscard]] const JsonbValue* member(const char* name, jbvType type) const {
-    if (!JB_ROOT_IS_OBJECT(document_)) refuse(name);
-    const JsonbValue* value = getKeyJsonValueFromContainer(
-        &document_->root, name, static_cast<int>(std::strlen(name)), nullptr);
-    if (value == nullptr || value->type != type) refuse(name);
-    return value;
-  }
-
-  [[noreturn]] void refuse(const char* name) const {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("cannot read \"%s\" in the audit settings of table %s", name,
-                   qualified_name(RelationGetRelid(table_))),
-            errhint("They may come from a newer version of tupletrail."));
-  }
-
-  [[noreturn]] void refuse_missing(const char* list, const char* column) const {
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-            errmsg("column \"%s\" in the audit setting \"%s\" does not exist in table %s", column,
-                   list, qualified_name(RelationGetRelid(table_))),
-            errhint("Call audit.enable with the present columns in %s.", list));
-  }
-
-  Relation table_;
-  Jsonb* document_;
-};
-
 std::string_view label_of(const FormData_pg_attribute& attribute) {
   JsonBuffer label(NAMEDATALEN);
   const std::string_view name = NameStr(attribute.attname);
@@ -147,17 +87,20 @@ void choose_columns(TablePlan& plan, TupleDesc attributes, const Settings& setti
     columns[count] = {index,
                       attribute.attlen,
                       attribute.attbyval,
-                      list_member_int(masked, index),
+                      list_member_int(masked, index) ? Hiding::kMasked : Hiding::kNone,
                       label_of(attribute),
-                      ValueWriter::make(attribute.atttypid)};
+                      ValueWriter::make(attribute.atttypid),
+                      nullptr};
     for (int at = 0; at < list_length(key); ++at) {
       if (list_nth_int(key, at) == index) plan.key[at] = &columns[count];
     }
     ++count;
   }
   plan.columns = {columns, count};
+  apply_options(plan, settings);
   const auto is_hidden = [](const RecordedColumn* column) {
-    return column == nullptr || column->is_masked;
+    return column == nullptr || column->hiding == Hiding::kMasked ||
+           column->hiding == Hiding::kMaskedJson;
   };
   if (std::ranges::any_of(plan.key, is_hidden)) plan.key = {};
 }

@@ -18,6 +18,26 @@ bool has_same_value(const RecordedColumn& column, const RowVersion& a, const Row
          datum_image_eq(a.values[index], b.values[index], false, column.length);
 }
 
+// A tag matches by the text that ->> gives, so it is a scalar, and a number has no exponent.
+void write_tag_value(JsonBuffer& out, ValueWriter& writer, Datum value) {
+  const size_t start = out.size();
+  writer.write_exactly(out, value);
+  const std::string_view written = out.view().substr(start);
+  const bool is_nested = written.starts_with('{') || written.starts_with('[');
+  const bool has_exponent = written.front() <= '9' && written.front() != '"' &&
+                            written.find('e') != std::string_view::npos;
+  if (!is_nested && !has_exponent) [[likely]]
+    return;
+  const char* copy = pnstrdup(written.data(), written.size());
+  out.truncate(start);
+  if (is_nested) {
+    out.append_string(copy);
+  } else {
+    write_numeric(out, DirectFunctionCall3(numeric_in, CStringGetDatum(copy),
+                                           ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+  }
+}
+
 class ChangeWriter {
  public:
   ChangeWriter(const TablePlan& plan, const RowVersion* before, const RowVersion* after)
@@ -34,7 +54,8 @@ class ChangeWriter {
       State& state = state_of(column);
       state.has_changed = is_update && !has_same_value(column, *before_, *after_);
       state.is_in_values = state.has_changed || !is_update || plan_.records_whole_rows;
-      state.form = column.is_masked ? Form::kJson : column.writer->best_form();
+      const bool is_replaced = column.hiding == Hiding::kMasked || column.hiding == Hiding::kHashed;
+      state.form = is_replaced ? Form::kJson : column.writer->best_form();
       any_changed |= state.has_changed;
     }
     return any_changed;
@@ -53,7 +74,7 @@ class ChangeWriter {
       if (form_changed_) discard_values(event);
     } while (form_changed_);
     event.has_large_values = has_large_values_;
-    if (needs_notes_) event[kNotes] = write_notes();
+    if (needs_notes_ || !plan_.tags.empty()) event[kNotes] = write_notes();
   }
 
  private:
@@ -73,16 +94,26 @@ class ChangeWriter {
     has_large_values_ = false;
   }
 
+  bool write_value(JsonBuffer& out, const RecordedColumn& column, Datum value, Form form) {
+    if (column.hiding == Hiding::kNone) [[likely]]
+      return column.writer->write(out, value, form);
+    if (column.hiding == Hiding::kMaskedJson) {
+      return column.writer->write_masked(out, value, form, *column.json_mask);
+    }
+    write_hash(out, *plan_.secret, *column.writer, value);
+    return true;
+  }
+
   void write_member(JsonBuffer& out, const RecordedColumn& column, const RowVersion& row) {
     State& state = state_of(column);
     state.is_written = true;
-    needs_notes_ |= column.is_masked || state.form != Form::kJson;
+    needs_notes_ |= column.hiding != Hiding::kNone || state.form != Form::kJson;
     out.append(column.label);
-    if (column.is_masked) {
+    if (column.hiding == Hiding::kMasked) {
       out.append(R"("***")");
     } else if (row.nulls[column.index]) {
       out.append("null");
-    } else if (!column.writer->write(out, row.values[column.index], state.form)) {
+    } else if (!write_value(out, column, row.values[column.index], state.form)) {
       state.form = Form::kText;
       form_changed_ = true;
     }
@@ -119,8 +150,8 @@ class ChangeWriter {
 
   [[noreturn]] void refuse_too_large(const RowVersion& row) {
     const auto raw_size = [&](const RecordedColumn& column) -> size_t {
-      const bool counts = state_of(column).is_written && column.length == -1 && !column.is_masked &&
-                          !row.nulls[column.index];
+      const bool counts = state_of(column).is_written && column.length == -1 &&
+                          column.hiding != Hiding::kMasked && !row.nulls[column.index];
       return counts ? toast_raw_datum_size(row.values[column.index]) : 0;
     };
     const std::string_view name = name_of(*std::ranges::max_element(plan_.columns, {}, raw_size));
@@ -154,16 +185,62 @@ class ChangeWriter {
     }
   }
 
-  const text* write_notes() {
-    JsonBuffer out;
+  void write_tags(JsonBuffer& out, const RowVersion& row) {
     out.append('{');
-    write_names(out, R"("masked":[)",
-                [](const RecordedColumn& column) { return column.is_masked; });
+    for (const auto& [label, column] : plan_.tags) {
+      out.append(label);
+      if (column->hiding == Hiding::kHashed) state_of(*column).is_written = needs_notes_ = true;
+      if (row.nulls[column->index]) {
+        out.append("null");
+      } else if (column->hiding == Hiding::kHashed) {
+        write_hash(out, *plan_.secret, *column->writer, row.values[column->index]);
+      } else {
+        write_tag_value(out, *column->writer, row.values[column->index]);
+      }
+      out.append(',');
+    }
+    out.close('}');
+    out.append(',');
+    if (out.is_too_large()) refuse_too_large(row);
+  }
+
+  // The marker tells readers that tags, hashed and masked_json are ours.
+  void start_notes(JsonBuffer& out) {
+    const auto needs_marker = [this](const RecordedColumn& column) {
+      return state_of(column).is_written &&
+             (column.hiding == Hiding::kHashed || column.hiding == Hiding::kMaskedJson);
+    };
+    if (plan_.tags.empty()) {
+      out.append(std::ranges::any_of(plan_.columns, needs_marker) ? R"({"tupletrail":2,)" : "{");
+      return;
+    }
+    out.append(pure::kTaggedNotes);
+    write_tags(out, after_ != nullptr ? *after_ : *before_);
+    if (std::ranges::any_of(plan_.tags,
+                            [this](const Tag& tag) { return state_of(*tag.column).has_changed; })) {
+      out.append(pure::kOldTagsLabel);
+      write_tags(out, *before_);
+    }
+  }
+
+  const text* write_notes() {
+    JsonBuffer out(250);
+    start_notes(out);
+    if (needs_notes_) write_lists(out);
+    out.close('}');
+    return out.as_text();
+  }
+
+  void write_lists(JsonBuffer& out) {
+    const auto has = [](Hiding hiding) {
+      return [hiding](const RecordedColumn& column) { return column.hiding == hiding; };
+    };
+    write_names(out, R"("masked":[)", has(Hiding::kMasked));
+    write_names(out, R"("hashed":[)", has(Hiding::kHashed));
+    write_names(out, R"("masked_json":[)", has(Hiding::kMaskedJson));
     write_names(out, R"("as_text":[)", [this](const RecordedColumn& column) {
       return state_of(column).form == Form::kText;
     });
-    out.close('}');
-    return out.as_text();
   }
 
   const TablePlan& plan_;

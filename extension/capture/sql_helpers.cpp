@@ -30,10 +30,7 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_current_origin) {
 TUPLETRAIL_SQL_FUNCTION(tupletrail_encode) {
   ValueWriter* writer = ValueWriter::make(get_fn_expr_argtype(fcinfo->flinfo, 0));
   JsonBuffer out;
-  if (!writer->write(out, PG_GETARG_DATUM(0), Form::kJson)) {
-    out.truncate(0);
-    writer->write(out, PG_GETARG_DATUM(0), Form::kText);
-  }
+  writer->write_exactly(out, PG_GETARG_DATUM(0));
   PG_RETURN_TEXT_P(out.as_text());
 }
 

@@ -1,5 +1,6 @@
 #include "capture/stored_row.hpp"
 
+#include "capture/required_actor.hpp"
 #include "capture/row_change.hpp"
 
 namespace tupletrail {
@@ -37,7 +38,8 @@ class PinnedRow {
 
 }  // namespace
 
-std::optional<Event> capture_row(Oid relid, NullableDatum old_ctid, NullableDatum new_ctid) {
+std::optional<Event> capture_row(Oid relid, NullableDatum old_ctid, NullableDatum new_ctid,
+                                 Occasion occasion) {
   Relation table = table_open(relid, NoLock);
   const TablePlan& plan = plan_for(table);
   const PinnedRow before(table, old_ctid);
@@ -47,6 +49,7 @@ std::optional<Event> capture_row(Oid relid, NullableDatum old_ctid, NullableDatu
   const bool is_restored_row = plan.lacks_own_triggers && old_ctid.isnull && may_be_restore();
   const std::optional<Event> event =
       is_restored_row ? std::nullopt : describe_change(plan, before.get(), after.get());
+  if (event && occasion == Occasion::kWrite) check_required_actor(plan);
   before.release();
   after.release();
   table_close(table, NoLock);

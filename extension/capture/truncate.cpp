@@ -7,6 +7,7 @@
 #include "capture/capture.hpp"
 #include "capture/empty_table.hpp"
 #include "capture/origin.hpp"
+#include "capture/required_actor.hpp"
 #include "outbox/batch.hpp"
 #include "server_calls.hpp"
 #include "text/row_locator.hpp"
@@ -114,7 +115,9 @@ void init_truncates() {
 
 void expect_truncate(Relation table) {
   if (!is_audited(table)) return;
-  const Oid root = plan_for(table).root;
+  const TablePlan& plan = plan_for(table);
+  const Oid root = plan.root;
+  check_required_actor(plan);
   const Oid relid = RelationGetRelid(table);
   const bool is_empty_partition =
       relid != root && table->rd_rel->relkind == RELKIND_RELATION && is_empty_as_recorded(relid);

@@ -19,6 +19,11 @@ bool is_listed(JsonbContainer* notes, std::string_view list, JsonbValue& name) {
          findJsonbValueFromContainer(names->val.binary.data, JB_FARRAY, &name) != nullptr;
 }
 
+bool is_hidden(JsonbContainer* notes, JsonbValue& name) {
+  return is_listed(notes, "masked", name) || is_listed(notes, "hashed", name) ||
+         is_listed(notes, "masked_json", name);
+}
+
 // By bytes, because jsonb's "=" takes 1.0 for 1.00.
 bool is_same(JsonbValue& value, JsonbValue* other) {
   return other != nullptr && datumIsEqual(JsonbPGetDatum(JsonbValueToJsonb(&value)),
@@ -53,8 +58,7 @@ TUPLETRAIL_SQL_FUNCTION(tupletrail_make_patch) {
   pushJsonbValue(&patch, WJB_BEGIN_OBJECT, nullptr);
   for_each_member(parse(fcinfo->args[0]), [&](JsonbValue& name, JsonbValue& value) {
     JsonbValue* present_name = member_of(names, string_of(name));
-    if (present_name != nullptr && present_name->type == jbvString &&
-        !is_listed(notes, "masked", name) &&
+    if (present_name != nullptr && present_name->type == jbvString && !is_hidden(notes, name) &&
         !is_same(value, member_of(unchanged, string_of(name)))) {
       push_column(patch, *present_name, value, is_listed(notes, "as_text", name));
     }

@@ -47,7 +47,8 @@ Outcome record_row(Oid relid, ItemPointerData ctid, LockWaitPolicy wait) {
   if (result != TM_Ok) return result == TM_Deleted ? Outcome::kGone : Outcome::kBusy;
 
   MemoryContext caller = MemoryContextSwitchTo(fresh_event_memory());
-  std::optional<Event> event = capture_row(relid, {0, true}, {PointerGetDatum(&ctid), false});
+  std::optional<Event> event =
+      capture_row(relid, {0, true}, {PointerGetDatum(&ctid), false}, Occasion::kSnapshot);
   MemoryContextSwitchTo(caller);
   if (!event) return Outcome::kGone;
   event->op = Op::kSnapshot;

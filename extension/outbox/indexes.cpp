@@ -1,5 +1,7 @@
 #include "outbox/indexes.hpp"
 
+#include "outbox/tag_index.hpp"
+
 namespace tupletrail {
 namespace {
 
@@ -126,6 +128,7 @@ Relation open_locator_index(Relation segment, OutboxColumn column) {
 Oid* SegmentIndexes::place_of(Relation index) {
   if (is_locator_index(index, kRowLocator)) return &by_row_;
   if (is_locator_index(index, kOldRowLocator)) return &by_old_row_;
+  if (is_tag_index(index)) return &by_tag_;
   return is_time_index(index) ? &by_time_ : nullptr;
 }
 
@@ -153,6 +156,7 @@ void SegmentIndexes::insert(Relation segment, const StoredEvents& stored) const 
   insert_locators({segment, by_row_}, stored, &Event::row_locator);
   insert_locators({segment, by_old_row_}, stored, &Event::old_row_locator);
   insert_extremes({segment, by_time_}, stored);
+  insert_tags(by_tag_, stored);
 }
 
 }  // namespace tupletrail

@@ -26,6 +26,7 @@ class SegmentIndexes {
   Oid by_row_;
   Oid by_old_row_;
   Oid by_time_;
+  Oid by_tag_;
   bool has_others_;
 };
 

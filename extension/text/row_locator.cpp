@@ -88,4 +88,26 @@ int64_t row_locator(int64_t table_id, std::string_view key_identity) {
   return static_cast<int64_t>(base + static_cast<uint64_t>(number));
 }
 
+size_t write_tag_locators(std::span<int64_t, 2 * kMaxTags> out, std::string_view notes) {
+  size_t count = 0;
+  const auto add = [&](std::string_view tags) {
+    if (!tags.empty()) tags.remove_prefix(1);
+    while (!tags.empty() && count < out.size()) {
+      const uint64_t name = scramble(fnv1a(take_item(tags)));
+      std::string_view value = take_item(tags);
+      if (value == "null") continue;
+      if (value.size() >= 2 && value.front() == '"') value = value.substr(1, value.size() - 2);
+      out[count++] = static_cast<int64_t>(scramble(name ^ fnv1a(value)));
+    }
+  };
+  if (!notes.starts_with(kTaggedNotes)) return 0;
+  notes.remove_prefix(kTaggedNotes.size());
+  add(take_item(notes));
+  if (notes.starts_with(kOldTagsLabel)) {
+    notes.remove_prefix(kOldTagsLabel.size());
+    add(take_item(notes));
+  }
+  return count;
+}
+
 }  // namespace tupletrail::pure

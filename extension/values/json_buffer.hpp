@@ -42,6 +42,7 @@ class JsonBuffer {
   // Past kMaxJsonBytes strings are left out, so that memory stays bounded: the JSON is then of no
   // use.
   [[nodiscard]] bool is_too_large() const { return skipped_ || size() > kMaxJsonBytes; }
+  void give_up() { skipped_ = true; }
   [[nodiscard]] size_t size() const { return end_ - start_; }
   [[nodiscard]] std::string_view view() const { return {start_, size()}; }
   void truncate(size_t size) { end_ = start_ + size; }

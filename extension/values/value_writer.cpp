@@ -10,6 +10,25 @@ MemoryContext make_scratch_memory() {
   return AllocSetContextCreate(CurrentMemoryContext, "tupletrail value", ALLOCSET_DEFAULT_SIZES);
 }
 
+void write_text_form(JsonBuffer& out, std::string_view text_form) {
+  if (converts_to_utf8(text_form)) {
+    out.append_string(text_form);
+  } else {
+    out.append(R"({"hex":")");
+    out.append_hex(text_form);
+    out.append(R"("})");
+  }
+}
+
+// Returns false if it would not fit.
+bool append_masked(JsonBuffer& out, std::string_view json, const pure::JsonMask& mask) {
+  const size_t length = pure::write_masked_json(nullptr, json, mask);
+  if (out.size() + length > kMaxJsonBytes) return false;
+  char* start = out.reserve(length);
+  out.commit(start + pure::write_masked_json(start, json, mask));
+  return true;
+}
+
 }  // namespace
 
 ValueWriter::Kind ValueWriter::kind_of(Oid base_type) {
@@ -59,16 +78,35 @@ inline bool ValueWriter::write_in_form(JsonBuffer& out, Datum value, Form form) 
     return write_json(out, value, 0) && converts_to_utf8(out.view().substr(start));
   }
   // json is stored as its text, which the output function would only copy.
-  const std::string_view text_form =
-      type_ == JSONOID ? detoasted_bytes(value) : text_form_.of(value);
-  if (converts_to_utf8(text_form)) {
-    out.append_string(text_form);
-  } else {
-    out.append(R"({"hex":")");
-    out.append_hex(text_form);
-    out.append(R"("})");
-  }
+  write_text_form(out, type_ == JSONOID ? detoasted_bytes(value) : text_form_.of(value));
   return true;
+}
+
+void ValueWriter::write_exactly(JsonBuffer& out, Datum value) {
+  const size_t start = out.size();
+  if (write(out, value, Form::kJson)) return;
+  out.truncate(start);
+  write(out, value, Form::kText);
+}
+
+bool ValueWriter::write_masked(JsonBuffer& out, Datum value, Form form,
+                               const pure::JsonMask& mask) {
+  MemoryContext scratch = make_scratch_memory();
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  JsonBuffer buffer;
+  bool is_exact = true;
+  if (form == Form::kJson) {
+    is_exact = write_in_form(buffer, value, form) && !buffer.is_too_large() &&
+               append_masked(out, buffer.view(), mask);
+  } else if (append_masked(buffer, type_ == JSONOID ? detoasted_bytes(value) : text_form_.of(value),
+                           mask)) {
+    write_text_form(out, buffer.view());
+  } else {
+    out.give_up();
+  }
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+  return is_exact;
 }
 
 bool ValueWriter::write_json(JsonBuffer& out, Datum value, int depth) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "text/json_mask.hpp"
 #include "values/json_buffer.hpp"
 #include "values/scalars.hpp"
 #include "values/text_form.hpp"
@@ -24,6 +25,14 @@ class ValueWriter {
 
   // Returns false, having written something of no use, if JSON would not carry the value exactly.
   bool write(JsonBuffer& out, Datum value, Form form);
+
+  // In the first form that carries the value.
+  void write_exactly(JsonBuffer& out, Datum value);
+
+  [[nodiscard]] bool is_json() const { return type_ == JSONOID || type_ == JSONBOID; }
+
+  // As write(), for a type that is_json(), with "***" for the parts that the mask names.
+  bool write_masked(JsonBuffer& out, Datum value, Form form, const pure::JsonMask& mask);
 
  private:
   enum class Kind : uint8 { kScalar, kString, kJsonb, kArray, kComposite, kTextOnly };

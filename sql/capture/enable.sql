@@ -46,7 +46,8 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key text[] := CASE WHEN wanted.key_is_given THEN wanted.key ELSE f.primary_key END;
     s audit_internal.table_settings := audit_internal.resolve(f, wanted);
-    hidden text := (audit_internal.among(key, CASE WHEN is_new_key THEN s.mask || s.exclude
+    hidden text := (audit_internal.among(key, CASE
+        WHEN is_new_key THEN s.mask || s.exclude || audit_internal.parted_columns(s)
         ELSE audit_internal.with_derived(f, newly_hidden) END))[1];
     virtual text := (audit_internal.among(key, f.virtual_columns))[1];
 BEGIN
@@ -87,16 +88,20 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION audit.enable(relation regclass, include text[] DEFAULT NULL,
+-- The released form, for regclass, cannot take more parameters, and a second one for regclass would make
+-- its calls ambiguous. So a regclass with a newer option comes here, and a literal to the form for text.
+CREATE FUNCTION audit.enable(relation oid, include text[] DEFAULT NULL,
     exclude text[] DEFAULT NULL, mask text[] DEFAULT NULL, key text[] DEFAULT NULL,
-    full_row boolean DEFAULT NULL, statement boolean DEFAULT NULL) RETURNS void
+    full_row boolean DEFAULT NULL, statement boolean DEFAULT NULL, tags text[] DEFAULT NULL,
+    hash text[] DEFAULT NULL, mask_json jsonb DEFAULT NULL, require_actor boolean DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    f audit_internal.table_facts := audit_internal.locked_facts(relation::oid);
+    f audit_internal.table_facts := audit_internal.locked_facts(relation);
     s audit_internal.table_settings := f.settings;
+    resolved audit_internal.table_settings;
 BEGIN
     IF f.refusal IS NOT NULL THEN
-        RAISE wrong_object_type USING MESSAGE = format('cannot audit %s: %s', relation, f.refusal);
+        RAISE wrong_object_type USING MESSAGE = format('cannot audit %s: %s', relation::regclass, f.refusal);
     ELSIF s.id IS NULL THEN
         s := audit_internal.initial_settings(f);
         -- A migration may have added shadow columns while auditing was off.
@@ -131,17 +136,56 @@ BEGIN
     s.key_is_given := coalesce(cardinality(key) > 0, s.key_is_given);
     s.full_row := coalesce(full_row, s.full_row);
     s.statement := coalesce(statement, s.statement);
-    PERFORM audit_internal.check_key(f, s, exclude || mask, cardinality(key) > 0);
-    PERFORM audit_internal.apply_settings(f, audit_internal.resolve(f, s), '{}');
+    s := audit_internal.with_given_options(f, s, tags, hash, mask_json, require_actor);
+    PERFORM audit_internal.check_key(f, s, exclude || mask || CASE WHEN mask_json IS NOT NULL
+        THEN audit_internal.parted_columns(s) END, cardinality(key) > 0);
+    resolved := audit_internal.resolve(f, s);
+    PERFORM audit_internal.check_options(f, s, resolved, tags IS NOT NULL, hash IS NOT NULL)
+    WHERE num_nonnulls(include, exclude, mask, key, tags, hash, mask_json) > 0;
+    PERFORM audit_internal.apply_settings(f, resolved, '{}');
     PERFORM audit_internal.drop_doubled_triggers(f.relid, s.id);
 
     UPDATE audit_internal.schema_rules SET except_tables = array_remove(except_tables, f.table_name)
     WHERE schema_name = f.schema_name AND f.table_name = ANY (except_tables);
+    PERFORM audit_internal.pass_down_options(child, (f.settings).tags, resolved.tags, require_actor)
+    FROM unnest(f.children) AS child WHERE num_nonnulls(tags, require_actor) > 0;
     PERFORM audit_internal.follow_children(f, full_row, statement);
+END
+$$;
+COMMENT ON FUNCTION audit.enable(oid, text[], text[], text[], text[], boolean, boolean, text[], text[], jsonb, boolean)
+IS 'Starts auditing a table, or changes the given settings. Needs: manage.';
+
+CREATE FUNCTION audit.enable(relation regclass, include text[] DEFAULT NULL,
+    exclude text[] DEFAULT NULL, mask text[] DEFAULT NULL, key text[] DEFAULT NULL,
+    full_row boolean DEFAULT NULL, statement boolean DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM audit.enable(relation::oid, include, exclude, mask, key, full_row, statement,
+                         NULL::text[], NULL::text[], NULL::jsonb, NULL::boolean);
 END
 $$;
 COMMENT ON FUNCTION audit.enable(regclass, text[], text[], text[], text[], boolean, boolean) IS
     'Starts auditing a table, or changes the given settings. Needs: manage.';
+
+-- It runs with the caller's search_path and rights, so a grant on the released form alone still suffices.
+CREATE FUNCTION audit.enable(relation text, include text[] DEFAULT NULL,
+    exclude text[] DEFAULT NULL, mask text[] DEFAULT NULL, key text[] DEFAULT NULL,
+    full_row boolean DEFAULT NULL, statement boolean DEFAULT NULL, tags text[] DEFAULT NULL,
+    hash text[] DEFAULT NULL, mask_json jsonb DEFAULT NULL, require_actor boolean DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    named pg_catalog.regclass := pg_catalog.regclassin(pg_catalog.textout(relation));
+BEGIN
+    IF tags IS NULL AND hash IS NULL AND mask_json IS NULL AND require_actor IS NULL THEN
+        PERFORM audit.enable(named, include, exclude, mask, key, full_row, statement);
+    ELSE
+        PERFORM audit.enable(named::pg_catalog.oid, include, exclude, mask, key, full_row, statement,
+                             tags, hash, mask_json, require_actor);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION audit.enable(text, text[], text[], text[], text[], boolean, boolean, text[], text[], jsonb, boolean)
+IS 'Finds the table, and calls the form of audit.enable that checks the caller. Needs: nothing.';
 
 -- Inheritance children are audited as tables of their own, and hide at least what their parent does.
 CREATE FUNCTION audit_internal.follow_children(parent audit_internal.table_facts, full_row boolean,

@@ -46,24 +46,63 @@ RETURN ARRAY(SELECT c.oid FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c
              WHERE n.nspname = schema_name AND c.relkind IN ('r', 'p') AND NOT c.relispartition
              ORDER BY c.oid);
 
-CREATE FUNCTION audit.enable_schema(schema_name text, mask_like text[] DEFAULT NULL,
-    exclude_like text[] DEFAULT NULL, except_tables text[] DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE FUNCTION audit_internal.report_on_schema(name text, tags jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = on AS $$
+DECLARE
+    most_named CONSTANT integer := 5;
+    tag record;
+    secrets text[] := ARRAY(SELECT format('%s.%I', a.relation, a.column_name) FROM audit.advise() AS a
+                            JOIN pg_class AS c ON c.oid = a.relation
+                            WHERE c.relnamespace = quote_ident(name)::regnamespace ORDER BY 1);
+BEGIN
+    FOR tag IN
+        SELECT t.key, t.value, count(c.attname) AS tables,
+               string_agg(c.attrelid::regclass::text, ', ') FILTER (WHERE ((a.settings).tags ? t.key) IS NOT TRUE) AS hiding
+        FROM jsonb_each_text(tags) AS t
+        LEFT JOIN (audit_internal.audited_tables AS a JOIN pg_attribute AS c ON c.attrelid = a.relid)
+            ON c.attname = t.value AND a.relid = ANY ((SELECT audit_internal.tables_in(name))::oid[])
+        GROUP BY 1, 2
+    LOOP
+        IF tag.tables = 0 THEN
+            RAISE NOTICE 'no audited table of schema "%" has a column "%" yet', name, tag.value;
+        ELSIF tag.hiding IS NOT NULL THEN
+            RAISE WARNING 'column "%" is hidden, and so is no tag, in: %', tag.value, left(tag.hiding, 500)
+                USING HINT = 'A hashed column can be a tag.';
+        END IF;
+    END LOOP;
+    IF secrets <> '{}' THEN
+        RAISE NOTICE 'columns that look like secrets are recorded in clear: %',
+                     concat(array_to_string(secrets[:most_named], ', '),
+                            ' and ' || nullif(greatest(cardinality(secrets) - most_named, 0), 0) || ' more')
+            USING HINT = 'SELECT * FROM audit.advise() says how to hide them.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION audit_internal.enable_schema(schema_name text, mask_like text[], exclude_like text[],
+    except_tables text[], tags text[], hash_like text[], require_actor boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     name text := audit_internal.find_schema(schema_name);
+    former_tags jsonb := (SELECT r.tags FROM audit_internal.schema_rules AS r WHERE r.schema_name = name);
+    new_tags jsonb := CASE WHEN tags IS NOT NULL THEN audit_internal.given_tags(NULL, tags) END;
     tables oid[];
     newcomers oid[];
     relid oid;
     f audit_internal.table_facts;
 BEGIN
     PERFORM audit_internal.require_read_committed('audit.enable_schema');
-    PERFORM audit_internal.check_rule(name, mask_like, exclude_like, except_tables);
+    PERFORM audit_internal.check_rule(name, ARRAY(SELECT unnest(mask_like || hash_like)), exclude_like, except_tables);
+    PERFORM audit_internal.refuse_old_sessions() WHERE cardinality(tags) > 0 OR cardinality(hash_like) > 0 OR require_actor;
     tables := audit_internal.tables_in(name);
     INSERT INTO audit_internal.schema_rules VALUES (name, '{}', '{}', '{}') ON CONFLICT DO NOTHING;
     UPDATE audit_internal.schema_rules AS r
     SET mask_like = coalesce(enable_schema.mask_like, r.mask_like),
         exclude_like = coalesce(enable_schema.exclude_like, r.exclude_like),
+        tags = coalesce(new_tags, r.tags),
+        hash_like = coalesce(enable_schema.hash_like, r.hash_like),
+        require_actor = coalesce(enable_schema.require_actor, r.require_actor),
         except_tables = CASE WHEN enable_schema.except_tables IS NULL THEN r.except_tables ELSE ARRAY(
             SELECT audit_internal.stored_name(given, EXISTS (
                 SELECT FROM pg_class AS c WHERE c.oid = ANY (tables) AND c.relname = given))
@@ -82,13 +121,34 @@ BEGIN
         ELSIF relid = ANY (newcomers) AND (f.settings).id IS NULL THEN
             PERFORM audit_internal.enrol(f, f.audited_parents[1], '{}');
         ELSE
+            IF num_nonnulls(tags, require_actor) > 0 THEN
+                PERFORM audit_internal.pass_down_options(relid, former_tags, coalesce(new_tags, former_tags),
+                                                         CASE WHEN f.is_under_rule THEN require_actor END);
+            END IF;
             PERFORM audit_internal.follow_table(relid, '{}');
         END IF;
         PERFORM audit_internal.follow_children(f, NULL, NULL)
         WHERE f.is_under_rule OR (f.settings).id IS NOT NULL;
     END LOOP;
+    PERFORM audit_internal.report_on_schema(name, new_tags);
 END
 $$;
+
+-- The released form, for text, cannot take more parameters, and a second one for text would make its
+-- calls ambiguous. So a call comes here if it has a newer option.
+CREATE FUNCTION audit.enable_schema(schema_name name, mask_like text[] DEFAULT NULL,
+    exclude_like text[] DEFAULT NULL, except_tables text[] DEFAULT NULL, tags text[] DEFAULT NULL,
+    hash_like text[] DEFAULT NULL, require_actor boolean DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN audit_internal.enable_schema(schema_name::text COLLATE "default", mask_like, exclude_like, except_tables,
+                                    tags, hash_like, require_actor);
+COMMENT ON FUNCTION audit.enable_schema(name, text[], text[], text[], text[], text[], boolean) IS
+    'Audits every table of a schema, later ones too. Needs: manage.';
+
+CREATE FUNCTION audit.enable_schema(schema_name text, mask_like text[] DEFAULT NULL,
+    exclude_like text[] DEFAULT NULL, except_tables text[] DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN audit_internal.enable_schema(schema_name, mask_like, exclude_like, except_tables, NULL, NULL, NULL);
 COMMENT ON FUNCTION audit.enable_schema(text, text[], text[], text[]) IS
     'Audits every table of a schema, later ones too. Needs: manage.';
 

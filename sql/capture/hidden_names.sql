@@ -31,9 +31,10 @@ END
 $$;
 
 CREATE TYPE audit_internal.hidden_name AS (
-    name        text,
-    is_excluded boolean,  -- or else masked
-    original    text      -- what it is named after, for a message
+    name     text,
+    option   text,   -- exclude, mask, hash or mask_json
+    pointers jsonb,  -- of mask_json
+    original text    -- what it is named after, for a message
 );
 
 -- The names that settings hide in a table with these columns, and the `candidates` named after them.
@@ -42,11 +43,13 @@ CREATE FUNCTION audit_internal.names_hidden_by(s audit_internal.table_settings, 
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT c.name, h.is_excluded, format('column "%s" of table %s', h.name, its_name)
-    FROM (SELECT unnest(s.mask || s.dormant_mask), false
-          UNION SELECT unnest(s.exclude || s.dormant_exclude), true
-          UNION SELECT unnest(audit_internal.except_for(its_columns, s.include || s.key)), true
-                WHERE s.include <> '{}') AS h (name, is_excluded),
+    SELECT c.name, h.option, h.pointers, format('column "%s" of table %s', h.name, its_name)
+    FROM (SELECT unnest(s.mask || s.dormant_mask), 'mask', NULL::jsonb
+          UNION SELECT unnest(s.exclude || s.dormant_exclude), 'exclude', NULL
+          UNION SELECT unnest(s.hash || s.dormant_hash), 'hash', NULL
+          UNION SELECT key, 'mask_json', value FROM unnest(ARRAY[s.mask_json, s.dormant_mask_json]) AS m, jsonb_each(m)
+          UNION SELECT unnest(audit_internal.except_for(its_columns, s.include || s.key)), 'exclude', NULL
+                WHERE s.include <> '{}') AS h (name, option, pointers),
          LATERAL (SELECT h.name UNION SELECT candidate FROM unnest(candidates) AS candidate
                                       WHERE audit_internal.is_named_after(candidate, h.name)) AS c (name);
 END
@@ -146,7 +149,7 @@ DECLARE
                          THEN audit_internal.new_columns(f, cause) END;
 BEGIN
     RETURN ARRAY(
-        SELECT DISTINCT ON (h.name) h
+        SELECT DISTINCT ON (h.name, h.pointers) h
         FROM (SELECT * FROM audit_internal.names_hidden_by(s, '{}', added, f.relid::regclass::text)
               WHERE name = ANY (added)
               -- A column that `include` leaves out takes the name of one that it has.
@@ -156,7 +159,9 @@ BEGIN
                   AND NOT audit_internal.is_named_after(r.was, r.now)
               UNION ALL SELECT * FROM audit_internal.names_hidden_elsewhere(f, s.id, cause)) AS h
         WHERE h.name <> ALL (s.mask || s.exclude || f.imposed_mask || f.imposed_exclude)
-        ORDER BY h.name, h.is_excluded DESC, h.original);
+            AND (h.option IN ('exclude', 'mask') OR (h.name = ANY (s.hash || f.imposed_hash)) IS NOT TRUE)
+            AND (s.mask_json -> h.name @> h.pointers) IS NOT TRUE
+        ORDER BY h.name, h.pointers, array_position('{exclude,mask,hash}', h.option), h.original);
 END
 $$;
 
@@ -165,8 +170,13 @@ CREATE FUNCTION audit_internal.resolve_hiding(f audit_internal.table_facts,
 RETURNS audit_internal.table_settings
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    s.mask := s.mask || ARRAY(SELECT name FROM unnest(hidden) WHERE NOT is_excluded);
-    s.exclude := s.exclude || ARRAY(SELECT name FROM unnest(hidden) WHERE is_excluded);
+    s.mask := s.mask || ARRAY(SELECT name FROM unnest(hidden) WHERE option = 'mask');
+    s.exclude := s.exclude || ARRAY(SELECT name FROM unnest(hidden) WHERE option = 'exclude');
+    IF EXISTS (SELECT FROM unnest(hidden) WHERE option IN ('hash', 'mask_json')) THEN
+        s.hash := s.hash || ARRAY(SELECT name FROM unnest(hidden) WHERE option = 'hash');
+        s.mask_json := audit_internal.merged_pointers(VARIADIC ARRAY[s.mask_json] || ARRAY(
+            SELECT jsonb_build_object(name, pointers) FROM unnest(hidden) WHERE option = 'mask_json'));
+    END IF;
     RETURN audit_internal.resolve(f, s);
 END
 $$;
@@ -181,11 +191,16 @@ DECLARE
 BEGIN
     s := audit_internal.resolve_hiding(f, s, hidden);
     FOR h IN SELECT * FROM unnest(hidden) WHERE name = ANY (f.column_names) LOOP
+        IF h.option = 'mask_json' AND h.name = ANY (s.mask) THEN
+            h.option := 'mask';
+        END IF;
         RAISE NOTICE 'column "%" of table % is %, as % has been', h.name, f.relid::regclass,
-                     CASE WHEN h.is_excluded THEN 'excluded' ELSE 'masked' END, h.original
+                     CASE h.option WHEN 'exclude' THEN 'excluded' WHEN 'mask' THEN 'masked'
+                                   WHEN 'hash' THEN 'hashed' ELSE 'partly masked' END, h.original
             USING HINT = format('To record its values: SELECT audit.enable(%L, %s => %L);', f.relid::regclass,
-                                CASE WHEN h.is_excluded THEN 'exclude' ELSE 'mask' END,
-                                array_remove(CASE WHEN h.is_excluded THEN s.exclude ELSE s.mask END, h.name));
+                                h.option, CASE h.option WHEN 'mask_json' THEN (s.mask_json - h.name)::text
+                                ELSE array_remove(CASE h.option WHEN 'exclude' THEN s.exclude WHEN 'mask' THEN s.mask
+                                                                ELSE s.hash END, h.name)::text END);
     END LOOP;
     RETURN s;
 END

@@ -52,7 +52,7 @@ BEGIN
             || jsonb_build_object('old_schema', was.schema_name, 'old_table', was.table_name);
     END IF;
     entry.table_id := s.id;
-    entry.settings := to_jsonb(s);
+    entry.settings := audit_internal.as_json(s);
     entry.database_id := audit_internal.database_id();
     entry.relid := f.relid;
     entry.column_numbers := f.column_numbers;
@@ -76,6 +76,23 @@ BEGIN
 END
 $$;
 
+-- The table has just been given the settings `s`.
+CREATE FUNCTION audit_internal.provide_for_options(f audit_internal.table_facts,
+    s audit_internal.table_settings) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    lost record;
+BEGIN
+    PERFORM audit_internal.ensure_hash_secret() WHERE s.hash IS NOT NULL;
+    PERFORM audit_internal.ensure_tag_index() WHERE s.tags IS NOT NULL AND (f.settings).tags IS NULL;
+    FOR lost IN SELECT * FROM jsonb_each_text(s.dormant_tags) WHERE (f.settings).tags ? key LOOP
+        RAISE WARNING 'events of table % no longer have the tag "%": column "%" is gone or hidden',
+                      f.relid::regclass, lost.key, lost.value
+            USING HINT = 'The tag comes back with a recorded column of that name, or by audit.enable.';
+    END LOOP;
+END
+$$;
+
 -- `s` is resolved, and writers are locked out if it differs from what the table has.
 CREATE FUNCTION audit_internal.apply_settings(f audit_internal.table_facts,
     s audit_internal.table_settings, cause jsonb) RETURNS void
@@ -83,6 +100,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     member oid;
 BEGIN
+    IF s.v > coalesce((f.settings).v, 1) THEN
+        PERFORM audit_internal.refuse_old_sessions();
+    END IF;
     FOREACH member IN ARRAY f.audited_members LOOP
         PERFORM audit_internal.stop_auditing(
             member, jsonb_build_object('partition_of', f.relid::regclass));
@@ -92,15 +112,18 @@ BEGIN
         IF (f.last_entry).table_id = s.id THEN
             PERFORM audit_internal.remove_triggers(f.relid, s.id);
         END IF;
-        PERFORM audit_internal.add_triggers(f.relid, s.id, to_jsonb(s)::text);
+        PERFORM audit_internal.add_triggers(f.relid, s.id, audit_internal.as_json(s)::text);
         f.trigger_modes := '{A}';
     ELSIF s <> f.settings THEN
-        PERFORM audit_internal.store_settings(f.relid, to_jsonb(s)::text);
+        PERFORM audit_internal.store_settings(f.relid, audit_internal.as_json(s)::text);
     END IF;
     IF 'O' = ANY (f.trigger_modes) THEN
         PERFORM audit_internal.arm_triggers(f.relid);
     END IF;
-    IF s.key = '{}' AND f.primary_key && (s.mask || s.exclude)
+    IF audit_internal.has_options(s) THEN
+        PERFORM audit_internal.provide_for_options(f, s);
+    END IF;
+    IF s.key = '{}' AND f.primary_key && (s.mask || s.exclude || audit_internal.parted_columns(s))
         AND s IS DISTINCT FROM f.settings THEN
         RAISE WARNING 'table % is audited without a key, because its primary key is hidden',
                       f.relid::regclass
@@ -123,6 +146,7 @@ BEGIN
     END IF;
     s := audit_internal.initial_settings(f);
     s.by_schema := f.audited_parents = '{}';
+    s.require_actor := coalesce(s.require_actor, f.rule_requires_actor);
     IF model IS NOT NULL THEN
         s := audit_internal.with_settings_of(s, (audit_internal.facts_of(model)).settings);
     END IF;

@@ -4,7 +4,10 @@ CREATE TABLE audit_internal.schema_rules (
     schema_name   text PRIMARY KEY,
     mask_like     text[] NOT NULL,
     exclude_like  text[] NOT NULL,
-    except_tables text[] NOT NULL
+    except_tables text[] NOT NULL,
+    tags          jsonb NOT NULL DEFAULT '{}',  -- {name: column}
+    hash_like     text[] NOT NULL DEFAULT '{}',
+    require_actor boolean NOT NULL DEFAULT false
 );
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.schema_rules', '');
 
@@ -42,7 +45,13 @@ CREATE TYPE audit_internal.table_facts AS (
     imposed_mask      text[],
     imposed_exclude   text[],
     last_entry        audit_internal.schema_log,
-    is_copy           boolean   -- its triggers were copied from another table, id and all
+    is_copy           boolean,  -- its triggers were copied from another table, id and all
+    json_columns      text[],
+    -- As imposed_mask, but NULL if there are none.
+    imposed_hash      text[],
+    imposed_mask_json jsonb,
+    imposed_tags      jsonb,
+    rule_requires_actor boolean
 );
 
 CREATE FUNCTION audit_internal.settings_of(relid oid) RETURNS audit_internal.table_settings
@@ -119,6 +128,10 @@ BEGIN
     INTO f.columns, f.column_names, f.column_numbers, f.virtual_columns
     FROM pg_attribute AS a WHERE a.attrelid = f.relid AND a.attnum > 0 AND NOT a.attisdropped;
 
+    -- A domain has the output function of its base type.
+    f.json_columns := ARRAY(SELECT a.attname::text FROM pg_attribute AS a JOIN pg_type AS t ON t.oid = a.atttypid
+                            WHERE a.attrelid = f.relid AND t.typoutput IN ('json_out'::regproc, 'jsonb_out'::regproc));
+
     f.filled_columns := ARRAY(SELECT DISTINCT a.attname::text FROM pg_attribute AS a
                               WHERE a.attrelid = ANY (members) AND a.atthasmissing AND NOT a.attisdropped);
 
@@ -176,8 +189,10 @@ BEGIN
     f.is_under_rule := EXISTS (SELECT FROM audit_internal.tables_under_rules AS u WHERE u.relid = f.relid);
 
     SELECT coalesce(array_agg(name) FILTER (WHERE name ILIKE ANY (r.mask_like)), '{}'),
-           coalesce(array_agg(name) FILTER (WHERE name ILIKE ANY (r.exclude_like)), '{}')
-    INTO f.imposed_mask, f.imposed_exclude
+           coalesce(array_agg(name) FILTER (WHERE name ILIKE ANY (r.exclude_like)), '{}'),
+           array_agg(name) FILTER (WHERE name ILIKE ANY (r.hash_like)),
+           nullif((array_agg(r.tags))[1], '{}'), nullif(bool_or(r.require_actor), false)
+    INTO f.imposed_mask, f.imposed_exclude, f.imposed_hash, f.imposed_tags, f.rule_requires_actor
     FROM audit_internal.schema_rules AS r, unnest(f.column_names) AS name
     WHERE r.schema_name = f.schema_name;
 
@@ -185,6 +200,9 @@ BEGIN
         its := audit_internal.settings_of(relative);
         f.imposed_mask := f.imposed_mask || its.mask;
         f.imposed_exclude := f.imposed_exclude || audit_internal.unrecorded_columns(relative, its);
+        f.imposed_hash := f.imposed_hash || its.hash;
+        f.imposed_mask_json := audit_internal.merged_pointers(f.imposed_mask_json, its.mask_json);
+        f.imposed_tags := audit_internal.merged_tags(f.imposed_tags, its.tags);
     END LOOP;
     -- What one partition leaves out is only masked, so that the others' changes are still recorded.
     FOREACH relative IN ARRAY f.audited_members LOOP
@@ -192,6 +210,8 @@ BEGIN
         f.imposed_mask := f.imposed_mask || its.mask || audit_internal.except_for(
             audit_internal.unrecorded_columns(relative, its),
             coalesce(audit_internal.unrecorded_columns(f.relid, f.settings), '{}'));
+        f.imposed_hash := f.imposed_hash || its.hash;
+        f.imposed_mask_json := audit_internal.merged_pointers(f.imposed_mask_json, its.mask_json);
     END LOOP;
     RETURN f;
 END

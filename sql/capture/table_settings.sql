@@ -33,7 +33,7 @@ BEGIN
     s.exclude := audit_internal.renamed(s.exclude, renames);
     s.mask := audit_internal.renamed(s.mask, renames);
     s.key := audit_internal.renamed(s.key, renames);
-    RETURN s;
+    RETURN CASE WHEN audit_internal.has_options(s) THEN audit_internal.with_renamed_options(s, renames) ELSE s END;
 END
 $$;
 
@@ -43,6 +43,8 @@ LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     s.mask := s.mask || model.mask || model.dormant_mask;
     s.exclude := s.exclude || model.exclude || model.dormant_exclude;
+    s.hash := s.hash || model.hash || model.dormant_hash;
+    s.mask_json := audit_internal.merged_pointers(s.mask_json, model.mask_json, model.dormant_mask_json);
     s.include := CASE s.include WHEN '{}' THEN model.include ELSE s.include END;
     RETURN s;
 END
@@ -54,6 +56,8 @@ LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     s.full_row := model.full_row;
     s.statement := model.statement;
+    s.tags := audit_internal.merged_tags(s.tags, model.tags);
+    s.require_actor := coalesce(model.require_actor, s.require_actor);
     IF model.key_is_given THEN
         s.key := model.key;
         s.key_is_given := true;
@@ -84,8 +88,14 @@ RETURNS audit_internal.table_settings
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     excluded text[] := s.exclude || s.dormant_exclude || f.imposed_exclude;
-    masked text[] := s.mask || s.dormant_mask || f.imposed_mask;
+    masked text[];
+    has_options boolean := audit_internal.has_options(s)
+        OR num_nonnulls(f.imposed_hash, f.imposed_mask_json, f.imposed_tags) > 0;
 BEGIN
+    IF has_options THEN
+        s := audit_internal.resolve_secrets(f, s);
+    END IF;
+    masked := s.mask || s.dormant_mask || f.imposed_mask;
     s.exclude := audit_internal.with_derived(f, excluded);
     s.mask := audit_internal.with_derived(f, masked);
     s.dormant_exclude := audit_internal.except_for(excluded, f.column_names);
@@ -96,10 +106,14 @@ BEGIN
         s.key := f.primary_key;
     END IF;
     -- Under a deferrable key two rows can share a value for a while, and replay would lose one.
-    IF s.key && (s.exclude || s.mask) OR audit_internal.is_deferrable(f, s.key) THEN
+    IF s.key && (s.exclude || s.mask || audit_internal.parted_columns(s)) OR audit_internal.is_deferrable(f, s.key) THEN
         s.key := '{}';
         s.key_is_given := false;
     END IF;
+    IF has_options THEN
+        s := audit_internal.resolve_tags(f, s);
+    END IF;
+    s.v := CASE num_nonnulls(s.tags, s.hash, s.mask_json, s.require_actor) WHEN 0 THEN 1 ELSE 2 END;
     RETURN s;
 END
 $$;
@@ -116,7 +130,7 @@ DECLARE
 BEGIN
     IF s.id IS NULL THEN
         RETURN (1, audit_internal.new_table_id(), '{}', '{}', '{}', '{}', false, false, false, false,
-                '{}', '{}')::audit_internal.table_settings;
+                '{}', '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL)::audit_internal.table_settings;
     END IF;
     IF former.database_id = audit_internal.database_id() THEN
         s := audit_internal.with_renames(s, (
@@ -124,7 +138,8 @@ BEGIN
             FROM jsonb_each(former.column_numbers) AS was
             JOIN jsonb_each(f.column_numbers) AS now USING (value)));
     END IF;
-    lost := audit_internal.except_for(s.mask || s.exclude, f.column_names);
+    lost := audit_internal.except_for(s.mask || s.exclude || s.hash || audit_internal.member_names(s.mask_json),
+                                      f.column_names);
     IF lost <> '{}' THEN
         RAISE WARNING 'table %.% no longer has the hidden columns %',
                       quote_ident(f.schema_name), quote_ident(f.table_name), lost
@@ -147,6 +162,7 @@ BEGIN
     RETURN jsonb_build_object(
         'columns', f.columns, 'key', s.key, 'include', s.include, 'exclude', s.exclude,
         'mask', s.mask, 'virtual', f.virtual_columns, 'full_row', s.full_row,
-        'statement', s.statement, 'capturing', f.trigger_modes <@ '{A,O}');
+        'statement', s.statement, 'capturing', f.trigger_modes <@ '{A,O}')
+        || CASE s.v WHEN 1 THEN '{}' ELSE audit_internal.defined_options(s) END;
 END
 $$;

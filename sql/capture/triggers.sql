@@ -13,8 +13,19 @@ CREATE TYPE audit_internal.table_settings AS (
     by_schema       boolean,
     -- Names of hidden columns that were dropped or renamed. A column that takes one is hidden.
     dormant_exclude text[],
-    dormant_mask    text[]
+    dormant_mask    text[],
+    -- From here on NULL unless used. With one of the first four, v is 2.
+    tags              jsonb,  -- {name: column}
+    hash              text[],
+    mask_json         jsonb,  -- {column: [pointer]}
+    require_actor     boolean,
+    dormant_tags      jsonb,  -- their columns are missing or hidden for now
+    dormant_hash      text[],
+    dormant_mask_json jsonb
 );
+
+CREATE FUNCTION audit_internal.as_json(s audit_internal.table_settings) RETURNS jsonb
+LANGUAGE sql STABLE RETURN jsonb_strip_nulls(to_jsonb(s));
 
 -- In pg_trigger, each argument ends with a zero byte.
 CREATE FUNCTION audit_internal.settings_in(arguments bytea) RETURNS audit_internal.table_settings
@@ -83,7 +94,9 @@ CREATE VIEW audit.tables AS
 SELECT n.nspname::text AS schema_name, c.relname::text AS table_name, (a.settings).id AS table_id,
        c.oid::regclass AS relation, (a.settings).key, (a.settings).include, (a.settings).exclude,
        (a.settings).mask, (a.settings).full_row, (a.settings).statement, (a.settings).by_schema,
-       audit_internal.trigger_modes(c.oid, (a.settings).id) = '{A}' AS capturing
+       audit_internal.trigger_modes(c.oid, (a.settings).id) = '{A}' AS capturing,
+       coalesce((a.settings).tags, '{}') AS tags, coalesce((a.settings).hash, '{}') AS hash,
+       coalesce((a.settings).mask_json, '{}') AS mask_json, (a.settings).require_actor IS TRUE AS require_actor
 FROM audit_internal.audited_tables AS a
 JOIN pg_catalog.pg_class AS c ON c.oid = a.relid
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace

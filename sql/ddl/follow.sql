@@ -100,6 +100,9 @@ BEGIN
     IF (f.settings).id IS NOT NULL THEN
         -- A dump of single tables brings none.
         PERFORM audit_internal.ensure_segment(), audit_internal.catch_up_sequence();
+        PERFORM audit_internal.ensure_hash_secret() WHERE (f.settings).hash IS NOT NULL;
+        PERFORM audit_internal.ensure_tag_index() FROM audit_internal.trail_in_use
+        WHERE is_called AND (f.settings).tags IS NOT NULL;
         PERFORM audit_internal.follow_table(relid, audit_internal.cause_of(command))
         WHERE (audit_internal.resolve(f, f.settings)).key NOT IN ('{}', (f.settings).key)
             OR (command.disables_triggers AND f.trigger_modes && '{D,R}');

@@ -74,7 +74,8 @@ BEGIN
     RETURN (
         SELECT format('ROW(%s)::%s', string_agg(format('%s.%I', CASE
             WHEN has_column_privilege(attrelid, attnum, 'SELECT')
-                OR (attname <> ALL (t.mask || t.exclude) AND (t.include = '{}' OR attname = ANY (t.include || t.key)))
+                OR (attname <> ALL (t.mask || t.exclude || t.hash) AND NOT t.mask_json ? attname
+                    AND (t.include = '{}' OR attname = ANY (t.include || t.key)))
             THEN 't' ELSE format('(NULL::%s)', t.relation) END, attname), ', ' ORDER BY attnum), t.relation)
         FROM pg_attribute WHERE attrelid = t.relation AND attnum > 0 AND NOT attisdropped);
 END
@@ -150,7 +151,8 @@ COMMENT ON FUNCTION audit_internal.fate_of(bigint, audit_internal.span[], timest
 CREATE FUNCTION audit_internal.event_patch(event audit.changes, part jsonb, names jsonb) RETURNS jsonb
 LANGUAGE sql STABLE
 RETURN audit_internal.make_patch(
-    part::text, jsonb_build_object('masked', event.masked, 'as_text', event.as_text)::text, names);
+    part::text, jsonb_build_object('masked', event.masked || event.hashed || event.masked_json,
+                                   'as_text', event.as_text)::text, names);
 COMMENT ON FUNCTION audit_internal.event_patch(audit.changes, jsonb, jsonb) IS
     'A part of an event as a patch. Needs: read.';
 

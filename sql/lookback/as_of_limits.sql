@@ -105,7 +105,11 @@ BEGIN
     PERFORM audit_internal.check_snapshot_is_current(t.relation, t.table_id);
     spans := audit_internal.spans_since(t.relation, t.table_id, coalesce(
         audit_internal.first_schema_seq_after(t.table_id, moment) - 1, 9223372036854775807));
-    IF NOT t.capturing OR cardinality(spans) = 0 OR spans[1].barrier IS NOT NULL THEN
+    IF t.key && t.hash THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot show the past of table %s: its key is hashed', t.relation),
+            HINT = 'audit.history shows the events of one row.';
+    ELSIF NOT t.capturing OR cardinality(spans) = 0 OR spans[1].barrier IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot show the past of table %s: auditing is off', t.relation),
             HINT = 'Call audit.enable; the past then starts anew.';

@@ -1,12 +1,12 @@
 -- audit.history. Runs with the reader's rights.
 
 -- One of the keys that a table has had, with the period in which it had it. Renaming or retyping the
--- key's columns does not end the period. Dumps grant on signatures that hold this name.
+-- key's columns does not end the period, but hashing one does. Dumps grant on signatures that hold this name.
 CREATE TYPE audit_internal.key_era AS (
     after_seq  bigint,
     before_seq bigint,
     names      jsonb,  -- every list of names that the key has had in this period, the latest first
-    columns    jsonb
+    columns    jsonb   -- as in a schema event, and with "hashed" where that is so
 );
 
 CREATE FUNCTION audit_internal.key_eras(table_id bigint) RETURNS audit_internal.key_era[]
@@ -15,13 +15,19 @@ DECLARE
     entry record;
     period audit_internal.key_era := (0, 9223372036854775807, NULL::jsonb, NULL::jsonb);
     periods audit_internal.key_era[] := '{}';
+    hashed_places integer[];
 BEGIN
     FOR entry IN SELECT l.seq, l.definition -> 'key' AS key, l.definition -> 'columns' AS columns,
-                        l.details ? 'renamed_columns' AS renames
+                        l.details ? 'renamed_columns' AS renames, l.definition -> 'hash' AS hash,
+                        CASE WHEN l.definition ? 'hash' THEN (
+                            SELECT array_agg(k.place::integer)
+                            FROM jsonb_array_elements_text(l.definition -> 'key') WITH ORDINALITY AS k (name, place)
+                            WHERE l.definition -> 'hash' ? k.name) END AS hashed_places
                  FROM audit_internal.schema_log AS l
                  WHERE l.table_id = key_eras.table_id AND l.definition -> 'key' <> '[]' ORDER BY l.seq
     LOOP
-        IF entry.key <> period.names -> 0 AND NOT entry.renames THEN
+        IF (entry.key <> period.names -> 0 AND NOT entry.renames)
+            OR (period.names IS NOT NULL AND entry.hashed_places IS DISTINCT FROM hashed_places) THEN
             periods := (period.after_seq, entry.seq, period.names, period.columns)::audit_internal.key_era || periods;
             period.after_seq := entry.seq;
             period.names := NULL;
@@ -30,10 +36,17 @@ BEGIN
             period.names := jsonb_build_array(entry.key) || coalesce(period.names, '[]');
         END IF;
         period.columns := entry.columns;
+        hashed_places := entry.hashed_places;
+        IF hashed_places IS NOT NULL THEN
+            period.columns := (SELECT jsonb_agg(c || jsonb_build_object('hashed', entry.hash ? (c ->> 'name')))
+                               FROM jsonb_array_elements(entry.columns) AS c);
+        END IF;
     END LOOP;
     -- After a restore of the schema alone, the log is empty until audit.maintain has run.
     IF period.names IS NULL THEN
-        SELECT jsonb_build_array(t.key) INTO period.names FROM audit.tables AS t
+        SELECT jsonb_build_array(t.key),
+               (SELECT jsonb_agg(jsonb_build_object('name', name, 'hashed', true)) FROM unnest(t.hash) AS name)
+        INTO period.names, period.columns FROM audit.tables AS t
         WHERE t.table_id = key_eras.table_id AND t.key <> '{}';
     END IF;
     RETURN CASE WHEN period.names IS NULL THEN periods ELSE period || periods END;
@@ -81,11 +94,27 @@ $$;
 COMMENT ON FUNCTION audit_internal.spelling(jsonb, text) IS
     'A value as events of that type spell it. Needs: read.';
 
+-- What looks like a hash is not cast: it may have been taken from an event.
+CREATE FUNCTION audit_internal.recorded_spelling(value jsonb, its_column jsonb) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    spelled text := audit_internal.spelling(
+        value, CASE WHEN value::text !~ '^"[0-9a-f]{64}"$' THEN its_column ->> 'type' END);
+BEGIN
+    IF (its_column -> 'hashed')::boolean AND spelled <> 'null' THEN
+        RETURN to_jsonb(audit_internal.hash_of_spelling(spelled));
+    END IF;
+    RETURN spelled;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.recorded_spelling(jsonb, jsonb) IS
+    'A value as the events of one column spell it. Needs: read.';
+
 -- `columns` is that of a schema event. Without it, the values are taken as they are.
 CREATE FUNCTION audit_internal.spelled_identity(names jsonb, columns jsonb, key jsonb[]) RETURNS text
 LANGUAGE sql STABLE
-RETURN (SELECT audit_internal.key_identity('{' || string_agg('"":' || audit_internal.spelling(k.value, (
-                   SELECT c ->> 'type' FROM jsonb_array_elements(columns) AS c
+RETURN (SELECT audit_internal.key_identity('{' || string_agg('"":' || audit_internal.recorded_spelling(k.value, (
+                   SELECT c FROM jsonb_array_elements(columns) AS c
                    WHERE c -> 'name' = names -> (k.position::integer - 1))),
                ',' ORDER BY k.position) || '}')
         FROM unnest(key) WITH ORDINALITY AS k (value, position));
@@ -115,24 +144,36 @@ $$;
 COMMENT ON FUNCTION audit_internal.trail_in(bigint, audit_internal.key_era, jsonb[]) IS
     'The events of a row while its table had one key. Needs: read.';
 
-CREATE FUNCTION audit_internal.events_of(trail audit_internal.trail_step[])
-RETURNS SETOF audit.changes
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    -- The columns of audit.changes, which would lock every segment.
-    RETURN QUERY
+CREATE FUNCTION audit_internal.listed_in(notes jsonb, list text) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT RETURN CASE WHEN notes ? list THEN ARRAY(SELECT jsonb_array_elements_text(notes -> list)) END;
+COMMENT ON FUNCTION audit_internal.listed_in(jsonb, text) IS 'A list of columns in an event. Needs: read.';
+
+-- The columns of audit.changes, which would lock every segment. The planner inlines this.
+CREATE FUNCTION audit_internal.as_change(o audit.outbox) RETURNS SETOF audit.changes
+LANGUAGE sql STABLE ROWS 1
+BEGIN ATOMIC
     SELECT audit_internal.event_id(o.at, o.seq), o.seq, o.at, o.txid, o.tx_at,
            o.schema_name, o.table_name, o.table_id,
            CASE o.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete'
                      WHEN 't' THEN 'truncate' WHEN 'r' THEN 'snapshot' END,
            o.key::jsonb, o.old_key::jsonb, o.old_values::jsonb, o.new_values::jsonb,
-           CASE WHEN j.notes ? 'masked' THEN audit_internal.names_in(j.notes -> 'masked') END,
-           CASE WHEN j.notes ? 'as_text' THEN audit_internal.names_in(j.notes -> 'as_text') END,
+           audit_internal.listed_in(j.notes, 'masked'), audit_internal.listed_in(j.notes, 'as_text'),
            j.origin ->> 'login', j.origin ->> 'role', j.origin ->> 'actor', j.origin -> 'context',
-           j.origin ->> 'application', (j.origin ->> 'client')::inet, j.origin ->> 'statement'
-    FROM audit_internal.events_at(ARRAY(SELECT s.row_locator FROM unnest(trail) AS s)) AS o,
-         LATERAL (SELECT o.notes::jsonb, o.origin::jsonb OFFSET 0) AS j (notes, origin)
+           j.origin ->> 'application', (j.origin ->> 'client')::inet, j.origin ->> 'statement',
+           j.notes -> 'tags', j.notes -> 'old_tags',
+           audit_internal.listed_in(j.notes, 'hashed'), audit_internal.listed_in(j.notes, 'masked_json')
+    FROM (SELECT o.notes::jsonb, o.origin::jsonb OFFSET 0) AS j (notes, origin);
+END;
+COMMENT ON FUNCTION audit_internal.as_change(audit.outbox) IS 'A row event as people read it. Needs: read.';
+
+CREATE FUNCTION audit_internal.events_of(trail audit_internal.trail_step[])
+RETURNS SETOF audit.changes
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT c.* FROM audit_internal.events_at(ARRAY(SELECT s.row_locator FROM unnest(trail) AS s)) AS o,
+                    audit_internal.as_change(o) AS c
     WHERE (o.seq IN (SELECT s.seq FROM unnest(trail) AS s)) IS TRUE
     ORDER BY o.seq;
 END
@@ -177,8 +218,14 @@ DECLARE
 BEGIN
     FOR event IN SELECT * FROM audit_internal.events_of(later) ORDER BY seq DESC LOOP
         known := known || coalesce(event.old_key, event.key) || (coalesce(event.old_values, '{}')
-                 - coalesce(event.masked, '{}'));
+                 - coalesce(event.masked || event.masked_json, '{}'));
     END LOOP;
+    -- Where that is the hash of the value given, the value serves for a period without hashing too.
+    known := known || coalesce((
+        SELECT jsonb_object_agg(k.key, k.value) FROM jsonb_each(key_at_end.key) AS k
+        WHERE known -> k.key <> k.value AND known ->> k.key = audit_internal.hash_of_spelling(audit_internal.spelling(
+            k.value, (SELECT c ->> 'type' FROM jsonb_array_elements(era.columns) AS c
+                      WHERE c ->> 'name' = k.key AND known ->> k.key ~ '^[0-9a-f]{64}$')))), '{}');
     IF NOT known ?& names THEN
         known := audit_internal.present_values(table_id, key, names) || known;
     END IF;

@@ -69,8 +69,11 @@ BEGIN
                                              CASE WHEN span.is_diffed THEN o.old_values END),
                    CASE WHEN o.notes IS NOT NULL THEN (
                        SELECT jsonb_object_agg(($2).names ->> name, true)
-                       FROM jsonb_array_elements_text(o.notes::jsonb -> 'masked') AS name
-                       WHERE ($2).names ? name) END
+                       FROM unnest('{masked,hashed,masked_json}'::text[]) AS list,
+                            jsonb_array_elements_text(o.notes::jsonb -> list) AS name
+                       -- A hashed column may be there only as a tag.
+                       WHERE ($2).names ? name
+                           AND (list <> 'hashed' OR coalesce(o.old_values, o.new_values)::jsonb ? name)) END
             FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, ($2).names) AS key_patch
                   FROM (SELECT * FROM events WHERE at > ($1).later_than
                         UNION ALL

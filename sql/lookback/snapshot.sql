@@ -70,6 +70,7 @@ BEGIN
     run.last_key := coalesce(batch.last_key, run.last_key);
     IF batch.last_key IS NULL AND NOT batch.met_busy_row THEN
         run.scanned_seq := (audit_internal.mark_sequence(false)).last_seq;
+        run.last_key := NULL;  -- It is in clear, even if events hash it.
     END IF;
     RETURN run;
 END
@@ -106,6 +107,14 @@ BEGIN
              ORDER BY o.seq LIMIT $2', run, batch_rows) AS s (event audit.outbox)
         ORDER BY (s.event).seq LIMIT batch_rows
     LOOP
+        -- A hashed key leads to no row.
+        IF (f.settings).key && (f.settings).hash THEN
+            RAISE NOTICE 'a hashed key of table % has changed meanwhile, so the snapshot starts over',
+                         f.relid::regclass;
+            run.moves_seq := run.scanned_seq;
+            run.scanned_seq := NULL;
+            RETURN run;
+        END IF;
         move := listed;
         -- Moves made after the scan are not listed, so the row is chased through them here.
         WHILE move.seq = listed.seq OR move.seq > run.scanned_seq LOOP

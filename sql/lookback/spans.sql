@@ -6,7 +6,7 @@ CREATE TYPE audit_internal.span AS (
     names      jsonb,   -- {name then: name now}, of the columns that are still there
     key        text[],
     key_types  text[],
-    recorded   text[],  -- the columns that were neither masked nor left out
+    recorded   text[],  -- the columns that were neither masked, in whole or part, nor hashed nor left out
     known      text[],  -- those of them that have been recorded ever since
     whole_rows boolean,
     -- What happened at its end, if events cannot be followed back across that.
@@ -40,6 +40,7 @@ BEGIN
            coalesce(array_agg(c.kind ORDER BY c.place) FILTER (WHERE d -> 'key' ? c.name), '{}'),
            coalesce(array_agg(c.now) FILTER (WHERE
                NOT (d -> 'mask' || (d -> 'exclude') || (d -> 'virtual')) ? c.name
+               AND (d -> 'hash' ? c.name OR d -> 'mask_json' ? c.name) IS NOT TRUE
                AND (d -> 'include' = '[]' OR (d -> 'include' || (d -> 'key')) ? c.name)), '{}')
     INTO s.names, s.key, s.key_types, s.recorded
     FROM (SELECT name, array_position(audit_internal.names_in(d -> 'key'), name) AS place,
@@ -58,6 +59,7 @@ BEGIN
     s.barrier := coalesce(
         CASE WHEN NOT (d -> 'capturing')::boolean THEN 'auditing was off' END,
         audit_internal.barrier_at(next_entry),
+        CASE WHEN d -> 'hash' ?| audit_internal.names_in(d -> 'key') THEN 'its key was hashed' END,
         CASE WHEN cardinality(s.key) < jsonb_array_length(d -> 'key') OR NOT s.key <@ s.known
              THEN 'it had a key that has since been dropped or hidden' END);
     RETURN s;

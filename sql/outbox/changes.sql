@@ -23,13 +23,18 @@ SELECT audit_internal.event_id(o.at, o.seq) AS id, o.seq, o.at, o.txid, o.tx_at,
        o.origin::jsonb ->> 'actor' AS actor, o.origin::jsonb -> 'context' AS context,
        o.origin::jsonb ->> 'application' AS application,
        (o.origin::jsonb ->> 'client')::inet AS client, o.origin::jsonb ->> 'statement' AS statement,
-       o.row_locator
+       o.row_locator, o.notes::jsonb -> 'tags' AS tags, o.notes::jsonb -> 'old_tags' AS old_tags,
+       CASE WHEN o.notes::jsonb ? 'hashed'
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'hashed')) END AS hashed,
+       CASE WHEN o.notes::jsonb ? 'masked_json'
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'masked_json')) END AS masked_json
 FROM audit.outbox AS o;
 COMMENT ON VIEW audit_internal.events IS 'audit.changes with each event''s locator. Needs: read.';
 
 CREATE VIEW audit.changes AS
 SELECT id, seq, at, txid, tx_at, schema_name, table_name, table_id, op, key, old_key, old_values,
-       new_values, masked, as_text, login, role, actor, context, application, client, statement
+       new_values, masked, as_text, login, role, actor, context, application, client, statement,
+       tags, old_tags, hashed, masked_json
 FROM audit_internal.events;
 COMMENT ON VIEW audit.changes IS 'Every retained event. Needs: read, forward.';
 COMMENT ON TABLE audit.outbox IS 'Every retained event, as it is stored. Needs: read, forward.';

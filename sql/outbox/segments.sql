@@ -65,6 +65,7 @@ BEGIN
     PERFORM audit_internal.make_private('TABLE', c.oid::regclass::text, c.relacl)
     FROM pg_class AS c WHERE c.oid = format('audit.%I', name)::regclass;
     PERFORM audit_internal.let_backups_read(format('audit.%I', name)::regclass);
+    PERFORM audit_internal.add_tag_index(name, tablespace);
     -- extension/outbox/indexes.cpp has a fast path for exactly these.
     EXECUTE format('CREATE INDEX %1$s_by_row ON audit.%1$s (row_locator) %2$s
                         WHERE row_locator IS NOT NULL;
