@@ -5,15 +5,15 @@ EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(SOURC
 
 # In the order in which they depend on each other.
 SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments capture/triggers \
-	ddl/schema_log \
+	ddl/schema_log access/admin_log \
 	outbox/tag_index $(addprefix capture/,hash old_sessions table_facts table_options table_settings) \
 	$(addprefix capture/,hidden_names reconcile given_options advise enable enable_schema) \
 	$(addprefix ddl/,guard affected_tables copied_triggers rewrites drops follow former_names) \
 	outbox/changes outbox/reading \
 	$(addprefix lookback/,table_names row_trail history tagged coverage table_sql spans row_events snapshot) \
 	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert_cycles revert) \
-	$(addprefix outbox/,maintain leadership forwarder status) \
-	$(addprefix access/,privileges uninstall) \
+	$(addprefix outbox/,configure maintain leadership forwarder status) \
+	$(addprefix access/,privileges watch uninstall) \
 	$(addprefix upgrades/,released_grants new_grants)
 sql_files = $(1:%=$(SOURCE)/../sql/%.sql)
 

@@ -100,10 +100,15 @@ def show_retention(database: Database, forwarder: Forwarder) -> None:
     show(forwarder.wait_for_log("maintenance: dropped"))
     print()
     ask(database, SEGMENTS)
-    in_outbox = database.value("SELECT count(*) FROM audit.changes")
-    in_kafka = sum(event["op"] != "refill" for event in forwarder.kafka.events(TOPIC))
+    in_outbox = database.value("SELECT count(*) FROM audit.changes WHERE op <> 'admin'")
+    in_kafka = sum(
+        event["op"] not in ("refill", "admin") for event in forwarder.kafka.events(TOPIC)
+    )
     print()
     show(f"The outbox now holds {in_outbox} events, and Kafka still has {in_kafka}.")
+    show("The change of retention and the drop are on record for good:")
+    print()
+    ask(database, "SELECT action, login FROM audit.admin_events;")
 
 
 def do_business(shop: Shop, forwarder: Forwarder, collector: Collector) -> None:

@@ -1,5 +1,8 @@
 #include "capture/origin.hpp"
 
+#include "capture/actor_sources.hpp"
+#include "capture/running_statement.hpp"
+#include "capture/unused_context.hpp"
 #include "text/redact.hpp"
 #include "values/charset.hpp"
 #include "values/jsonb.hpp"
@@ -7,8 +10,7 @@
 namespace tupletrail {
 namespace {
 
-// They are repeated in every event.
-constexpr size_t kMaxActorBytes = 1024;
+// It is repeated in every event.
 constexpr size_t kMaxContextBytes = size_t{64} * 1024;
 
 char* actor = nullptr;
@@ -21,6 +23,7 @@ struct Cache {
   uint64 changes;
   Oid role;
   const char* application;
+  std::string_view derived_actor;
   const text* without_statement;
 
   const char* statement_start;
@@ -30,8 +33,9 @@ struct Cache {
 
 Cache cache;
 
-void on_setting_change(const char* /*value*/, void* /*extra*/) {
+void on_setting_change(const char* value, void* /*extra*/) {
   ++changes;
+  note_context(value);
 }
 void on_role_change(Datum /*unused*/, int /*cache*/, uint32 /*hash*/) {
   ++changes;
@@ -102,13 +106,25 @@ void append_context(JsonBuffer& out, const char* json) {
   out.append(',');
 }
 
+// Found once, since the origin may be made anew for each statement.
 std::string_view client_address() {
-  FunctionCallInfoBaseData call{};
-  const Datum address = inet_client_addr(&call);
-  return call.isnull ? "" : DatumGetCString(DirectFunctionCall1(inet_out, address));
+  static const char* known = nullptr;
+  if (known == nullptr) {
+    FunctionCallInfoBaseData call{};
+    const Datum address = inet_client_addr(&call);
+    known = MemoryContextStrdup(
+        TopMemoryContext,
+        call.isnull ? "" : DatumGetCString(DirectFunctionCall1(inet_out, address)));
+  }
+  return known;
 }
 
-void rebuild_cache() {
+// Empty while audit.actor has a value.
+std::string_view derived_actor() {
+  return actor != nullptr && *actor != '\0' ? "" : actor_from_sources();
+}
+
+void rebuild_cache(std::string_view derived) {
   check_length("audit.actor", or_empty(actor), kMaxActorBytes);
   check_length("audit.context", or_empty(context), kMaxContextBytes);
   const uint64 started_at = changes;
@@ -117,7 +133,7 @@ void rebuild_cache() {
   // Unlike the session's user, this one does not follow SET SESSION AUTHORIZATION.
   append_member(out, R"("login":)", or_empty(GetUserNameFromId(GetAuthenticatedUserId(), true)));
   append_member(out, R"("role":)", or_empty(GetUserNameFromId(GetOuterUserId(), true)));
-  append_member(out, R"("actor":)", or_empty(actor));
+  append_member(out, R"("actor":)", derived.empty() ? or_empty(actor) : derived);
   append_context(out, pstrdup(or_empty(context).data()));
   append_member(out, R"("application":)", or_empty(application_name));
   append_member(out, R"("client":)", client_address());
@@ -128,28 +144,15 @@ void rebuild_cache() {
   MemoryContext caller = MemoryContextSwitchTo(cache.memory);
   cache.role = GetOuterUserId();
   cache.application = pstrdup(or_empty(application_name).data());
+  cache.derived_actor = bytes_of(text_of(derived));
   cache.without_statement = text_of(out.view());
   cache.with_statement = nullptr;
   cache.changes = started_at;
   MemoryContextSwitchTo(caller);
 }
 
-// Of several statements that the client sent in one string, the one that is running; the length is
-// 0 for "to the end".
-std::pair<const char*, size_t> running_statement() {
-  if (ActivePortal != nullptr && ActivePortal->sourceText == debug_query_string) {
-    for (int at = 0; at < list_length(ActivePortal->stmts); ++at) {
-      const auto* statement = list_nth_node(PlannedStmt, ActivePortal->stmts, at);
-      if (statement->canSetTag && statement->stmt_location >= 0) {
-        return {debug_query_string + statement->stmt_location, std::max(statement->stmt_len, 0)};
-      }
-    }
-  }
-  return {debug_query_string, 0};
-}
-
 const text* origin_with_statement() {
-  const auto [start, length] = running_statement();
+  const auto [start, length] = running_statement().value_or(std::pair(debug_query_string, 0));
   if (cache.with_statement != nullptr && cache.statement_start == start &&
       cache.statement_time == GetCurrentStatementStartTimestamp()) {
     return cache.with_statement;
@@ -180,21 +183,24 @@ void init_origin() {
   DefineCustomStringVariable("audit.context", "JSON to keep with audit events.", nullptr, &context,
                              "", PGC_USERSET, 0, nullptr, on_setting_change, nullptr);
   CacheRegisterSyscacheCallback(AUTHOID, on_role_change, 0);
+  init_actor_sources();
+  init_unused_context();
 }
 
 const text* current_origin(bool with_statement) {
+  const std::string_view derived = derived_actor();
   // The outer user is what SET ROLE chose. The effective one would be the table's owner in a
   // cascade, and the function's owner in a definer function.
   if (cache.changes != changes || cache.role != GetOuterUserId() ||
-      or_empty(application_name) != cache.application) {
-    rebuild_cache();
+      or_empty(application_name) != cache.application || derived != cache.derived_actor) {
+    rebuild_cache(derived);
   }
   return with_statement && debug_query_string != nullptr ? origin_with_statement()
                                                          : cache.without_statement;
 }
 
 bool has_actor() {
-  return !or_empty(actor).empty();
+  return !or_empty(actor).empty() || !actor_from_sources().empty();
 }
 
 Event start_event(const TablePlan& plan, Op op) {

@@ -40,6 +40,7 @@ enum class Op : char {
   kTruncate = 't',
   kSnapshot = 'r',
   kSchema = 's',
+  kAdmin = 'a',
 };
 
 // An outbox row, but for what is only settled when it is written: seq, transaction and segment.

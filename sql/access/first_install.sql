@@ -38,6 +38,8 @@ BEGIN
 END
 $$;
 
+SELECT audit_internal.accept_access(audit_internal.own_object_ids());
+
 -- PostgreSQL hides the notices of this script, by raising client_min_messages to warning.
 DO $$
 BEGIN

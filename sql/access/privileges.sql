@@ -20,7 +20,11 @@ CROSS JOIN LATERAL (
 ) AS o (kind, identity, privileges, is_dumped)
 WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e';
 
-COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, manage, forward.';
+COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, enable, manage, forward.';
+
+-- All else that enable consists of comes with manage too, so a grant on this tells the two apart.
+CREATE VIEW audit_internal.level_enable AS SELECT;
+COMMENT ON VIEW audit_internal.level_enable IS 'Marks the holders of a level. Needs: enable.';
 
 -- A role holds a level if it has been granted all of it.
 CREATE VIEW audit_internal.held_levels AS
@@ -73,32 +77,45 @@ LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF role IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'the role must not be NULL';
-    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'manage', 'forward', 'backup') THEN
+    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'enable', 'manage', 'forward', 'backup') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('unknown level of access "%s"', level),
-            HINT = 'The levels are read, manage, forward and backup.';
+            HINT = 'The levels are read, enable, manage, forward and backup.';
     END IF;
     RETURN lower(btrim(level));
 END
 $$;
 
--- These two are for superusers: manage and read together show any table's changes.
+-- Comes before the grants. What has changed unseen until now must not pass for a part of them.
+CREATE FUNCTION audit_internal.record_level(action text, role regrole, level text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM audit_internal.follow_access(audit_internal.own_object_ids(), NULL);
+    PERFORM audit_internal.record_admin_event(
+        action, jsonb_build_object('grantee', pg_get_userbyid(role), 'level', level));
+END
+$$;
+
+-- These two are for superusers: manage and read together show any table's changes. One event stands
+-- for all their grants.
 
 CREATE FUNCTION audit.allow(role regrole, level text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET tupletrail.own_grants = 'on' AS $$
 DECLARE
     given text := audit_internal.checked_level(role, level);
 BEGIN
+    PERFORM audit_internal.record_level('allow', role, given);
     IF given = 'backup' THEN
         PERFORM audit_internal.grant_use('TABLE', segment::text, role::text)
         FROM audit_internal.locked_segments('audit.allow') AS segment;
     END IF;
     PERFORM audit_internal.grant_level(given, role::text);
+    PERFORM audit_internal.accept_access(audit_internal.own_object_ids(), compares => true);
 END
 $$;
-COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, manage, forward or backup.';
+COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, enable, manage, forward or backup.';
 
 CREATE FUNCTION audit.disallow(role regrole, level text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET tupletrail.own_grants = 'on' AS $$
 DECLARE
     revoked text := audit_internal.checked_level(role, level);
     kept text[] := ARRAY(SELECT h.level FROM audit_internal.held_levels AS h
@@ -106,6 +123,7 @@ DECLARE
     own audit_internal.own_objects;
     segment regclass;
 BEGIN
+    PERFORM audit_internal.record_level('disallow', role, revoked);
     IF revoked = 'backup' THEN
         FOR segment IN SELECT * FROM audit_internal.locked_segments('audit.disallow') LOOP
             EXECUTE format('REVOKE ALL ON TABLE %s FROM %s', segment, role);
@@ -115,6 +133,7 @@ BEGIN
     LOOP
         EXECUTE format('REVOKE ALL ON %s %s FROM %s', own.kind, own.identity, role);
     END LOOP;
+    PERFORM audit_internal.accept_access(audit_internal.own_object_ids(), compares => true);
 END
 $$;
 COMMENT ON FUNCTION audit.disallow(regrole, text) IS 'Takes back what audit.allow gave.';

@@ -27,7 +27,7 @@ BEGIN
         EXECUTE format('DROP TABLE %s', segment);
     END LOOP;
     -- Should what follows fail, a forwarder that has lost its slot refills.
-    PERFORM audit.drop_forwarder(name)
+    PERFORM audit_internal.drop_forwarder(name, is_recorded => false)
     FROM unnest(ARRAY(SELECT f.name FROM audit_internal.forwarders AS f)) AS name;
     DROP EXTENSION tupletrail;
 END

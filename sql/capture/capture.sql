@@ -41,6 +41,10 @@ COMMENT ON FUNCTION audit_internal.row_locator(bigint, text) IS
 CREATE FUNCTION audit.set_context(actor text DEFAULT NULL, context text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
+    -- The library warns of a call outside a transaction block. Naming one of its functions loads it.
+    IF pg_catalog.current_setting('audit.context', true) IS NULL THEN
+        PERFORM CASE WHEN pg_catalog.pg_backend_pid() IS NULL THEN audit.capture(NULL, NULL, NULL) END;
+    END IF;
     IF actor IS NOT NULL THEN
         PERFORM pg_catalog.set_config('audit.actor', actor, true);
     END IF;

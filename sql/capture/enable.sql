@@ -165,7 +165,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit.enable(regclass, text[], text[], text[], text[], boolean, boolean) IS
-    'Starts auditing a table, or changes the given settings. Needs: manage.';
+    'Starts auditing a table, or changes the given settings. Needs: enable, manage.';
 
 -- It runs with the caller's search_path and rights, so a grant on the released form alone still suffices.
 CREATE FUNCTION audit.enable(relation text, include text[] DEFAULT NULL,

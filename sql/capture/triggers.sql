@@ -34,7 +34,7 @@ RETURN jsonb_populate_record(
     NULL::audit_internal.table_settings,
     convert_from(substring(arguments FOR length(arguments) - 1), getdatabaseencoding())::jsonb);
 COMMENT ON FUNCTION audit_internal.settings_in(bytea) IS
-    'The settings in a trigger''s argument. Needs: read, manage, forward.';
+    'The settings in a trigger''s argument. Needs: read, enable, manage, forward.';
 
 CREATE VIEW audit_internal.audited_tables AS
 SELECT DISTINCT ON (t.tgrelid) t.tgrelid AS relid, audit_internal.settings_in(t.tgargs) AS settings
@@ -72,7 +72,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit_internal.members_of(oid) IS
-    'A table and its partitions. Needs: read, manage, forward.';
+    'A table and its partitions. Needs: read, enable, manage, forward.';
 
 -- The tgenabled of each of the table's triggers, with "-" for a missing one.
 CREATE FUNCTION audit_internal.trigger_modes(relid oid, table_id bigint) RETURNS text[]
@@ -88,7 +88,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit_internal.trigger_modes(oid, bigint) IS
-    'The states of a table''s capture triggers. Needs: read, manage, forward.';
+    'The states of a table''s capture triggers. Needs: read, enable, manage, forward.';
 
 CREATE VIEW audit.tables AS
 SELECT n.nspname::text AS schema_name, c.relname::text AS table_name, (a.settings).id AS table_id,
@@ -101,7 +101,7 @@ FROM audit_internal.audited_tables AS a
 JOIN pg_catalog.pg_class AS c ON c.oid = a.relid
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
 ORDER BY 1, 2;
-COMMENT ON VIEW audit.tables IS 'What is audited, and how. Needs: read, manage, forward.';
+COMMENT ON VIEW audit.tables IS 'What is audited, and how. Needs: read, enable, manage, forward.';
 
 -- Each of these works on the table and its partitions.
 

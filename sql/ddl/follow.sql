@@ -150,6 +150,7 @@ DECLARE
     relids oid[] := '{}';
     types oid[] := '{}';
     schemas oid[] := '{}';
+    restored oid[] := '{}';
     t pg_trigger;
     touches_our_trigger boolean := false;
     relid oid;
@@ -172,6 +173,7 @@ BEGIN
             CONTINUE WHEN NOT audit_internal.guard_trigger(command, done.objid);
             SELECT * INTO t FROM pg_trigger WHERE oid = done.objid;
             IF done.command_tag = 'CREATE TRIGGER' THEN
+                restored := restored || t.tgrelid;
                 CONTINUE WHEN audit_internal.follow_copied_trigger(command, t);
             END IF;
             touches_our_trigger := true;
@@ -192,6 +194,9 @@ BEGIN
             PERFORM audit_internal.follow_affected_table(command, relid, touches_our_trigger);
         END LOOP;
     END IF;
+
+    PERFORM audit_internal.follow_access_command(relids || restored, command.tag, command.may_be_restore)
+    WHERE relids || restored <> '{}';
 
     -- A renamed label or a changed composite type changes what stored values read as.
     IF command.is_migration THEN

@@ -70,6 +70,11 @@ BEGIN
     entry.tx_at := now();
     entry.origin := audit_internal.current_origin();
     INSERT INTO audit_internal.schema_log SELECT (entry).*;
+    -- Changes of access are recorded from here on.
+    IF entry.action IN ('enabled', 'attached') THEN
+        PERFORM audit_internal.accept_access(audit_internal.members_of(
+            coalesce(to_regclass(entry.details ->> 'partition'), entry.relid)));
+    END IF;
 END
 $$;
 

@@ -31,7 +31,8 @@ CREATE TYPE audit_internal.coverage_period AS (
     ended_with    text,
     ended_login   text,
     ended_role    text,
-    ended_actor   text
+    ended_actor   text,
+    whole_since   timestamptz   -- from when on all of its events remain; NULL if none do
 );
 
 CREATE FUNCTION audit_internal.names_in(list jsonb) RETURNS text[]
@@ -48,8 +49,10 @@ BEGIN ATOMIC
            audit_internal.names_in(p.definition -> 'mask'),
            (p.definition -> 'full_row')::boolean, (p.definition -> 'statement')::boolean,
            p.action, p.origin ->> 'login', p.origin ->> 'role', p.origin ->> 'actor', p.next_action,
-           p.next_origin ->> 'login', p.next_origin ->> 'role', p.next_origin ->> 'actor'
-    FROM (SELECT c.*, lead(c.at) OVER w AS next_at, lead(c.action) OVER w AS next_action,
+           p.next_origin ->> 'login', p.next_origin ->> 'role', p.next_origin ->> 'actor',
+           CASE WHEN p.next_at <= dropped.until THEN NULL ELSE greatest(p.at, dropped.until) END
+    FROM audit_internal.retention_horizon() AS dropped (until),
+         (SELECT c.*, lead(c.at) OVER w AS next_at, lead(c.action) OVER w AS next_action,
                  lead(c.origin) OVER w AS next_origin
           FROM (SELECT l.seq, l.at, l.schema_name, l.table_name, l.action, l.definition, l.origin,
                        lag(l.definition) OVER (ORDER BY l.seq) AS former

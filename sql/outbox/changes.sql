@@ -13,7 +13,8 @@ CREATE VIEW audit_internal.events AS
 SELECT audit_internal.event_id(o.at, o.seq) AS id, o.seq, o.at, o.txid, o.tx_at,
        o.schema_name, o.table_name, o.table_id,
        CASE o.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete'
-                 WHEN 't' THEN 'truncate' WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' END AS op,
+                 WHEN 't' THEN 'truncate' WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema'
+                 WHEN 'a' THEN 'admin' END AS op,
        o.key::jsonb, o.old_key::jsonb, o.old_values::jsonb, o.new_values::jsonb,
        CASE WHEN o.notes::jsonb ? 'masked'
             THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'masked')) END AS masked,

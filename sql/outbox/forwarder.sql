@@ -149,15 +149,18 @@ $$;
 COMMENT ON FUNCTION audit_internal.report_error(text, text, text, interval) IS
     'Says why a forwarder is not publishing. Needs: forward.';
 
-CREATE FUNCTION audit.drop_forwarder(name text) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION audit_internal.drop_forwarder(name text, is_recorded boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    published bigint;
 BEGIN
     IF NOT audit_internal.reserve_lead(name) THEN
         RAISE object_in_use USING MESSAGE = format('forwarder "%s" is running', name),
             HINT = 'Stop every instance of it first.';
     END IF;
     DELETE FROM audit_internal.leaders WHERE forwarder = name;
-    DELETE FROM audit_internal.forwarders AS f WHERE f.name = drop_forwarder.name;
+    DELETE FROM audit_internal.forwarders AS f WHERE f.name = drop_forwarder.name
+    RETURNING f.watermark INTO published;
     IF NOT FOUND THEN
         RAISE undefined_object USING MESSAGE = format('forwarder "%s" does not exist', name),
             HINT = (SELECT coalesce('The forwarders are: ' || string_agg(f.name, ', ' ORDER BY f.name)
@@ -168,10 +171,17 @@ BEGIN
         AND EXISTS (SELECT FROM pg_publication WHERE pubname = 'tupletrail') THEN
         DROP PUBLICATION tupletrail;
     END IF;
+    PERFORM audit_internal.record_admin_event(
+        'drop_forwarder', jsonb_build_object('forwarder', name, 'watermark', published)) WHERE is_recorded;
     -- Last, because a rollback does not bring a slot back.
     PERFORM pg_drop_replication_slot(s.slot_name) FROM pg_replication_slots AS s
     WHERE s.slot_name = 'tupletrail_' || name AND s.database = current_database();
 END
+$$;
+
+CREATE FUNCTION audit.drop_forwarder(name text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT audit_internal.drop_forwarder(name, is_recorded => true)
 $$;
 COMMENT ON FUNCTION audit.drop_forwarder(text) IS
     'Drops a forwarder''s slot, and stops retention from waiting for it. Needs: manage.';

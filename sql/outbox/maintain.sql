@@ -13,6 +13,23 @@ BEGIN
 END
 $$;
 
+-- Admin events alone close no segment, or each drop would lead to the next for ever. Counting the
+-- seqs since the first of them also finds the events of transactions that are open or rolled back.
+CREATE FUNCTION audit_internal.is_idle(segment regclass) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    first_seq bigint;
+    is_idle boolean := pg_relation_size(segment) = 0;
+BEGIN
+    EXECUTE format('SELECT seq FROM %s WHERE ctid = ''(0,1)'' AND op = ''a''', segment) INTO first_seq;
+    IF audit_internal.newest_seq() - first_seq
+        < (SELECT count(*) FROM audit_internal.admin_log WHERE seq >= first_seq) THEN
+        EXECUTE format('SELECT NOT EXISTS (SELECT FROM %s WHERE op <> ''a'')', segment) INTO is_idle;
+    END IF;
+    RETURN is_idle;
+END
+$$;
+
 CREATE FUNCTION audit_internal.rotate_segments() RETURNS SETOF audit_internal.maintenance_step
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -21,7 +38,7 @@ BEGIN
     IF audit_internal.newest_segment() IS NULL THEN
         reason := CASE WHEN EXISTS (SELECT FROM audit_internal.audited_tables) THEN 'there was none' END;
     ELSE
-        SELECT CASE WHEN pg_relation_size(s.relation) = 0 THEN NULL
+        SELECT CASE WHEN audit_internal.is_idle(s.relation) THEN NULL
                     WHEN s.bytes >= c.segment_size THEN 'the last one reached segment_size'
                     WHEN s.opened_at + c.segment_span <= clock_timestamp()
                         THEN 'the last one reached segment_span' END
@@ -84,13 +101,12 @@ BEGIN
     END IF;
     -- Writers go on using a segment until its successor is committed.
     UPDATE audit_internal.segment_log SET closed_at = latest WHERE segment = s.segment;
-    RETURN (SELECT 'its last events are not past retention' FROM audit_internal.settings AS c
-            WHERE latest > clock_timestamp() - c.retention);
+    RETURN (SELECT 'its last events are not past retention' FROM audit_internal.expiry AS e WHERE latest > e.until);
 END
 $$;
 
 CREATE FUNCTION audit_internal.try_to_drop(s audit.segments) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET IntervalStyle = 'postgres' AS $$
 DECLARE
     -- Asked beforehand too, so that readers are not locked out for nothing.
     reason text := audit_internal.reason_to_keep(s);
@@ -108,6 +124,10 @@ BEGIN
             closed_at = (SELECT max(closed_at) FROM audit_internal.segment_log WHERE segment <= s.segment)
         WHERE segment = s.segment;
         DELETE FROM audit_internal.segment_log WHERE segment < s.segment;
+        PERFORM audit_internal.record_admin_event('segment_dropped', jsonb_build_object(
+            'segment', s.segment, 'opened_at', s.opened_at, 'closed_at', l.closed_at, 'bytes', s.bytes,
+            'retention', c.retention))
+        FROM audit_internal.segment_log AS l, audit_internal.settings AS c WHERE l.segment = s.segment;
     END IF;
     RETURN reason;
 EXCEPTION
@@ -189,6 +209,7 @@ BEGIN
         RETURN;
     END;
     RETURN QUERY SELECT * FROM audit_internal.rotate_segments();
+    RETURN QUERY SELECT * FROM audit_internal.sweep_access();
     RETURN QUERY SELECT * FROM audit_internal.drop_expired_segments();
     RETURN QUERY SELECT * FROM audit_internal.sweep_tables();
 END

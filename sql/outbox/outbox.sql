@@ -15,7 +15,7 @@ CREATE TABLE audit.outbox (
     row_locator     bigint,           -- a digest of table_id and key, for audit.history
     old_row_locator bigint,           -- the same of old_key
     segment         integer NOT NULL,
-    op              "char" NOT NULL,  -- i insert, u update, d delete, t truncate, r snapshot, s schema
+    op              "char" NOT NULL,  -- i insert, u update, d delete, t truncate, r snapshot, s schema, a admin
     schema_name     text NOT NULL,
     table_name      text NOT NULL,
     key             text,             -- this and the rest: a JSON object, never an empty one

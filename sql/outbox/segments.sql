@@ -2,19 +2,35 @@
 -- members of the extension, so that pg_dump keeps them.
 
 CREATE TABLE audit_internal.stored_settings (
-    only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    retention    interval,
-    segment_span interval NOT NULL,
-    segment_size bigint NOT NULL
+    only_row      boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    retention     interval,
+    segment_span  interval NOT NULL,
+    segment_size  bigint NOT NULL,
+    min_retention interval NOT NULL DEFAULT '0'
 );
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.stored_settings', '');
+
+-- The latest version counts. extension/capture/actor_sources.cpp reads it without a snapshot, and
+-- could miss a row that is being updated.
+CREATE TABLE audit_internal.actor_sources (version integer PRIMARY KEY, entries text[] NOT NULL);
+SELECT pg_catalog.pg_extension_config_dump('audit_internal.actor_sources', '');
 
 CREATE VIEW audit_internal.settings AS
 SELECT s.retention,
        coalesce(s.segment_span, interval '1 day') AS segment_span,
-       coalesce(s.segment_size, 1024 * 1024 * 1024) AS segment_size
+       coalesce(s.segment_size, 1024 * 1024 * 1024) AS segment_size,
+       coalesce(s.min_retention, '0') AS min_retention,
+       coalesce((SELECT entries FROM audit_internal.actor_sources ORDER BY version DESC LIMIT 1), '{}') AS actor_from
 FROM (SELECT) AS one_row LEFT JOIN audit_internal.stored_settings AS s ON true;
 COMMENT ON VIEW audit_internal.settings IS 'What audit.configure has set. Needs: read, manage, forward.';
+
+-- Events up to this time are past retention. min_retention counts in seconds, which neither a time
+-- zone nor a mix of months and days can shorten.
+CREATE VIEW audit_internal.expiry AS
+SELECT CASE WHEN retention IS NOT NULL THEN least(
+           clock_timestamp() - retention,
+           clock_timestamp() - extract(epoch FROM min_retention) * interval '1 second') END AS until
+FROM audit_internal.settings;
 
 -- Of the dropped segments the last one stays here, to tell how far back the outbox is whole.
 CREATE TABLE audit_internal.segment_log (
@@ -33,12 +49,12 @@ COMMENT ON TABLE audit_internal.segment_log IS 'When segments were opened and cl
 CREATE VIEW audit.segments AS
 SELECT n.segment, c.oid::regclass AS relation, l.opened_at, l.closed_at,
        pg_total_relation_size(c.oid) AS bytes,
-       coalesce(l.closed_at <= clock_timestamp() - s.retention, false) AS expired
+       coalesce(l.closed_at <= e.until, false) AS expired
 FROM pg_catalog.pg_inherits AS i
 JOIN pg_catalog.pg_class AS c ON c.oid = i.inhrelid
 CROSS JOIN LATERAL (SELECT substring(c.relname FROM '^outbox_([0-9]{8})$')::integer) AS n (segment)
 LEFT JOIN audit_internal.segment_log AS l USING (segment)
-CROSS JOIN audit_internal.settings AS s
+CROSS JOIN audit_internal.expiry AS e
 WHERE i.inhparent = 'audit.outbox'::regclass
 ORDER BY n.segment;
 COMMENT ON VIEW audit.segments IS 'The partitions of the outbox. Needs: read, manage, forward.';
@@ -103,45 +119,3 @@ EXCEPTION WHEN feature_not_supported THEN
     NULL;
 END
 $$;
-
-CREATE FUNCTION audit.configure(retention interval DEFAULT NULL, segment_span interval DEFAULT NULL,
-    segment_size text DEFAULT NULL, keep_everything boolean DEFAULT false)
-RETURNS audit_internal.settings
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    -- pg_size_bytes knows GB, but neither G nor GiB.
-    size_bytes bigint := pg_size_bytes(regexp_replace(segment_size, '([kmgt])(ib)? *$',
-                                                      chr(92) || '1B', 'i'));
-    result audit_internal.settings;
-BEGIN
-    IF retention < interval '0' OR retention > interval '1000 years' THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('retention must be between 0 and 1000 years, not %s', retention),
-            HINT = 'To drop nothing, pass keep_everything => true.';
-    ELSIF retention IS NOT NULL AND keep_everything THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'give retention or keep_everything, not both';
-    ELSIF segment_span <= interval '0' OR segment_span > interval '1000 years' THEN
-        RAISE invalid_parameter_value USING MESSAGE =
-            format('segment_span must be above 0 and at most 1000 years, not %s', segment_span);
-    ELSIF size_bytes < 8192 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('segment_size must be at least 8kB, not %s', segment_size),
-            HINT = 'Give a unit, as in 1GB.';
-    END IF;
-
-    IF num_nonnulls(retention, segment_span, segment_size) > 0 OR keep_everything THEN
-        LOCK TABLE audit_internal.stored_settings IN SHARE ROW EXCLUSIVE MODE;
-        INSERT INTO audit_internal.stored_settings
-        SELECT true, s.* FROM audit_internal.settings AS s ON CONFLICT DO NOTHING;
-        UPDATE audit_internal.stored_settings AS s
-        SET retention = CASE WHEN keep_everything IS NOT TRUE
-                             THEN coalesce(configure.retention, s.retention) END,
-            segment_span = coalesce(configure.segment_span, s.segment_span),
-            segment_size = coalesce(size_bytes, s.segment_size);
-    END IF;
-    SELECT * INTO result FROM audit_internal.settings;
-    RETURN result;
-END
-$$;
-COMMENT ON FUNCTION audit.configure(interval, interval, text, boolean) IS
-    'Sets how long events stay and when a segment is full; returns the settings. Needs: manage.';

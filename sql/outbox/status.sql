@@ -44,7 +44,9 @@ LANGUAGE sql AS $$
            coalesce(sum(bytes), 0)::bigint,
            format('%s in %s segment%s', pg_size_pretty(coalesce(sum(bytes), 0)), count(*),
                   CASE WHEN count(*) <> 1 THEN 's' END),
-           CASE WHEN count(*) = 0 THEN 'No table is audited yet. Call audit.enable.' END
+           CASE WHEN NOT EXISTS (SELECT FROM audit_internal.schema_log)
+                     AND NOT EXISTS (SELECT FROM audit_internal.audited_tables)
+                THEN 'No table is audited yet. Call audit.enable.' END
     FROM audit.segments
 $$;
 
@@ -59,6 +61,9 @@ LANGUAGE sql AS $$
         WHERE e.segments IS NOT NULL AND EXISTS (SELECT FROM audit_internal.read_segments(
             'SELECT true FROM events WHERE segment = ANY ($1) AND seq > $2 LIMIT 1', e.segments, f.watermark)
             AS s (is_unpublished boolean))
+    ), dropped AS (
+        SELECT max(coalesce(l.closed_at, clock_timestamp())) AS until FROM audit_internal.segment_log l
+        WHERE NOT EXISTS (SELECT FROM audit.segments g WHERE g.segment = l.segment)
     )
     SELECT 'retention', NULL,
            CASE WHEN s.retention IS NULL THEN 'off'
@@ -66,15 +71,17 @@ LANGUAGE sql AS $$
                 WHEN slow.names IS NULL THEN 'due'
                 ELSE 'blocked' END,
            NULL::bigint, s.retention, e.bytes,
-           CASE WHEN s.retention IS NULL THEN 'every event is kept'
+           CASE WHEN s.retention IS NULL AND dropped.until IS NULL THEN 'every event is kept'
+                WHEN s.retention IS NULL THEN 'no more events are dropped'
                 WHEN e.segments IS NULL THEN format('events are kept for %s', s.retention)
                 ELSE format('%s of expired segments wait for %s', pg_size_pretty(e.bytes),
-                            coalesce('forwarder ' || slow.names, 'maintenance')) END,
+                            coalesce('forwarder ' || slow.names, 'maintenance')) END
+               || coalesce('; the outbox is whole since ' || dropped.until, ''),
            CASE WHEN slow.names IS NOT NULL
                      THEN 'Let the forwarder catch up, or retire it with audit.drop_forwarder.'
                 WHEN e.segments IS NOT NULL
                      THEN 'A running forwarder calls audit.maintain(); without one, schedule it.' END
-    FROM audit_internal.settings s, expired e, slow
+    FROM audit_internal.settings s, expired e, slow, dropped
 $$;
 
 CREATE FUNCTION audit_internal.forwarder_status() RETURNS SETOF audit.status_row

@@ -23,9 +23,11 @@ HAVING count(*) FILTER (WHERE r.is_inner) = (SELECT count(*) FROM released WHERE
 -- A role from which a part of the API has been revoked by hand gets only what the rest runs on: the new
 -- inner parts, and new overloads of the functions that it has kept.
 CREATE FUNCTION audit_internal.grant_new_objects() RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off
+SET tupletrail.own_grants = 'on' AS $$
 DECLARE
     holder record;
+    has_granted boolean := false;
 BEGIN
     FOR holder IN SELECT * FROM audit_internal.released_holders LOOP
         PERFORM audit_internal.grant_use(o.kind, o.identity, holder.role::regrole::text)
@@ -38,7 +40,9 @@ BEGIN
                  OR split_part(o.identity, '(', 1) IN (
                      SELECT split_part(identity, '(', 1) FROM audit_internal.released_grants
                      WHERE holder.level = ANY (levels) AND identity <> ALL (holder.revoked)));
+        has_granted := has_granted OR FOUND;
     END LOOP;
+    PERFORM audit_internal.accept_access(audit_internal.own_object_ids()) WHERE has_granted;
 END
 $$;
 
@@ -57,6 +61,8 @@ BEGIN
             RETURN;
         END IF;
         PERFORM set_config('tupletrail.members_before_update', '', true);
+        -- Only what has not been seen before is taken as it is.
+        PERFORM audit_internal.follow_access(audit_internal.watched_object_ids(), NULL);
     -- A restore turns the check off. Event triggers are not told what a GRANT names.
     ELSIF bodies_are_checked = 'on'
         OR current_query() !~ 'GRANT [A-Z, ]+ ON [A-Z]+ "?audit(_internal)?[". ](?![".]*outbox_)' THEN

@@ -21,7 +21,9 @@ BEGIN
                 FROM pg_extension AS e
                 JOIN pg_depend AS d ON d.refclassid = e.tableoid AND d.refobjid = e.oid AND d.deptype = 'e'
                 JOIN pg_class AS c ON c.tableoid = d.classid AND c.oid = d.objid
-                WHERE e.extname = 'tupletrail' AND c.relkind IN ('r', 'p', 'v') ORDER BY c.oid
+                WHERE e.extname = 'tupletrail' AND c.relkind IN ('r', 'p', 'v')
+                    AND c.relname <> 'actor_sources'  -- which writers read
+                ORDER BY c.oid
             LOOP
                 EXECUTE format(CASE own.relkind
                     WHEN 'r' THEN 'LOCK TABLE %s IN ACCESS EXCLUSIVE MODE'

@@ -50,6 +50,14 @@ class Database:
         """The first column of the first row, or None."""
         return next(iter(self.column(sql, parameters, **options)), None)
 
+    def allow_unrecorded(self, role: str, level: str) -> None:
+        """audit.allow without its admin event, for tests that list every event."""
+        self.execute(
+            f"""SET tupletrail.own_grants = on;
+                SELECT audit_internal.grant_level('{level}', '{role}');
+                SELECT audit_internal.accept_access(audit_internal.own_object_ids())"""
+        )
+
     def environment(self) -> dict[str, str]:
         """The variables that point a client program at this database."""
         return {

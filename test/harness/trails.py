@@ -14,10 +14,8 @@ Config = dict[str, Any]
 
 def outbox_config(source: Database) -> Config:
     role = unique_name("serve")
-    source.execute(
-        f"""CREATE ROLE {role} LOGIN; SELECT audit.allow('{role}', 'read');
-            CREATE SCHEMA trail_api AUTHORIZATION {role}"""
-    )
+    source.execute(f"CREATE ROLE {role} LOGIN; CREATE SCHEMA trail_api AUTHORIZATION {role}")
+    source.allow_unrecorded(role, "read")
     return {"source": {"name": "shop", "postgres": source.dsn(user=role)}}
 
 

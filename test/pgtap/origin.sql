@@ -35,7 +35,7 @@ SELECT is(array_agg(concat_ws(' ', op, login, role) ORDER BY seq),
           ARRAY[format('insert %s app', session_user), format('truncate %s app', session_user),
                 format('insert %1$s %1$s', session_user)],
           'SET SESSION AUTHORIZATION changes the role, and not the login')
-FROM audit.changes WHERE table_name = 't' AND op <> 'schema';
+FROM audit.changes WHERE table_name = 't' AND op NOT IN ('schema', 'admin');
 SET SESSION AUTHORIZATION app;
 ALTER TABLE t ADD note text;
 RESET SESSION AUTHORIZATION;

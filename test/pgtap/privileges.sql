@@ -33,7 +33,7 @@ SELECT is_empty($$SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::
 SELECT audit.allow('auditor', ' Read '), audit.allow('operator', 'manage'), audit.allow('operator', 'forward')
 \gset
 SET ROLE auditor;
-SELECT is(count(*)::int, 4, 'read shows every event') FROM audit.changes;
+SELECT is(count(*)::int, 7, 'read shows every event') FROM audit.changes;
 SELECT is(count(*)::int, 2, 'and history, with no privilege on the table') FROM audit.history('t', '1');
 SELECT lives_ok('TABLE audit.tables; TABLE audit.segments; SELECT audit.status()', 'and the state');
 SELECT throws_ok($$SELECT audit.disable('t')$$, '42501');

@@ -4,7 +4,8 @@ CREATE FUNCTION maintained() RETURNS text LANGUAGE sql
 RETURN (SELECT coalesce(string_agg(action || ' ' || segment, ', '), '') FROM audit.maintain());
 
 SELECT is(maintained(), '', 'there is no segment before the first audit.enable');
-SELECT results_eq('SELECT * FROM audit.configure()', $$VALUES (NULL::interval, interval '1 day', 1073741824::bigint)$$,
+SELECT results_eq('SELECT * FROM audit.configure()',
+                  $$VALUES (NULL::interval, interval '1 day', 1073741824::bigint, interval '0', '{}'::text[])$$,
                   'by default everything is kept');
 SELECT is((audit.configure(segment_size => size)).segment_size, 2147483648, 'a size as ' || size)
 FROM unnest('{2GB," 2 gb ",2G,2GiB,2048 MB}'::text[]) AS size;
@@ -21,21 +22,22 @@ SELECT is(maintained(), '', 'a young, small segment stays open');
 INSERT INTO t SELECT generate_series(1, 3000);
 SELECT is(maintained(), 'opened 2', 'a full one is closed');
 SELECT audit.configure(segment_span => '1 microsecond') \gset
-SELECT is(maintained(), '', 'an empty one is not');
+SELECT is(maintained(), '', 'one with nothing but admin events is not');
 INSERT INTO t VALUES (0);
 SELECT is(maintained(), 'opened 3', 'an old one is');
-SELECT results_eq('SELECT segment, count(*)::int FROM audit.outbox GROUP BY 1 ORDER BY 1',
+SELECT results_eq('SELECT segment, count(*)::int FROM audit.outbox WHERE op <> ''a'' GROUP BY 1 ORDER BY 1',
                   'VALUES (1, 3001), (2, 1)', 'writers move to the newest');
 
 SELECT audit.configure(retention => '1 hour') \gset
 SELECT is(maintained(), '', 'nothing goes before its time');
 SELECT audit_internal.register_forwarder('fast'), audit_internal.register_forwarder('slow') \gset
-UPDATE audit_internal.forwarders SET watermark = CASE name WHEN 'fast' THEN 3002 ELSE 3000 END;
+SELECT max(seq) AS last FROM audit.outbox_00000001 \gset
+UPDATE audit_internal.forwarders SET watermark = CASE name WHEN 'fast' THEN :last + 2 ELSE :last - 1 END;
 SELECT audit.configure(retention => '0') \gset
 SELECT results_eq('SELECT * FROM audit.maintain()',
                   $$VALUES ('kept', 1, 'forwarder "slow" has not published all of it')$$,
                   'one unpublished event keeps an expired segment');
-UPDATE audit_internal.forwarders SET watermark = 3001 WHERE name = 'slow';
+UPDATE audit_internal.forwarders SET watermark = :last WHERE name = 'slow';
 SELECT is(maintained(), 'dropped 1, kept 2', 'it goes once it is published');
 SELECT audit.drop_forwarder('slow') \gset
 SELECT is(maintained(), 'dropped 2', 'a dropped forwarder holds nothing back');

@@ -187,10 +187,11 @@ INSERT INTO whole VALUES (1);
 INSERT INTO dependent VALUES (1);
 SELECT is(conflicts((test.last()).txid), 'a foreign key could change other rows of table public.dependent',
           'a cascade from a table of which only a partition is audited');
+:remember
 ALTER TABLE dependent ENABLE ROW LEVEL SECURITY;
 GRANT ALL ON part, dependent TO operator;
 SET ROLE operator;
-SELECT is(conflicts((test.last()).txid), 'a foreign key could change rows of table public.dependent that its policies hide',
+SELECT is(conflicts(:txid), 'a foreign key could change rows of table public.dependent that its policies hide',
           'or into rows that the caller cannot see');
 RESET ROLE;
 

@@ -12,7 +12,7 @@ SELECT count(*) FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation
 WHERE l.pid = %s AND starts_with(c.relname, 'outbox_')
 """
 HISTORY = "SELECT * FROM audit.history('t', 1)"
-CHANGES = "SELECT * FROM audit.changes WHERE op <> 'schema' ORDER BY seq"
+CHANGES = "SELECT * FROM audit.changes WHERE op NOT IN ('schema', 'admin') ORDER BY seq"
 
 
 def fill(database, segments):
@@ -57,8 +57,9 @@ def test_no_reader_keeps_a_lock_on_a_segment(database):
         for query, expected in readers.items():
             assert reader.execute(query).fetchall() == [(expected,)], query
             locks = reader.execute(SEGMENT_LOCKS, [reader.info.backend_pid]).fetchone()[0]
-            # Maintenance holds the segment that it opens, and the one that it would drop.
-            assert locks <= (12 if "maintain" in query else 0), query
+            # Maintenance holds the segments that it closes and opens, and the one that it would drop.
+            # A change of the settings writes an event.
+            assert locks <= (13 if "maintain" in query else 2 * ("configure" in query)), query
             reader.commit()
 
 

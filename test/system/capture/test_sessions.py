@@ -185,7 +185,8 @@ def test_writers_do_not_queue_behind_a_lock_on_the_outbox(audited, begin, backgr
 @pytest.mark.parametrize("end", ["COMMIT", "PREPARE TRANSACTION 'p'"])
 def test_retention_waits_for_writers_and_then_for_forwarders(audited, begin, end):
     audited.execute(
-        """INSERT INTO audit_internal.forwarders (name, watermark)
+        """SELECT audit.configure(retention => '0');
+           INSERT INTO audit_internal.forwarders (name, watermark)
            SELECT 'slow', max(seq) FROM audit.outbox UNION SELECT 'quick', 1000000"""
     )
     writer = begin()

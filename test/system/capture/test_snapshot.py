@@ -46,7 +46,7 @@ def replayed(database):
     rows = {}
     for op, key, old_key, new in database.rows(
         "SELECT op, key -> 'id', old_key -> 'id', new_values FROM audit.changes"
-        " WHERE op <> 'schema' ORDER BY seq"
+        " WHERE op NOT IN ('schema', 'admin') ORDER BY seq"
     ):
         former = rows.pop(key if old_key is None else old_key, None)
         if op in ("insert", "snapshot"):

@@ -1,5 +1,7 @@
 """ALTER EXTENSION UPDATE from each release gives what a fresh installation has."""
 
+import json
+
 import pytest
 from psycopg import errors
 
@@ -184,11 +186,30 @@ def assert_captures(session, schema):
     ]
 
 
+def assert_records_admin_events(session, name):
+    session.execute(
+        f"""CREATE ROLE {name}; CREATE TABLE {name} (); SELECT audit.enable('{name}');
+            SET LOCAL audit.actor = '{name}';
+            GRANT SELECT ON {name} TO {name}; ALTER TABLE {name} OWNER TO {name};
+            CREATE POLICY p ON {name}; SELECT audit.allow('{name}', 'enable');
+            SELECT audit.configure(actor_from => '{{comment/{name}}}')"""
+    )
+    events = (
+        "SELECT new_values, notes FROM audit.outbox WHERE op = 'a' AND origin ~ %s ORDER BY seq"
+    )
+    found = session.execute(events, [f'"actor":"{name}"']).fetchall()
+    actions = ["privileges", "owner", "row_security", "allow", "configure"]
+    assert [json.loads(new)["action"] for new, _ in found] == actions
+    for new, notes in found:
+        assert new == json.dumps(json.loads(new), separators=(",", ":"))
+        assert notes == '{"tupletrail":2}'
+
+
 def assert_events_give_the_loads_tables(database):
     accounts, entries = {}, set()
     for table, op, id, old, new in database.rows(
         """SELECT table_name, op, key -> 'id', old_values -> 'balance', new_values -> 'balance'
-           FROM audit.changes WHERE schema_name = 'public' AND op <> 'schema' ORDER BY seq"""
+           FROM audit.changes WHERE schema_name = 'public' AND key IS NOT NULL ORDER BY seq"""
     ):
         if table == "accounts":
             assert accounts.get(id) == old
@@ -231,6 +252,12 @@ def test_capture_goes_on_with_either_library_on_either_catalog(release, cleanup)
         SELECT audit.enable('ruled.original', mask => '{cvv}');
         CREATE TABLE ruled.twin (LIKE ruled.original);
         INSERT INTO ruled.twin VALUES (1, 'S3CR3T')""")
+    assert_records_admin_events(old_session, "by_old")
+    assert_records_admin_events(new_session, "by_new")
+    old_session.execute("INSERT INTO by_old DEFAULT VALUES /*by_new='ann'*/")
+    new_session.execute("INSERT INTO by_old DEFAULT VALUES /*by_new='ann'*/")
+    actors = "SELECT actor FROM audit.changes WHERE table_name = 'by_old' AND op = 'insert'"
+    assert database.column(actors + " ORDER BY seq") == [None, "ann"]
     old_load.wait_for_writes(50)
 
     # pgbench gives up a client at its first error.

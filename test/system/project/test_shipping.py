@@ -24,7 +24,9 @@ def assert_main_job(root, kafka, topic):
         with Forwarder(shop, kafka, topic, binary=program_in(root)) as forwarder:
             forwarder.wait_drained()
             shop.execute("SELECT audit.configure(retention => '0', segment_size => '8kB')")
-            wait_until(lambda: not shop.rows("SELECT FROM audit.outbox"), "retention")
+            wait_until(
+                lambda: not shop.rows("SELECT FROM audit.outbox WHERE op <> 'a'"), "retention"
+            )
             kafka.wait_settled(topic)
             lines = forwarder.command("tail", "--json", "--to-end").stdout.splitlines()
     rows = [event["new"] for event in map(json.loads, lines) if "key" in event]

@@ -36,7 +36,7 @@ def stream(
 ) -> Callable[..., Forwarder]:
     """Starts a forwarder without superuser, and waits until its first refill is over."""
     create_role(postgres)
-    database.execute(f"SELECT audit.allow('{ROLE}', 'forward')")
+    database.allow_unrecorded(ROLE, "forward")
 
     def start(**config: Any) -> Forwarder:
         forwarder = make_forwarder({"source": {"postgres": database.dsn(user=ROLE)}, **config})
