@@ -61,6 +61,9 @@ packages_for() {
         libgmock-dev python3-pytest python3-pytest-timeout valgrind protobuf-compiler \
         libprotobuf-dev python3-protobuf python3-pytest-xdist
       echo "postgresql-$major-partman" "postgresql-$major-repack"
+      echo python3-django python3-sqlalchemy python3-alembic python3-psycopg2
+      # For pgbouncer, which the harness unpacks, since installing it would start a server.
+      echo libevent-dev libc-ares-dev
       echo chromium chromium-driver fonts-liberation python3-selenium
       ;;
     lint)

@@ -17,7 +17,7 @@ _GROUPS: list[list[Callable[[], object]]] = [
         tools.opensearch_environment,
         tools.seaweedfs,
     ],
-    [tools.promtool],
+    [tools.promtool, tools.pgbouncer, tools.node_postgres],
 ]
 
 

@@ -4,6 +4,7 @@
 """
 
 import functools
+import hashlib
 import os
 import shutil
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from harness.installation import Installation
 from harness.process import run
-from harness.workspace import CACHE, locked
+from harness.workspace import CACHE, REPOSITORY, locked
 
 # A server started by root runs as a user who cannot enter root's home.
 _ENVIRONMENTS = Path("/var/cache/tupletrail") if os.geteuid() == 0 else CACHE
@@ -61,18 +62,41 @@ def seaweedfs() -> Path:
     return conda_environment("seaweedfs-4.18", "seaweedfs=4.18") / "bin" / "weed"
 
 
-def promtool() -> Path:
-    """Unpacked, because installing Debian 12's package would start a Prometheus server."""
-    if installed := shutil.which("promtool"):
-        return Path(installed)
-    folder = CACHE / "prometheus"
+def _unpacked(package: str) -> Path:
+    """The files of a Debian package whose installation would start a server."""
+    folder = CACHE / package
     with locked(folder):
         if not (folder / "root").exists():
-            separate = run(["apt-cache", "show", "promtool"], check=False).returncode == 0
-            run(["apt-get", "download", "promtool" if separate else "prometheus"], cwd=folder)
+            run(["apt-get", "download", package], cwd=folder)
             run(["dpkg", "--extract", next(folder.glob("*.deb")), "partial"], cwd=folder)
             (folder / "partial").rename(folder / "root")
-    return folder / "root" / "usr" / "bin" / "promtool"
+    return folder / "root"
+
+
+def promtool() -> Path:
+    if installed := shutil.which("promtool"):
+        return Path(installed)
+    separate = run(["apt-cache", "show", "promtool"], check=False).returncode == 0
+    return _unpacked("promtool" if separate else "prometheus") / "usr" / "bin" / "promtool"
+
+
+def pgbouncer() -> Path:
+    return Path(shutil.which("pgbouncer") or _unpacked("pgbouncer") / "usr" / "sbin" / "pgbouncer")
+
+
+def node_postgres() -> Path:
+    """For NODE_PATH. Debian's package goes only with Debian's own Node.js."""
+    pinned = REPOSITORY / "test" / "system" / "capture" / "frameworks"
+    digest = hashlib.sha256((pinned / "package-lock.json").read_bytes()).hexdigest()[:8]
+    folder = CACHE / f"node-postgres-{digest}"
+    with locked(folder):
+        if not (folder / "node_modules" / ".package-lock.json").exists():
+            if shutil.which("npm") is None:
+                raise MissingToolError("node-postgres comes from npm, which is not installed")
+            for file in pinned.glob("package*.json"):
+                shutil.copy(file, folder)
+            run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=folder)
+    return folder / "node_modules"
 
 
 if __name__ == "__main__":
