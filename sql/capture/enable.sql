@@ -153,7 +153,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit.enable(oid, text[], text[], text[], text[], boolean, boolean, text[], text[], jsonb, boolean)
-IS 'Starts auditing a table, or changes the given settings. Needs: manage.';
+IS 'Starts auditing a table, or changes the given settings. Needs: enable, manage.';
 
 CREATE FUNCTION audit.enable(relation regclass, include text[] DEFAULT NULL,
     exclude text[] DEFAULT NULL, mask text[] DEFAULT NULL, key text[] DEFAULT NULL,

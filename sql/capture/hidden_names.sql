@@ -153,7 +153,7 @@ BEGIN
         FROM (SELECT * FROM audit_internal.names_hidden_by(s, '{}', added, f.relid::regclass::text)
               WHERE name = ANY (added)
               -- A column that `include` leaves out takes the name of one that it has.
-              UNION ALL SELECT r.now, true, format('column "%s" of table %s', r.was, f.relid::regclass)
+              UNION ALL SELECT r.now, 'exclude', NULL, format('column "%s" of table %s', r.was, f.relid::regclass)
               FROM jsonb_each_text(cause -> 'renamed_columns') AS r (was, now)
               WHERE r.now = ANY ((f.settings).include) AND r.was <> ALL ((f.settings).include || (f.settings).key)
                   AND NOT audit_internal.is_named_after(r.was, r.now)

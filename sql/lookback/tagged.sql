@@ -35,6 +35,27 @@ RETURN (audit_internal.tag_locators(format('%s{%s:%s}}', audit_internal.tagged_n
                                            audit_internal.encode(name), audit_internal.encode(value))))[1];
 COMMENT ON FUNCTION audit_internal.tag_locator(text, text) IS 'Where a tag stands in the index. Needs: read.';
 
+CREATE FUNCTION audit_internal.note_missing_tagged_events(tags jsonb, is_empty boolean) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    dropped_until timestamptz := audit_internal.retention_horizon();
+    name text;
+BEGIN
+    FOR name IN SELECT given FROM jsonb_object_keys(tags) AS given WHERE is_empty
+        AND NOT EXISTS (SELECT FROM audit_internal.schema_log AS l WHERE l.definition -> 'tags' ? given)
+    LOOP
+        RAISE NOTICE 'no table has ever had the tag "%"', name USING HINT = 'audit.tables lists the tags.';
+    END LOOP;
+    IF dropped_until IS NOT NULL AND EXISTS (
+        SELECT FROM audit_internal.schema_log AS l
+        WHERE l.tx_at <= dropped_until AND l.definition -> 'tags' ?& audit_internal.member_names(tags)) THEN
+        RAISE NOTICE 'this answer may be cut short: retention has dropped the events up to %', dropped_until;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION audit_internal.note_missing_tagged_events(jsonb, boolean) IS
+    'Says why a search by tag may lack events. Needs: read.';
+
 -- Each value is looked for as it is and hashed, since tables may differ in that.
 CREATE FUNCTION audit.tagged(tags jsonb) RETURNS SETOF audit.changes
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -64,6 +85,7 @@ BEGIN
                   WHERE NOT EXISTS (SELECT FROM jsonb_each_text(tagged.tags) AS w
                                     WHERE (own.tags ->> w.key IN (w.value, hashes ->> w.key)) IS NOT TRUE) OFFSET 0)
     ORDER BY c.seq;
+    PERFORM audit_internal.note_missing_tagged_events(tags, NOT FOUND);
 END
 $$;
 COMMENT ON FUNCTION audit.tagged(jsonb) IS 'The events that have these tags, oldest first. Needs: read.';

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from bench import machine, report, results
 from bench.figures import Sheet, ratio_line
 from bench.lab import Lab
-from bench.parts import api, capture, collect, drain, growth, history, idle, latency, look_back
+from bench.parts import api, capture, collect, drain, growth, history, idle, latency, look_back, tags
 from harness.workspace import BUILD, REPOSITORY
 
 # Those that need no Kafka come first, so that no JVM runs beside them.
@@ -19,6 +19,8 @@ PARTS: dict[str, Callable[[Lab, Sheet], None]] = {
     "capture": capture.capture,
     "tpcb": capture.tpcb,
     "growth": growth.growth,
+    "tags": tags.tags,
+    "tagged": tags.tagged,
     "history": history.history,
     "revert": look_back.revert,
     "as-of": look_back.as_of,

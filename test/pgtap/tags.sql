@@ -1,5 +1,5 @@
 \ir lib/start.sql
-CALL test.need_roles('app', 'reader', 'by_hand');
+CALL test.need_roles('app', 'reader', 'by_hand', 'migrator');
 
 CREATE FUNCTION found(tags jsonb) RETURNS text LANGUAGE sql
 RETURN (SELECT coalesce(string_agg(concat_ws(' ', table_name, op, key ->> 'id'), ', '), '') FROM audit.tagged(tags));
@@ -54,6 +54,11 @@ GRANT EXECUTE ON FUNCTION audit.enable(regclass, text[], text[], text[], text[],
 ALTER TABLE plain OWNER TO by_hand;
 SET ROLE by_hand;
 SELECT lives_ok($$SELECT audit.enable('plain', full_row => true)$$, 'a grant on the released form suffices');
+RESET ROLE;
+SELECT audit.allow('migrator', 'enable') \gset
+SET ROLE migrator;
+SELECT lives_ok($$SELECT audit.enable('plain', tags => '{v}', hash => '{v}')$$, 'the level enable covers the options');
+SELECT audit.enable('plain', tags => '{}', hash => '{}') \gset
 RESET ROLE;
 SELECT lives_ok(format('SELECT audit.enable(%s%s)', relation, options), relation || options)
 FROM unnest(ARRAY[$$'plain'$$, $$'plain'::text$$, $$'plain'::varchar$$, $$'plain'::regclass$$, $$'plain'::regclass::oid$$,

@@ -5,7 +5,7 @@ import json
 import pytest
 from psycopg import errors
 
-from harness import Installation, Postgres, load
+from harness import Installation, Postgres, load, wait_until
 from harness.catalog import assert_same, catalog
 from harness.installation import RELEASES
 from released.stored import Stored
@@ -258,6 +258,10 @@ def test_capture_goes_on_with_either_library_on_either_catalog(release, cleanup)
     new_session.execute("INSERT INTO by_old DEFAULT VALUES /*by_new='ann'*/")
     actors = "SELECT actor FROM audit.changes WHERE table_name = 'by_old' AND op = 'insert'"
     assert database.column(actors + " ORDER BY seq") == [None, "ann"]
+    with pytest.raises(errors.ObjectInUse, match=f"process {old_session.info.backend_pid} "):
+        database.execute("SELECT audit.enable('accounts', tags => '{id}')")
+    with pytest.raises(errors.ObjectInUse):
+        database.execute("SELECT audit.enable_schema('ruled', hash_like => '{%token%}')")
     old_load.wait_for_writes(50)
 
     # pgbench gives up a client at its first error.
@@ -267,3 +271,11 @@ def test_capture_goes_on_with_either_library_on_either_catalog(release, cleanup)
     new_load.stop()
     assert_events_give_the_loads_tables(database)
     assert not database.rows("SELECT FROM audit.outbox AS o WHERE o::text ~ 'S3CR3T'")
+
+    old_session.close()
+    new_session.close()
+    others = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()"
+    wait_until(lambda: database.value(others), "the earlier sessions to end")
+    database.execute("SELECT audit.enable('accounts', tags => '{id}')")
+    database.execute("UPDATE accounts SET balance = balance + 1 WHERE id = 1")
+    assert database.column("""SELECT op FROM audit.tagged('{"id": 1}')""") == ["update"]
