@@ -105,14 +105,17 @@ BEGIN
     ELSIF s.id IS NULL THEN
         s := audit_internal.initial_settings(f);
         -- A migration may have added shadow columns while auditing was off.
-        IF (f.last_entry).table_id IS NOT NULL AND (mask IS NULL OR exclude IS NULL) THEN
+        IF (f.last_entry).table_id IS NOT NULL THEN
             IF mask IS NOT NULL THEN
                 s.mask := '{}';
                 s.dormant_mask := '{}';
-            ELSIF exclude IS NOT NULL THEN
+            END IF;
+            IF exclude IS NOT NULL THEN
                 s.exclude := '{}';
                 s.dormant_exclude := '{}';
             END IF;
+            s := audit_internal.with_given_options(f, s, NULL, CASE WHEN hash IS NOT NULL THEN '{}'::text[] END,
+                                                   CASE WHEN mask_json IS NOT NULL THEN '{}'::jsonb END, NULL);
             s := audit_internal.resolve_and_announce(f, s, '{}');
         END IF;
     ELSIF f.trigger_modes <> '{A}' OR (f.last_entry).action = 'trigger' OR f.is_copy THEN

@@ -24,7 +24,7 @@ SELECT throws_ok(command, '42501', NULL, 'despite default privileges: ' || comma
 RESET ROLE;
 SELECT set_eq($$SELECT proname::text FROM pg_proc WHERE pronamespace::regnamespace::text LIKE 'audit%'
                 AND has_function_privilege('app', oid, 'EXECUTE')$$,
-              ARRAY['capture', 'capture_trigger', 'capture_truncates', 'set_context'],
+              ARRAY['capture', 'capture_trigger', 'capture_truncates', 'enable', 'set_context', 'tag_locators'],
               'all that PUBLIC can execute');
 SELECT is_empty($$SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::text LIKE 'audit%'
                   AND prosecdef AND NOT coalesce('search_path=pg_catalog, pg_temp' = ANY (proconfig), false)$$,

@@ -136,6 +136,13 @@ INSERT INTO whole VALUES (1, 'secret-19', '["secret-20"]');
 ALTER TABLE whole DETACH PARTITION piece;
 INSERT INTO piece VALUES ('["secret-21"]', 'secret-22');
 SELECT is(options_of('whole'), '{} {a} {"b": ["/*"]}', 'a table hides what its new partition did');
+CREATE TABLE paused (id int PRIMARY KEY, a text, b jsonb);
+SELECT audit.enable('paused', hash => '{a}', mask_json => '{"b": ["/*"]}'), audit.disable('paused') \gset
+ALTER TABLE paused ADD a_new text, ADD b_new jsonb;
+SELECT audit.enable('paused', mask => '{}', exclude => '{}') \gset
+INSERT INTO paused (id, a_new, b_new) VALUES (1, 'secret-25', '["secret-26"]');
+SELECT is(options_of('paused'), '{} {a,a_new} {"b": ["/*"], "b_new": ["/*"]}',
+          'shadow columns are followed that came while auditing was off');
 
 SET session_replication_role = replica;
 SELECT format('ALTER EVENT TRIGGER %I DISABLE', evtname) FROM pg_event_trigger \gexec
