@@ -35,7 +35,8 @@ List* tables_in_query(Query& query) {
   if (query.commandType == CMD_UTILITY && IsA(query.utilityStmt, ExecuteStmt)) {
     const PreparedStatement* prepared =
         FetchPreparedStatement(castNode(ExecuteStmt, query.utilityStmt)->name, false);
-    return prepared == nullptr ? NIL : list_concat_unique_oid(NIL, prepared->plansource->relationOids);
+    return prepared == nullptr ? NIL
+                               : list_concat_unique_oid(NIL, prepared->plansource->relationOids);
   }
   List* tables = NIL;
   List* other_objects = NIL;

@@ -41,7 +41,8 @@ void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, voi
   dropped_partitions.take([&](const DroppedPartition& noted) { return noted.relid == object; },
                           [](const DroppedPartition& /*noted*/) {});
   const Oid ancestor = topmost_audited_ancestor(object);
-  if (OidIsValid(ancestor)) dropped_partitions.add({object, ancestor, is_empty_as_recorded(object)});
+  if (OidIsValid(ancestor))
+    dropped_partitions.add({object, ancestor, is_empty_as_recorded(object)});
 }
 
 }  // namespace

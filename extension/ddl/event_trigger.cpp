@@ -210,7 +210,8 @@ void exchange_notes(Command& command, std::string_view event, Node* statement) {
     watch_dropped_partitions();
     note_copied_tables(statement);
     const AlterTableCmd* step = only_step_of(statement);
-    if (step != nullptr && step->subtype == AT_AttachPartition) drop_placeholders(partition_of(*step));
+    if (step != nullptr && step->subtype == AT_AttachPartition)
+      drop_placeholders(partition_of(*step));
   } else if (event == "sql_drop") {
     const DroppedPartitions dropped = take_dropped_partitions();
     command.set_oids("empty_partitions", dropped.empty);

@@ -1,4 +1,5 @@
-// The triggers that keep a copied capture trigger's name for a while; see sql/ddl/copied_triggers.sql.
+// The triggers that keep a copied capture trigger's name for a while; see
+// sql/ddl/copied_triggers.sql.
 #pragma once
 
 #include "server.hpp"

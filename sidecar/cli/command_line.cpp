@@ -220,14 +220,15 @@ class CommandLine {
   }
 
   void add_status() {
-    CLI::App& status =
-        add_command("status", "Show how far behind each stage is, and what holds it up",
-                    {.store_or_source = true}, [this](Config& config) {
-                      if (config.source.name.empty() && (shows_noise_ || status_.wait_drained)) {
- throw UsageError("--noise and --wait-drained need source.name in the configuration"); }
-                      return shows_noise_ ? run_noise(config, noise_, status_.json)
-                                          : run_status(config, status_);
-                    });
+    CLI::App& status = add_command(
+        "status", "Show how far behind each stage is, and what holds it up",
+        {.store_or_source = true}, [this](Config& config) {
+          if (config.source.name.empty() && (shows_noise_ || status_.wait_drained)) {
+            throw UsageError("--noise and --wait-drained need source.name in the configuration");
+          }
+          return shows_noise_ ? run_noise(config, noise_, status_.json)
+                              : run_status(config, status_);
+        });
     status.add_flag("--json", status_.json, "Print JSON");
     auto* wait = status.add_flag("--wait-drained", status_.wait_drained,
                                  "First wait until Kafka holds every event committed so far");

@@ -67,8 +67,7 @@ std::string replay_condition(postgres::Connection& connection, const ReplayOptio
 }
 
 TopicNames topics_needed(postgres::Connection& connection, const std::string& condition,
-                                    const event::TopicTemplate& topics,
-                                    std::vector<std::string> asked) {
+                         const event::TopicTemplate& topics, std::vector<std::string> asked) {
   TopicNames needed;
   for (const auto& [schema, table] : source::tables_with_events(connection, condition)) {
     needed.emplace(topics.expand(schema, table), topics.spare(schema, table));

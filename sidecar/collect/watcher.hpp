@@ -23,7 +23,8 @@ class Watcher {
     kafka::Offsets lag;
     kafka::Troubles troubles;
     std::string problem;  // Kafka's last error or the troubles; empty if there is none
-    std::chrono::steady_clock::time_point answered_at;  // the start of the last round with an answer
+    std::chrono::steady_clock::time_point
+        answered_at;  // the start of the last round with an answer
   };
 
   Watcher(const Config& config, State& state);

@@ -85,7 +85,8 @@ void Attempt::start_stream(const Position& position, Lsn expected) {
   if (slot_confirmed != expected) {
     throw std::runtime_error("the replication slot has just been moved by someone else");
   }
-  stream_.emplace(source_, sink_, settings_.limits, settings_.random, settings_.report, position, slot_confirmed);
+  stream_.emplace(source_, sink_, settings_.limits, settings_.random, settings_.report, position,
+                  slot_confirmed);
   settings_.report(fmt::format("streaming from {}", lsn_text(slot_confirmed)));
 }
 

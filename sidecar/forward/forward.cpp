@@ -181,7 +181,8 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
       }};
   require_right_to_take_over(config_, claimant_, options, state_.trouble);
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
-  auto sink = std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_);
+  auto sink =
+      std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_);
   source::PostgresSource source(options, config_.forwarder.name);
   state_.walsender_pid = source.walsender_pid();
   bereft_sink_.reset();
@@ -211,7 +212,8 @@ void Forwarder::publish(KafkaSink& sink, source::PostgresSource& source,
   known_fault_.reset();
 
   const Time proven_at = Clock::now() + (failing_since_ ? kProbation : seconds(0));
-  for (Time now = Clock::now(); leadership.held() && !signals::stop_requested(); now = Clock::now()) {
+  for (Time now = Clock::now(); leadership.held() && !signals::stop_requested();
+       now = Clock::now()) {
     state_.refilling = attempt.refilling();
     const Wait wait = attempt.step(now);
     if (now >= proven_at) {

@@ -47,18 +47,17 @@ void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
 
 }  // namespace
 
-KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant, const postgres::Options& source,
-                     std::size_t& producer_batch_bytes)
+KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant,
+                     const postgres::Options& source, std::size_t& producer_batch_bytes)
     : config_(config),
       state_(state),
       claimant_(std::move(claimant)),
       producer_batch_bytes_(producer_batch_bytes),
       lead_ended_(source.cancelled),
-      options_{
-          .brokers = config.kafka.brokers,
-          .properties = config.kafka.properties,
-          .cancelled = [this] { return cancelled(); },
-          .timeout = kKafkaTimeout},
+      options_{.brokers = config.kafka.brokers,
+               .properties = config.kafka.properties,
+               .cancelled = [this] { return cancelled(); },
+               .timeout = kKafkaTimeout},
       transactional_(config.kafka.delivery == Delivery::kTransactional),
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
       router_(state.rules, config.kafka.topic, config.source.name),
@@ -201,7 +200,7 @@ void KafkaSink::show_to_producers(const std::string& topic) {
 }
 
 KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string& name,
- const std::string& spare_name) {
+                                        const std::string& spare_name) {
   if (const auto known = topics_.find(name); known != topics_.end()) {
     return known->second;
   }
@@ -211,7 +210,7 @@ KafkaSink::Topic& KafkaSink::open_topic(kafka::Client& client, const std::string
       admin.ensure_topic({.name = name,
                           .partitions = config_.kafka.partitions,
                           .replication_factor = config_.kafka.replication_factor,
- .spare_name = spare_name},
+                          .spare_name = spare_name},
                          config_.kafka.create_topics);
   const std::size_t max_record_bytes = admin.max_record_bytes(info.name);
   if (const std::size_t fitting = std::max(max_record_bytes, kSmallestBatchBytes);

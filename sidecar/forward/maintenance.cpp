@@ -27,7 +27,8 @@ class Maintenance {
   void run() {
     const auto every = config_.forwarder.maintain_every;
     Time due;
-    for (bool running = true; running; running = sleep_for(stop_, std::min(every, kCheckWalEvery))) {
+    for (bool running = true; running;
+         running = sleep_for(stop_, std::min(every, kCheckWalEvery))) {
       try_to([this] { limit_wal(); });
       if (const Time now = std::chrono::steady_clock::now(); now >= due) {
         due = now + every;
@@ -90,8 +91,9 @@ class Maintenance {
   // A standby may be away for any reason, and that is no trouble of the forwarder's.
   std::optional<postgres::Connection> reach(const postgres::Host& host) {
     try {
-      return source::open_forwarder_session(
-          {.conninfo = host.conninfo, .cancelled = cancelled_by(stop_), .timeout = kStandbyTimeout});
+      return source::open_forwarder_session({.conninfo = host.conninfo,
+                                             .cancelled = cancelled_by(stop_),
+                                             .timeout = kStandbyTimeout});
     } catch (const postgres::Error& error) {
       log::debug("cannot look for a leftover slot on {}: {}", host.name, error.what());
       return std::nullopt;

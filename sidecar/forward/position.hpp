@@ -37,8 +37,8 @@ struct Position {
   // The refill held every seq up to this. The slot repeats those that committed before the LSN.
   std::int64_t refill_seq = 0;
   Lsn refill_end_lsn = 0;
-  Lsn lsn = 0;         // Kafka holds every transaction that ends at or before it
-  CommitId commit;     // the last transaction with an event in Kafka, if one was streamed
+  Lsn lsn = 0;               // Kafka holds every transaction that ends at or before it
+  CommitId commit;           // the last transaction with an event in Kafka, if one was streamed
   std::uint64_t events = 0;  // how many of that transaction's events Kafka holds
   std::int64_t watermark = 0;
   EventId last_event;

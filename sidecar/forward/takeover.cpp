@@ -25,7 +25,8 @@ constexpr auto kSourceTimeout = std::chrono::seconds(30);
 constexpr std::int64_t kProcessOfACommand = -1;
 
 std::optional<Doubt> examine(const Config& config, const Claimant& claimant,
-                             const postgres::Options& source, Trouble& trouble, Time::duration failover_grace) {
+                             const postgres::Options& source, Trouble& trouble,
+                             Time::duration failover_grace) {
   const std::string topic = event::position_topic(config.source.name, config.forwarder.name);
   kafka::Consumer consumer({.brokers = config.kafka.brokers,
                             .properties = config.kafka.properties,
@@ -57,7 +58,8 @@ std::optional<Doubt> examine(const Config& config, const Claimant& claimant,
 }
 
 Finding finding_for(Doubt doubt, const std::string& forwarder) {
-  const char* what = "this database lacks events that forwarder {} has published, so it may be a copy";
+  const char* what =
+      "this database lacks events that forwarder {} has published, so it may be a copy";
   if (doubt == Doubt::kOtherIsLive) {
     what = "forwarder {} is publishing another database right now, so one of the two is a copy";
   } else if (doubt == Doubt::kMarkedAsCopy) {

@@ -148,8 +148,8 @@ http::Reply Service::answer_openly(const http::Received& request) {
             : instance_.database_up ? http::text_reply("ready\n")
                                     : http::text_reply("no database\n", http::Status::kUnavailable);
   } else if (path == "/metrics") {
-    reply.body = metrics_.text(
-        {instance_.database_up, draining, instance_.open_requests, instance_.pool.load(), instance_.health.get()});
+    reply.body = metrics_.text({instance_.database_up, draining, instance_.open_requests,
+                                instance_.pool.load(), instance_.health.get()});
     reply.content_type = kMetricsContentType;
   } else if (const auto file = web::find_file(path)) {
     reply = file_reply(*file);

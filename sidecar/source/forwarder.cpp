@@ -51,11 +51,12 @@ postgres::Election forwarder_election(const postgres::Connection& connection,
               fmt::format("SELECT audit_internal.try_to_lead({})", connection.literal(forwarder)),
           .silence_limit = kSilenceLimit,
           // The setting can change at any reload, so it is as good a question as any.
-          .ask = [](postgres::Connection& leader) {
-            if (const auto finding = check_standby_names(leader)) {
-              throw std::runtime_error(finding->detail);
-            }
-          },
+          .ask =
+              [](postgres::Connection& leader) {
+                if (const auto finding = check_standby_names(leader)) {
+                  throw std::runtime_error(finding->detail);
+                }
+              },
           .check_rival =
               [forwarder](postgres::Connection& standby) { refuse_strangers(standby, forwarder); }};
 }

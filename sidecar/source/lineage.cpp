@@ -34,14 +34,15 @@ std::string server_id(postgres::Connection& connection) {
       .text(0, 0);
 }
 
-Lineage read_lineage(postgres::Options options, const std::string& forwarder, const EventId& event) {
+Lineage read_lineage(postgres::Options options, const std::string& forwarder,
+                     const EventId& event) {
   options.replication = true;
   postgres::Connection connection = open_forwarder_session(options);
   const postgres::Result system = connection.query("IDENTIFY_SYSTEM");
-  const postgres::Result row = connection.query(
-      fmt::format("SELECT coalesce(generation, 0), coalesce(watermark, 0) "
-                  "FROM audit_internal.forwarder_pulse({})",
-                  connection.literal(forwarder)));
+  const postgres::Result row =
+      connection.query(fmt::format("SELECT coalesce(generation, 0), coalesce(watermark, 0) "
+                                   "FROM audit_internal.forwarder_pulse({})",
+                                   connection.literal(forwarder)));
   const auto timeline = static_cast<std::uint32_t>(system.integer(0, 1));
   return {.system_id = std::stoull(system.text(0, 0)),
           .timeline = timeline,

@@ -146,12 +146,13 @@ Lsn PostgresSource::make_temporary_slot() {
 }
 
 void PostgresSource::open_refill(const RefillRange& range) {
-  control_.query(
-      fmt::format("SET LOCAL synchronous_commit = local; SELECT audit_internal.write_heartbeat({}, 0)",
-                  control_.literal(forwarder_)));
+  control_.query(fmt::format(
+      "SET LOCAL synchronous_commit = local; SELECT audit_internal.write_heartbeat({}, 0)",
+      control_.literal(forwarder_)));
   replication_.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-  reader_.emplace(replication_, fmt::format("seq > {} AND (seq <= {} OR at < '{}')", range.watermark,
-                                            range.last_seq, time_text(range.began_at).view()));
+  reader_.emplace(replication_,
+                  fmt::format("seq > {} AND (seq <= {} OR at < '{}')", range.watermark,
+                              range.last_seq, time_text(range.began_at).view()));
 }
 
 std::optional<event::Row> PostgresSource::next_refill_row() {

@@ -13,7 +13,8 @@ namespace tupletrail::source {
 // `most_bytes` of WAL. Returns how much it kept.
 std::optional<std::int64_t> give_up_slot_beyond(postgres::Connection& connection,
                                                 const std::string& forwarder,
-                                                std::int64_t walsender_pid, std::int64_t most_bytes);
+                                                std::int64_t walsender_pid,
+                                                std::int64_t most_bytes);
 
 // Drops the slot that `other` has from its time as the primary, if it is now a standby of
 // `primary`'s cluster. Returns whether it did.

@@ -50,13 +50,12 @@ std::string DeadLetters::describe(const Place& place, const Subject& subject,
 
 std::int64_t DeadLetters::insert(const std::string& rows,
                                  const std::vector<std::string>& parameters) {
-  const postgres::Result added = connection_.query(
-      fmt::format(R"(INSERT INTO trail.dead_letters
+  const postgres::Result added = connection_.query(fmt::format(R"(INSERT INTO trail.dead_letters
                          (kafka_topic, kafka_partition, kafka_offset, reason, event_id, {}, key, value)
                      VALUES {} ON CONFLICT DO NOTHING
                      RETURNING kafka_topic, kafka_partition, kafka_offset, reason)",
-                  kSubjectColumns, rows),
-      parameters);
+                                                               kSubjectColumns, rows),
+                                                   parameters);
   if (added.rows() > 0) {
     log::warn("dead letters: {} more, the first from topic {}, partition {}, offset {}: {}",
               added.rows(), added.text(0, 0), added.text(0, 1), added.text(0, 2), added.text(0, 3));

@@ -53,7 +53,8 @@ void note_unreadable(postgres::Connection& connection, const std::string& group,
                         connection.literal(partition.first), partition.second,
                         connection.literal(reason));
   }
-  connection.query("DELETE FROM trail.unreadable_partitions WHERE seen_at < now() - interval '30s'");
+  connection.query(
+      "DELETE FROM trail.unreadable_partitions WHERE seen_at < now() - interval '30s'");
   if (!rows.empty()) {
     connection.query(fmt::format(R"(
         INSERT INTO trail.unreadable_partitions VALUES {}

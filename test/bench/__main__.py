@@ -11,7 +11,18 @@ from contextlib import ExitStack
 from bench import machine, report, results
 from bench.figures import Sheet, ratio_line
 from bench.lab import Lab
-from bench.parts import api, capture, collect, drain, growth, history, idle, latency, look_back, tags
+from bench.parts import (
+    api,
+    capture,
+    collect,
+    drain,
+    growth,
+    history,
+    idle,
+    latency,
+    look_back,
+    tags,
+)
 from harness.workspace import BUILD, REPOSITORY
 
 # Those that need no Kafka come first, so that no JVM runs beside them.

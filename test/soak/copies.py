@@ -69,7 +69,11 @@ def check_archive(chain: Chain) -> None:
     latest = {line["id"]: line for line in archived_lines(chain.archive)}
     require_equal(
         "the archive",
-        {id: (x["event"], bool(x.get("orphaned"))) for id, x in latest.items() if "seq" in x["event"]},
+        {
+            id: (x["event"], bool(x.get("orphaned")))
+            for id, x in latest.items()
+            if "seq" in x["event"]
+        },
         {
             id: (json.loads(event), orphaned)
             for id, event, orphaned in chain.store.rows(
@@ -92,4 +96,6 @@ def check_all(chain: Chain) -> str:
     check_store(chain, orphans)
     check_archive(chain)
     events = chain.pipeline.database.value("SELECT count(*) FROM audit.outbox")
-    return f"{events} events, {len(orphans)} orphans, {len(chain.pipeline.refill_reasons())} refills"
+    return (
+        f"{events} events, {len(orphans)} orphans, {len(chain.pipeline.refill_reasons())} refills"
+    )

@@ -1,4 +1,5 @@
-// `tupletrail archive verify`, `restore` and `adopt`. All need config.archive, and return the exit code.
+// `tupletrail archive verify`, `restore` and `adopt`. All need config.archive, and return the exit
+// code.
 #pragma once
 
 #include <chrono>

@@ -37,8 +37,9 @@ Finding missing_topic(const KafkaConfig& kafka, const std::string& name, std::st
 void check_event_topic(kafka::Admin& admin, const KafkaConfig& kafka, const rules::TopicName& names,
                        Findings& findings) {
   if (const auto topic = admin.find_topic(names.name, names.spare)) {
-    std::ranges::move(judge_topic(*topic, admin.topic_settings(topic->name).value_or(kafka::Properties())),
-                      std::back_inserter(findings));
+    std::ranges::move(
+        judge_topic(*topic, admin.topic_settings(topic->name).value_or(kafka::Properties())),
+        std::back_inserter(findings));
   } else {
     findings.push_back(
         missing_topic(kafka, names.name, fmt::format("--partitions {}", kafka.partitions)));

@@ -54,8 +54,9 @@ Archive::Archive(const ArchiveConfig& config, Cancelled cancelled)
 
 std::optional<std::string> Archive::read_mark() {
   std::string text;
-  storage_->get(kMarkFile,
-                [&](std::string_view bytes) { text += bytes.substr(0, kLongestMark - text.size()); });
+  storage_->get(kMarkFile, [&](std::string_view bytes) {
+    text += bytes.substr(0, kLongestMark - text.size());
+  });
   const auto id = event::parse_uuid(trimmed(text));
   return id ? std::optional(event::uuid_text(*id)) : std::nullopt;
 }

@@ -85,8 +85,8 @@ Cell read_earlier_cell(postgres::Connection& connection, const StoredChange& upd
   try {
     const postgres::Result rows = connection.query(fmt::format(
         "SET LOCAL statement_timeout = '2s'; SELECT * FROM trail.earlier_cell({}, {}, {}, {})",
-        connection.literal(update.at), connection.literal(update.id), connection.literal(update.source),
-        connection.literal(column)));
+        connection.literal(update.at), connection.literal(update.id),
+        connection.literal(update.source), connection.literal(column)));
     return rows.rows() > 0 ? cell_at(rows, 0, 0) : Cell();
   } catch (const postgres::Error& error) {
     if (error.sqlstate() != postgres::kQueryCanceled) {

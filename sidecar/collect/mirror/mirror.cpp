@@ -82,7 +82,8 @@ class Mirror : public store::Job {
     const postgres::Result due =
         connection.query("SELECT id FROM trail.mirrors_due($1) AS id ORDER BY id <= $2, id",
                          {ready, std::to_string(last_turn_)});
-    for (int row = 0; row < due.rows() && !stop.stop_requested() && !wants_new_connection(); ++row) {
+    for (int row = 0; row < due.rows() && !stop.stop_requested() && !wants_new_connection();
+         ++row) {
       last_turn_ = due.integer(row, 0);
       in_session_.insert(last_turn_);
       const postgres::Result problem =

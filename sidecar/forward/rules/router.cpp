@@ -5,8 +5,8 @@
 namespace tupletrail::rules {
 
 std::set<TopicName> possible_topics(const Rules& rules, std::string_view topic,
-                                      std::string_view source, std::string_view schema,
-                                      std::string_view table) {
+                                    std::string_view source, std::string_view schema,
+                                    std::string_view table) {
   std::set<TopicName> names;
   const auto add = [&](std::string_view pattern) {
     if (const event::TopicTemplate topics(pattern, source); !topics.varies() || !table.empty()) {
@@ -23,14 +23,18 @@ std::set<TopicName> possible_topics(const Rules& rules, std::string_view topic,
 }
 
 Router::Topics::Topics(std::string_view pattern, std::string_view source)
-    : template_(pattern, source), only_name_{template_.varies() ? "" : template_.expand("", ""), ""} {}
+    : template_(pattern, source),
+      only_name_{template_.varies() ? "" : template_.expand("", ""), ""} {}
 
 const TopicName& Router::Topics::name_for(const event::Row& row) {
   if (!only_name_.name.empty()) {
     return only_name_;
   }
   table_key_.assign(row.schema).append(1, '\0').append(row.table);
-  return names_.get(table_key_, [&] { return TopicName{template_.expand(row.schema, row.table), template_.spare(row.schema, row.table)}; });
+  return names_.get(table_key_, [&] {
+    return TopicName{template_.expand(row.schema, row.table),
+                     template_.spare(row.schema, row.table)};
+  });
 }
 
 Router::Router(const RuleBook& book, std::string_view topic, std::string_view source)

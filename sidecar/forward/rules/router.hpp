@@ -24,14 +24,14 @@ struct TopicName {
 
 struct Verdict {
   const TopicName* topic;  // null to drop the event; lasts until the next call
-  Counter* counter;          // of the rule that matched, if any
+  Counter* counter;        // of the rule that matched, if any
 };
 
 // Where events of a table may go: to `topic`, or where rules route them. For an empty `table`,
 // those topics that are the same for all tables.
 std::set<TopicName> possible_topics(const Rules& rules, std::string_view topic,
-                                      std::string_view source, std::string_view schema,
-                                      std::string_view table);
+                                    std::string_view source, std::string_view schema,
+                                    std::string_view table);
 
 class Router {
  public:

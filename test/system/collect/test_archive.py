@@ -217,7 +217,9 @@ def test_a_bare_mount_point_is_not_taken_for_the_archive(collector, store, folde
     collector.configure(RETAIN)
     events += send(collector, 1)
     collector.start()
-    wait_refused(collector, f"it has no readable {MARK}" if is_marked else "it has 0 of the 2 files")
+    wait_refused(
+        collector, f"it has no readable {MARK}" if is_marked else "it has 0 of the 2 files"
+    )
     assert list(folder.iterdir()) == []
     assert store.value("SELECT count(*) FROM trail.events") == 4
     restore = collector.command("archive restore", "--since", "1d", check=False)

@@ -45,7 +45,9 @@ def test_broken_records_name_what_can_be_read(store, kafka, topic, make_collecto
     assert store.rows(SUBJECTS) == [*(s for _, s in cases), (None, "s", "t", None, None, None)]
 
 
-def test_every_part_of_an_event_that_is_given_up_names_its_table(store, kafka, topic, make_collector):
+def test_every_part_of_an_event_that_is_given_up_names_its_table(
+    store, kafka, topic, make_collector
+):
     part = {"id": ID, "source": "shop", "op": "part", "parts": 2}
     publish(kafka, topic, [part | {"part": 1, "data": compact(HEAD)[:-1] + ',"new":'}])
     publish(kafka, topic, [part | {"part": 2, "data": "broken}"}])
@@ -65,9 +67,15 @@ def test_the_dead_letters_of_a_released_store_get_their_tables(store, kafka, mak
     shortened = head | {"seq": seq, "table_id": table_id, "op": "update", "parts": 1}
     part = head | {"op": "part", "part": 1, "parts": 1, "data": compact(shortened)}
     store.execute("DELETE FROM trail.dead_letters")
-    for offset, value in enumerate([compact(shortened).encode(), compact(part).encode(), b"\xff\0"]):
-        store.execute("INSERT INTO trail.dead_letters VALUES (now(), 't', 0, %s, '', '', %s)", [offset, value])
-    store.execute("INSERT INTO trail.parts VALUES (%s, 't', 0, 9, 0, 1, now(), %s)", [ID, compact(shortened)])
+    for offset, value in enumerate(
+        [compact(shortened).encode(), compact(part).encode(), b"\xff\0"]
+    ):
+        store.execute(
+            "INSERT INTO trail.dead_letters VALUES (now(), 't', 0, %s, '', '', %s)", [offset, value]
+        )
+    store.execute(
+        "INSERT INTO trail.parts VALUES (%s, 't', 0, 9, 0, 1, now(), %s)", [ID, compact(shortened)]
+    )
     collector = make_collector({"store": {"postgres": store.dsn()}})
     collector.start()
     collector.wait_ready()
@@ -107,7 +115,9 @@ def test_the_largest_update_that_capture_takes_is_stored(
     assert store.column("SELECT check_name FROM trail.violations") == ["w"]
 
 
-def test_a_large_event_is_compared_checked_and_restored(store, kafka, topic, make_collector, tmp_path):
+def test_a_large_event_is_compared_checked_and_restored(
+    store, kafka, topic, make_collector, tmp_path
+):
     def send_in_parts(text):
         pieces = [text[at : at + 700_000] for at in range(0, len(text), 700_000)]
         head = {"id": event["id"], "source": event["source"], "op": "part", "parts": len(pieces)}

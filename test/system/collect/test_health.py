@@ -96,7 +96,9 @@ def test_an_idle_source_is_told_from_a_dead_one(shop, store, make_forwarder, mak
         store.execute("SELECT trail.retire_source('typo')")
 
 
-def test_each_stage_is_named_when_it_is_down(shop, store, kafka, make_forwarder, make_collector, serve, cleanup):
+def test_each_stage_is_named_when_it_is_down(
+    shop, store, kafka, make_forwarder, make_collector, serve, cleanup
+):
     way_to_kafka = cleanup.enter_context(kafka.proxy())
     way_to_store = cleanup.enter_context(Proxy(store.port))
     forwarder = started(make_forwarder())
@@ -166,7 +168,9 @@ def test_a_follower_that_fails_is_named(shop, store, make_forwarder, make_collec
     assert [(p["name"], p["state"]) for p in failures] == [("search", "failing")]
 
 
-def test_only_sources_that_are_collected_count(shop, store, kafka, topic, make_collector, serve, cleanup):
+def test_only_sources_that_are_collected_count(
+    shop, store, kafka, topic, make_collector, serve, cleanup
+):
     elsewhere = cleanup.enter_context(Forwarder(shop, kafka, unique_name("elsewhere")))
     elsewhere.wait_drained()
     publish(kafka, topic, [foreign_event()])

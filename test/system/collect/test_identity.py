@@ -19,7 +19,9 @@ LETTERS = "SELECT convert_from(value, 'UTF8')::jsonb FROM trail.dead_letters ORD
 
 def change(source, id=TIMED, **fields):
     row = {"schema": "public", "table": "t", "table_id": 7, "seq": 1, "op": "insert"}
-    return foreign_event(**{"source": source, "id": id, "at": AT, **row, "new": {"v": source}} | fields)
+    return foreign_event(
+        **{"source": source, "id": id, "at": AT, **row, "new": {"v": source}} | fields
+    )
 
 
 def send(collector, *events):
@@ -48,7 +50,9 @@ def test_only_other_content_under_one_source_and_id_is_a_dead_letter(collector, 
                 event["at"] = "2021-06-01T00:00:00Z"
             varying = {"committed_at": AT, "fingerprint": str(chance.random()), "orphaned": True}
             sent = event | dict(chance.sample(sorted(varying.items()), chance.randrange(4)))
-            batch.append(json.dumps(sent, indent=chance.choice([None, 1]), sort_keys=len(batch) % 2))
+            batch.append(
+                json.dumps(sent, indent=chance.choice([None, 1]), sort_keys=len(batch) % 2)
+            )
             if first.setdefault((event["source"], event["id"]), (event, sent))[0] != event:
                 differing.append(sent)
         send(collector, *batch)
@@ -70,8 +74,12 @@ def test_each_source_has_its_own_definitions_parts_and_orphans(collector, store,
         return [head | {"part": n, "parts": 2, "data": data} for n, data in halves]
 
     a, b = (change(s, id, op="schema", new={"columns": [s], "key": []}) for s in "ab")
-    send(collector, *(part for pair in zip(*map(in_two_parts, (a, b)), strict=True) for part in pair))
-    assert store.column("SELECT event::jsonb FROM trail.events_with_id(%s) ORDER BY source", [id]) == [a, b]
+    send(
+        collector, *(part for pair in zip(*map(in_two_parts, (a, b)), strict=True) for part in pair)
+    )
+    assert store.column(
+        "SELECT event::jsonb FROM trail.events_with_id(%s) ORDER BY source", [id]
+    ) == [a, b]
 
     flags = "SELECT source, orphaned FROM trail.definitions ORDER BY 1"
     refill = foreign_event(source="b", op="refill", watermark=0, diverged=True)
@@ -105,7 +113,9 @@ def test_a_replay_in_another_format_is_only_repeats(database, store, make_forwar
 
 
 @IDS
-def test_the_archive_keeps_each_source_s_event_and_tells_repeats(make_collector, store, tmp_path, id):
+def test_the_archive_keeps_each_source_s_event_and_tells_repeats(
+    make_collector, store, tmp_path, id
+):
     def send_and_expire(*events):
         send(collector, *events)
         collector.wait_for("SELECT count(*) = 0 FROM trail.events")

@@ -268,7 +268,9 @@ def test_the_feed_waits_for_a_slow_writer(store, kafka, topic, make_collector):
         slow.execute("SELECT trail.begin_writing(), nextval('trail.revisions')")
         publish(kafka, topic, [foreign_event()])
         collector.wait_stored()
-        assert store.rows("SELECT trail.committed_revision(), revision FROM trail.events") == [(0, 2)]
+        assert store.rows("SELECT trail.committed_revision(), revision FROM trail.events") == [
+            (0, 2)
+        ]
     assert store.value("SELECT trail.committed_revision()") == 2
 
 

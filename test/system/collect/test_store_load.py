@@ -36,7 +36,9 @@ def test_a_backfill_over_years_of_days_needs_few_locks(kafka, topic, cleanup, tm
     settings = {
         "max_locks_per_transaction": max(10, scaled(64)),
         "max_connections": max(20, scaled(100)),
-        **dict.fromkeys(["max_prepared_transactions", "max_wal_senders", "max_worker_processes"], 0),
+        **dict.fromkeys(
+            ["max_prepared_transactions", "max_wal_senders", "max_worker_processes"], 0
+        ),
     }
     postgres = cleanup.enter_context(Postgres(settings=settings))
     store = postgres.create_database(extension=False)

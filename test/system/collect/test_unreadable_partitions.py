@@ -33,7 +33,7 @@ def test_a_topic_that_may_not_be_read(kafka, topic, make_collector, store):
 
     readable, forbidden = f"{topic}.a", f"{topic}.b"
     kafka.create_topic(forbidden, 1)
-    publish(kafka, forbidden, [foreign_event()] )
+    publish(kafka, forbidden, [foreign_event()])
     allow("Read", f"--topic={readable}", f"--group={store.name}")
     allow("Describe", f"--topic={forbidden}")
     access = {

@@ -6,14 +6,26 @@ from pathlib import Path
 from harness import REPOSITORY
 
 SIDECAR = REPOSITORY / "sidecar"
-LAYERS = "base clients event config query source forward store collect serve cli".split()
+LAYERS = [
+    "base",
+    "clients",
+    "event",
+    "config",
+    "query",
+    "source",
+    "forward",
+    "store",
+    "collect",
+    "serve",
+    "cli",
+]
 # Within a layer, a folder may use the folders before it. None uses the layer's own files, but for
 # its configuration.
 PARTS = {
-    "clients": "postgres kafka http s3 webhook monitor".split(),
-    "forward": "rules formats".split(),
-    "collect": "mirror checks search archive".split(),
-    "serve": "web auth api".split(),
+    "clients": ["postgres", "kafka", "http", "s3", "webhook", "monitor"],
+    "forward": ["rules", "formats"],
+    "collect": ["mirror", "checks", "search", "archive"],
+    "serve": ["web", "auth", "api"],
 }
 LIBRARIES = {
     "libpq-fe.h": "clients/postgres/",

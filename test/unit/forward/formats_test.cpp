@@ -86,9 +86,10 @@ TEST(Position, KeepsItsStoredFormat) {
   EXPECT_EQ(position.events, 3);
   EXPECT_EQ(position_text(position), text);
 
-  const std::string longer = text.substr(0, text.size() - 1) +
-                             R"(,"refill_seq":4,"refill_end_lsn":"0/20","server":"5.6","process":8,)"
-                             R"("complete_to_us":6,"written_at_us":7,"problem":"source","error":"e"})";
+  const std::string longer =
+      text.substr(0, text.size() - 1) +
+      R"(,"refill_seq":4,"refill_end_lsn":"0/20","server":"5.6","process":8,)"
+      R"("complete_to_us":6,"written_at_us":7,"problem":"source","error":"e"})";
   EXPECT_EQ(position_text(parse_position(longer).value()), longer);
 }
 

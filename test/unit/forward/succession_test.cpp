@@ -23,14 +23,14 @@ class Succession : public testing::Test {
   // The original's forwarder writes every `gap` until `lives_for` has passed.
   std::optional<Doubt> doubt(Time::duration lives_for = 0s, Time::duration gap = 2s) {
     waited = 0s;
-    const Witnesses witnesses{
-        .read_position =
-            [&] {
-              stored.written_at = Timestamp(1s * (std::min(waited, lives_for) / gap));
-              return stored;
-            },
-        .read_lineage = [&](const EventId&) { return lineage; },
-        .pause = [&] { return Time(waited += 500ms); }};
+    const Witnesses witnesses{.read_position =
+                                  [&] {
+                                    stored.written_at =
+                                        Timestamp(1s * (std::min(waited, lives_for) / gap));
+                                    return stored;
+                                  },
+                              .read_lineage = [&](const EventId&) { return lineage; },
+                              .pause = [&] { return Time(waited += 500ms); }};
     return find_doubt(claimant, witnesses, 1min);
   }
 

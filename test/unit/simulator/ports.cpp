@@ -183,10 +183,13 @@ bool ModelSource::is_decoding() {
 
 source::ForwarderStatus ModelSource::forwarder_status() {
   const Database& database = call();
-  return {
-      database.watermark, database.generation, fingerprint(), database.last_seq,
-      mutant_ == Mutant::kIgnoreRunningTransactions ? database.next_xid : database.oldest_xid(),
-      world_.unique_time(), mutant_ == Mutant::kTakeReadWalForAll ? sent_ : database.end_of_wal};
+  return {database.watermark,
+          database.generation,
+          fingerprint(),
+          database.last_seq,
+          mutant_ == Mutant::kIgnoreRunningTransactions ? database.next_xid : database.oldest_xid(),
+          world_.unique_time(),
+          mutant_ == Mutant::kTakeReadWalForAll ? sent_ : database.end_of_wal};
 }
 
 source::SeqSample ModelSource::sample_seq() {
