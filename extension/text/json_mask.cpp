@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdint>
 
+#include "text/json_escape.hpp"
 #include "text/json_string.hpp"
 #include "text/pure.hpp"
 
@@ -14,49 +15,18 @@ namespace {
 
 using PointerSet = uint64_t;
 
-uint32_t take_code_unit(std::string_view& escaped) {
-  const std::string_view digits = escaped.substr(0, 4);
-  uint32_t unit = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16);
-  escaped.remove_prefix(digits.size());
-  return unit;
-}
-
-// `escaped` starts after the backslash.
-uint32_t take_escape(std::string_view& escaped) {
-  constexpr std::string_view kLetters = "bfnrt";
-  constexpr std::string_view kControls = "\b\f\n\r\t";
-  const char letter = escaped.front();
-  escaped.remove_prefix(1);
-  if (letter != 'u') {
-    const size_t at = kLetters.find(letter);
-    return static_cast<unsigned char>(at == std::string_view::npos ? letter : kControls[at]);
-  }
-  const uint32_t unit = take_code_unit(escaped);
-  if ((unit & 0xFC00) != 0xD800 || !escaped.starts_with("\\u")) return unit;
-  escaped.remove_prefix(2);
-  return 0x10000 + ((unit & 0x3FF) << 10) + (take_code_unit(escaped) & 0x3FF);
-}
-
-std::string_view as_utf8(uint32_t code, std::array<char, 4>& room) {
-  constexpr std::array<uint32_t, 3> kLimits = {0x80, 0x800, 0x10000};
-  constexpr std::array<uint32_t, 4> kLeads = {0, 0xC0, 0xE0, 0xF0};
-  const size_t last = std::ranges::upper_bound(kLimits, code) - kLimits.begin();
-  for (size_t at = last; at > 0; --at, code >>= 6)
-    room[at] = static_cast<char>(0x80 | (code & 0x3F));
-  room[0] = static_cast<char>(kLeads[last] | code);
-  return {room.data(), last + 1};
-}
-
 // `escaped` is the inside of a JSON string.
 bool spells(std::string_view escaped, std::string_view name, bool is_utf8) {
   std::array<char, 4> room{};
   while (!escaped.empty()) {
     std::string_view bytes = escaped.substr(0, 1);
-    escaped.remove_prefix(1);
-    if (bytes == "\\" && !escaped.empty()) {
-      bytes = as_utf8(take_escape(escaped), room);
+    if (bytes != "\\") {
+      escaped.remove_prefix(1);
+    } else if (const std::optional<uint32_t> point = take_escape(escaped)) {
+      bytes = {room.data(), write_code_point(room.data(), *point)};
       if (bytes.size() > 1 && !is_utf8) return !is_ascii(name);
+    } else {
+      return false;
     }
     if (!name.starts_with(bytes)) return false;
     name.remove_prefix(bytes.size());
