@@ -40,6 +40,7 @@ def wait_archived(collector: Collector) -> None:
     collector.wait_for(
         """SELECT NOT EXISTS (
                SELECT FROM trail.partitions AS p WHERE to_at < now() - interval '1 day'
-                   AND trail.last_revision_in(p) > coalesce(trail.cursor_of('archive', name), 0))""",
+                   AND trail.last_revision_in(p)
+                       > coalesce(trail.cursor_of('archive', name), 0))""",
         "the archive to catch up",
     )

@@ -39,7 +39,8 @@ WITH spaces AS (
     UNION ALL
     SELECT tableoid, oid, typowner, typacl,
            (typtype, typbasetype::regtype, typnotnull, typdefault,
-            ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder))::text
+            ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid
+                  ORDER BY enumsortorder))::text
     FROM pg_type AS t WHERE typnamespace IN (SELECT oid FROM spaces) AND typcategory <> 'A'
         AND (typrelid = 0 OR typrelid IN (SELECT oid FROM relations))
     UNION ALL

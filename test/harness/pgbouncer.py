@@ -14,7 +14,8 @@ class PgBouncer(Service):
         self.port = reserve_port()
         folder = scratch_folder("pgbouncer-files")
         (folder / "pgbouncer.ini").write_text(
-            f"[databases]\n{database.name} = host={LOOPBACK} port={database.port} user={SUPERUSER}\n"
+            "[databases]\n"
+            f"{database.name} = host={LOOPBACK} port={database.port} user={SUPERUSER}\n"
             f"[pgbouncer]\nlisten_addr = {LOOPBACK}\nlisten_port = {self.port}\nunix_socket_dir =\n"
             f"auth_type = any\npool_mode = transaction\ndefault_pool_size = {pool_size}\n"
         )

@@ -53,7 +53,8 @@ SELECT audit.enable('customers', mask => '{card}', exclude => '{seen}', statemen
 SELECT audit.enable_schema('public', mask_like => '{%password%}');
 CREATE TABLE orders (id int PRIMARY KEY, total numeric, gone text) PARTITION BY RANGE (id);
 CREATE TABLE orders_1 PARTITION OF orders DEFAULT;
-INSERT INTO customers VALUES (2, 'ada@example.com', '[1]', 'S3CR3T', 'S3CR3T'), (3, '', NULL, NULL, NULL);
+INSERT INTO customers VALUES (2, 'ada@example.com', '[1]', 'S3CR3T', 'S3CR3T'),
+                             (3, '', NULL, NULL, NULL);
 INSERT INTO orders VALUES (99, 1);
 TRUNCATE orders;
 INSERT INTO orders SELECT n, n / 3.0, 'x' FROM generate_series(1, 8) AS n;
@@ -184,7 +185,8 @@ class Recording:
             stored = self.store.value("SELECT count(*) FROM trail.events")
             self.wait(lambda: len(self.search.documents(INDEX)) == stored, "the index")
             locks = self.store.rows(
-                """SELECT classid::int, objid::int FROM pg_locks JOIN pg_database AS d ON d.oid = database
+                """SELECT classid::int, objid::int
+                   FROM pg_locks JOIN pg_database AS d ON d.oid = database
                    WHERE locktype = 'advisory' AND objsubid = 2 AND datname = current_database()"""
             )
             self.collector.stop()

@@ -22,8 +22,10 @@ POSITION_TOPIC = "tupletrail.position.shop.shop"
 GROUP = "trail"
 INDEX = "released"
 ROLES = """
-SELECT format('CREATE ROLE may_%s LOGIN %s', level, CASE level WHEN 'forward' THEN 'REPLICATION' END)
-FROM unnest('{read,manage,forward}'::text[]) AS level WHERE to_regrole('may_' || level) IS NULL \\gexec
+SELECT format('CREATE ROLE may_%s LOGIN %s', level,
+              CASE level WHEN 'forward' THEN 'REPLICATION' END)
+FROM unnest('{read,manage,forward}'::text[]) AS level
+WHERE to_regrole('may_' || level) IS NULL \\gexec
 """
 
 

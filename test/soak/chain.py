@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 180
 
 
 class Chain:
-    """The forwarders reach both of their servers through proxies, and the rest reach the store so."""
+    """Proxies stand between the forwarders and their servers, and before the store."""
 
     def __init__(self, stack: ExitStack, random: Random, delivery: str) -> None:
         self.stack, self.random = stack, random
@@ -89,7 +89,7 @@ class Chain:
         wait_for_verdict(self.server, stage, PATIENCE_SECONDS)
 
     def recover(self) -> None:
-        """Waits until events flow and all is healthy. Only a snapshot that is asked for is given."""
+        """Waits until events flow and all is healthy. Takes only snapshots that are asked for."""
         self.pipeline.wait_streaming()
         try:
             self.server.wait_until(self._is_healthy, "good health", PATIENCE_SECONDS)

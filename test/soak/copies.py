@@ -8,8 +8,8 @@ from harness.archive import archived_lines
 from harness.pipeline import require_none
 from soak.chain import LATE_TOPIC, PATIENCE_SECONDS, Chain
 
-EVENTS = """SELECT id::text, md5(row(seq, at, txid, tx_at, table_id, op, key, old_values, new_values,
-                                    login, application, client)::text) FROM {}"""
+EVENTS = """SELECT id::text, md5(row(seq, at, txid, tx_at, table_id, op, key, old_values,
+                                    new_values, login, application, client)::text) FROM {}"""
 
 
 def require_equal(what: str, found: dict[Any, Any], expected: dict[Any, Any]) -> None:
@@ -34,7 +34,7 @@ def check_freshness(chain: Chain) -> None:
 def check_mirrors(chain: Chain) -> None:
     for table in (*load.TABLES, "items"):
         rows = f"SELECT id, to_jsonb(t) FROM {{}}.{table} AS t"
-        expected = dict(chain.pipeline.database.rows(rows.format("public")))
+        expected: dict[int, Any] = dict(chain.pipeline.database.rows(rows.format("public")))
         require_equal(f"the mirror of {table}", dict(chain.store.rows(rows.format("m"))), expected)
 
 

@@ -39,7 +39,8 @@ class Migrations:
         column = self._random.choice(self._pipeline.database.column(COLUMNS))
         first, value = 10 * next(self._numbers), self._random.randrange(1000)
         self._run(
-            f"""INSERT INTO items (id, {column}) SELECT n, n FROM generate_series({first}, {first + 9}) n;
+            f"""INSERT INTO items (id, {column})
+                SELECT n, n FROM generate_series({first}, {first + 9}) n;
                 UPDATE items SET {column} = {value} WHERE abs(id) % 7 = {value % 7};
                 DELETE FROM items WHERE abs(id) % 13 = {value % 13}"""
         )

@@ -43,6 +43,13 @@ def restart(chain: Chain, daemon: Daemon) -> None:
     daemon.start()
 
 
+def stop_or_crash(chain: Chain, postgres: Postgres) -> None:
+    if chain.random.random() < 0.5:
+        postgres.crash()
+    else:
+        postgres.stop()
+
+
 @contextmanager
 def frozen(daemons: Sequence[Daemon]) -> Iterator[None]:
     for daemon in daemons:
@@ -152,7 +159,7 @@ def silence_source(chain: Chain) -> None:
 @strike(6, is_outage=True)
 def stop_source(chain: Chain) -> None:
     postgres = chain.pipeline.postgres
-    chain.random.choice([postgres.crash, postgres.stop])()
+    stop_or_crash(chain, postgres)
     chain.wait_blamed("source")
     postgres.start()
     chain.pipeline.load.start()
@@ -217,7 +224,7 @@ def silence_store(chain: Chain) -> None:
 
 @strike(5, is_outage=True)
 def stop_store(chain: Chain) -> None:
-    chain.random.choice([chain.store_server.crash, chain.store_server.stop])()
+    stop_or_crash(chain, chain.store_server)
     chain.wait_blamed("store")
     chain.store_server.start()
 

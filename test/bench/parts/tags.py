@@ -70,7 +70,7 @@ def tags(lab: Lab, sheet: Sheet) -> None:
             for op, statement in statements.items()
             for name, session in sessions.items()
         }
-        costs = {}
+        costs: dict[tuple[str, str], list[float]] = {}
         for op in statements:
             costs |= interleaved({k: x for k, x in works.items() if k[0] == op}, rounds, _TURNS)
         whole = "SELECT count(*) FROM audit.outbox WHERE notes ~ 'tags' AND origin ~ 'u-[0-9]'"
@@ -81,8 +81,7 @@ def tags(lab: Lab, sheet: Sheet) -> None:
         samples = added({name: costs[op, name] for name in _SET_UP}, _PLAIN)
         cost = sheet.measure(f"Added to each {op}", "µs a row", samples)
         title = f"Added cost with a tag and an actor over without, {op}"
-        must = "" if op == "single-row update" else "< 1.25"
-        sheet.ratio(title, cost[_TAGGED], cost[_AUDITED], must)
+        sheet.ratio(title, cost[_TAGGED], cost[_AUDITED], "< 1.25")
 
 
 def _write(session: Connection, op: str, statement: str, rows: int) -> float:

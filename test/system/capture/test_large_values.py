@@ -93,5 +93,5 @@ def test_what_compresses_well_is_stored_compressed(audited):
 
 def test_an_array_that_jsonb_cannot_hold_is_refused(database):
     database.execute("CREATE TABLE t (id int PRIMARY KEY, v int2[]); SELECT audit.enable('t')")
-    with pytest.raises(errors.ProgramLimitExceeded, match='column "v" of table public.t is too'):
+    with pytest.raises(errors.ProgramLimitExceeded, match=r'column "v" of table public\.t is too'):
         database.execute("INSERT INTO t VALUES (1, array_fill(0::int2, ARRAY[16777217]))")

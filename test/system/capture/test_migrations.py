@@ -168,7 +168,8 @@ def test_disabling_a_schema_takes_no_more_locks_than_enabling_it(database):
     tables = scaled(5000)
     database.psql(
         rf"""CREATE TABLE p (id int) PARTITION BY LIST (id);
-            SELECT format('CREATE TABLE t%s (id int)', n) FROM generate_series(1, {tables}) AS n \gexec
+            SELECT format('CREATE TABLE t%s (id int)', n)
+            FROM generate_series(1, {tables}) AS n \gexec
             SELECT format('CREATE TABLE p%s PARTITION OF p FOR VALUES IN (%1$s)', n)
             FROM generate_series(1, 20) AS n \gexec"""
     )

@@ -57,7 +57,7 @@ def test_no_reader_keeps_a_lock_on_a_segment(database):
         for query, expected in readers.items():
             assert reader.execute(query).fetchall() == [(expected,)], query
             locks = reader.execute(SEGMENT_LOCKS, [reader.info.backend_pid]).fetchone()[0]
-            # Maintenance holds the segments that it closes and opens, and the one that it would drop.
+            # Maintenance holds the segments that it closes, opens and would drop.
             # A change of the settings writes an event.
             assert locks <= (13 if "maintain" in query else 2 * ("configure" in query)), query
             reader.commit()

@@ -72,8 +72,8 @@ class Shop:
 
 def wait_judged(collector: Collector) -> None:
     collector.wait_for(
-        """SELECT bool_and(trail.cursor_of('checks', name) = trail.last_revision()) FROM trail.checks
-            WHERE active AND NOT scheduled"""
+        """SELECT bool_and(trail.cursor_of('checks', name) = trail.last_revision())
+            FROM trail.checks WHERE active AND NOT scheduled"""
     )
 
 

@@ -3,10 +3,11 @@ from contextlib import ExitStack
 from typing import Any
 
 import pytest
-from mirroring import Mirrored
 
 from harness import Database, Kafka, Postgres
 from harness.collector import Collector
+from harness.forwarder import Forwarder
+from harness.mirroring import Mirrored
 
 OWNER = "collector"
 
@@ -41,7 +42,9 @@ def make_collector(store: Database, kafka: Kafka, topic: str) -> Iterator[Callab
 
 
 @pytest.fixture
-def mirrored(make_forwarder, make_collector):
+def mirrored(
+    make_forwarder: Callable[..., Forwarder], make_collector: Callable[..., Collector]
+) -> Mirrored:
     both = Mirrored(make_forwarder(), make_collector({"mirror": {"target": "m.{table}"}}))
     both.forwarder.start()
     both.collector.start()

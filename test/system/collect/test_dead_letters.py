@@ -33,8 +33,10 @@ def test_broken_records_name_what_can_be_read(store, kafka, topic, make_collecto
         (text.encode().replace(b'"x"', b'"\xff"'), WHOLE),
         (text.encode().replace(b"shop", b"\xff"), (None, *WHOLE[1:])),
         (json.dumps(decoys | HEAD, indent=2), WHOLE),
-        (compact({"id": "7", "source": "a\0", "table": "t" * 256, "seq": -1, "table_id": 2**63}), NOTHING),
-        (b"\x08\x01\x12\x24" + ID.encode() + b"\x1a\x04shop\x20\x05\x2a\x7f", ("shop", None, None, None, 5, ID)),
+        (compact({"id": "7", "source": "a\0", "table": "t" * 256, "seq": -1, "table_id": 2**63}),
+         NOTHING),
+        (b"\x08\x01\x12\x24" + ID.encode() + b"\x1a\x04shop\x20\x05\x2a\x7f",
+         ("shop", None, None, None, 5, ID)),
         (b"\x00junk", NOTHING),
     ]  # fmt: skip
     publish(kafka, topic, [value for value, _ in cases])

@@ -1,7 +1,8 @@
 """Hashed and partly masked values in mirrors and checks."""
 
 from checking import Shop
-from mirroring import contents, shape
+
+from harness.mirroring import contents, shape
 
 TABLE = """CREATE TABLE t (id int PRIMARY KEY, token uuid, note text, doc jsonb);
            SELECT audit.enable('t', {});

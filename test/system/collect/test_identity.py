@@ -97,7 +97,8 @@ def test_a_replay_in_another_format_is_only_repeats(database, store, make_forwar
         CREATE TABLE t (id int PRIMARY KEY, n numeric, f float8, card text, doc jsonb, tags text[]);
         SELECT audit.enable('t', mask => '{card}', statement => true);
         SELECT audit.set_context('zoë', '{"ticket": [1.10]}');
-        INSERT INTO t VALUES (1, 1.500, '-0', '4111', 'null', '{}'), (2, 1e40, 'NaN', NULL, '{}', NULL);
+        INSERT INTO t VALUES (1, 1.500, '-0', '4111', 'null', '{}'),
+                             (2, 1e40, 'NaN', NULL, '{}', NULL);
         UPDATE t SET id = 3 WHERE id = 1;
         TRUNCATE t""")
     forwarder.wait_drained()

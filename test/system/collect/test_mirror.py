@@ -3,10 +3,9 @@
 import json
 import random
 
-from mirroring import contents, shape
-
 from harness import checker
 from harness.collector import publish
+from harness.mirroring import contents, shape
 
 
 def test_values_keep_their_types(mirrored):

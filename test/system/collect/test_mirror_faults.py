@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from mirroring import contents
 
 from harness.collector import publish
+from harness.mirroring import contents
 from harness.sizes import scaled
 from harness.wait import wait_until
 

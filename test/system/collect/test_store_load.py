@@ -1,4 +1,4 @@
-"""What a collector must not take from the store's server: old transaction ids, and all its locks."""
+"""What a collector must not take from the store's server: old transaction ids, all its locks."""
 
 import random
 from datetime import UTC, datetime, timedelta

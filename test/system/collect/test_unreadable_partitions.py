@@ -15,7 +15,8 @@ COUNT = "SELECT count(*) = {} FROM trail.events"
 def wait_named(collector, topic, partition, words):
     collector.wait_for(
         f"""SELECT true FROM ({TROUBLES}) AS t
-            WHERE (kafka_topic, kafka_partition) = ('{topic}', {partition}) AND reason ~ '{words}'"""
+            WHERE (kafka_topic, kafka_partition) = ('{topic}', {partition})
+                AND reason ~ '{words}'"""
     )
     assert len(collector.store.rows(TROUBLES)) == 1
     collector.wait_for_log(f"cannot read topic {topic}, partition {partition}: ")

@@ -1,4 +1,4 @@
-"""This build goes on from what each release has stored. test/released/record.py says what that is."""
+"""This build goes on from what each release has stored, as test/released/record.py made it."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Users and a background job write at once. Each row's `v` is the actor that its events must have."""
+"""Users and a background job write at once. A row's `v` is the actor its events must have."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
