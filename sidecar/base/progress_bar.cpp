@@ -1,5 +1,7 @@
 #include "base/progress_bar.hpp"
 
+#include <fmt/core.h>
+
 #include <unistd.h>
 
 #include <iostream>

@@ -1,5 +1,7 @@
 #include "collect/intake.hpp"
 
+#include <fmt/core.h>
+
 #include "base/log.hpp"
 #include "event/decode.hpp"
 #include "store/offsets.hpp"

@@ -1,5 +1,7 @@
 #include "collect/reporter.hpp"
 
+#include <fmt/core.h>
+
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/retry.hpp"

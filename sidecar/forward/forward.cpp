@@ -1,5 +1,7 @@
 #include "forward/forward.hpp"
 
+#include <fmt/core.h>
+
 #include <poll.h>
 
 #include <algorithm>

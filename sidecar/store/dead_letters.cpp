@@ -1,5 +1,7 @@
 #include "store/dead_letters.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 
 #include <utility>

@@ -1,5 +1,7 @@
 #include "store/health.hpp"
 
+#include <fmt/core.h>
+
 #include "base/log.hpp"
 #include "clients/postgres/sql.hpp"
 #include "store/session.hpp"

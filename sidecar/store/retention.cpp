@@ -1,5 +1,7 @@
 #include "store/retention.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
 

@@ -12,6 +12,8 @@
 #include "store/session.hpp"
 #include "store/writer.hpp"
 
+#include <fmt/core.h>
+
 namespace tupletrail::archive {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "cli/tail/tail.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 

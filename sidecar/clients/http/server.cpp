@@ -1,5 +1,7 @@
 #include "clients/http/server.hpp"
 
+#include <fmt/core.h>
+
 #include <httplib.h>
 
 #include <system_error>

@@ -1,5 +1,7 @@
 #include "clients/monitor/service_monitor.hpp"
 
+#include <fmt/core.h>
+
 #include <systemd/sd-daemon.h>
 
 #include <utility>

@@ -1,5 +1,7 @@
 #include "clients/postgres/leadership.hpp"
 
+#include <fmt/core.h>
+
 #include <ctime>
 #include <stdexcept>
 

@@ -1,5 +1,7 @@
 #include "clients/postgres/transaction.hpp"
 
+#include <fmt/core.h>
+
 #include "base/log.hpp"
 
 namespace tupletrail::postgres {

@@ -1,5 +1,7 @@
 #include "collect/archive/catalog.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 

@@ -1,5 +1,7 @@
 #include "collect/archive/logs.hpp"
 
+#include <fmt/core.h>
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
 #include "collect/checks/change_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <set>
 

@@ -1,5 +1,7 @@
 #include "collect/checks/queries.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,7 @@
 #include "collect/checks/registry.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <span>
 

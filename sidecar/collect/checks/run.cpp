@@ -1,5 +1,7 @@
 #include "collect/checks/run.hpp"
 
+#include <fmt/core.h>
+
 #include <optional>
 
 #include "base/json.hpp"

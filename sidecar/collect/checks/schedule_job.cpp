@@ -1,5 +1,7 @@
 #include "collect/checks/schedule_job.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/json.hpp"

@@ -127,7 +127,8 @@ def test_a_source_that_is_only_served(doctor, database):
     tls = {"certificate": str(files.server_certificate), "key": str(files.server_key)}
     config = outbox_config(database) | {"api": {"tls": tls}}
     found = doctor(config)
-    assert (set(found["ok"]), set(found["skipped"])) == ({"source", "api.tls"}, {"forwarding"})
+    assert set(found["ok"]) == {"source", "secrets", "api.tls"}
+    assert set(found["skipped"]) == {"forwarding"}
     role = unique_name("stranger")
     database.execute(f"CREATE ROLE {role} LOGIN")
     config["source"]["postgres"] = database.dsn(user=role)

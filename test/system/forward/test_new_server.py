@@ -131,9 +131,8 @@ def test_a_clone_disturbs_no_live_forwarder_and_does_not_wait_for_it_to_pause(pi
     staging = server.create_database(pipeline.database.name, extension=False)
     staging.restore(pipeline.database.dump())
     staging.execute("INSERT INTO markers VALUES (gen_random_uuid())")
-    clone = cleanup.enter_context(Forwarder(staging, pipeline.kafka, pipeline.topic))
-    clone.configure({"source": {"postgres": staging.dsn(user=ROLE)}})
-    clone.start()
+    config = {"source": {"postgres": staging.dsn(user=ROLE)}}
+    clone = cleanup.enter_context(Forwarder(staging, pipeline.kafka, pipeline.topic, config))
     with ThreadPoolExecutor() as pool:
         doctor, confirmation = pool.map(
             lambda name: clone.command(name, check=False), ["doctor", "take-over"]
