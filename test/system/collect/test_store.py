@@ -56,8 +56,10 @@ def test_changes_equal_the_source(
     assert store.rows("SELECT DISTINCT source, kafka_topic, orphaned FROM trail.changes") == [
         (database.name, topic, False)
     ]
-    source_columns = column_types(database, "audit.changes")
-    assert column_types(store, "trail.changes")[: len(source_columns)] == source_columns
+    # Both views have grown at their ends since 0.1.0, whose columns keep their places.
+    ours, theirs = column_types(store, "trail.changes"), column_types(database, "audit.changes")
+    assert ours[:22] == theirs[:22]
+    assert set(ours) > set(theirs)
     assert store.value("SELECT max(length(event)) FROM trail.events") > 120_000
     assert store.rows("SELECT reason FROM trail.dead_letters") == []
     assert store.value("SELECT count(*) FROM trail.parts") == 0

@@ -8,6 +8,7 @@ import pytest
 from harness import Postgres, scaled
 from harness.archive import archived_lines
 from harness.collector import Collector, foreign_event, publish
+from harness.trails import make_store
 
 TEMPORARY = "FROM pg_class WHERE relpersistence = 't' AND relkind IN ('r', 't')"
 
@@ -40,8 +41,10 @@ def test_a_backfill_over_years_of_days_needs_few_locks(kafka, topic, cleanup, tm
             ["max_prepared_transactions", "max_wal_senders", "max_worker_processes"], 0
         ),
     }
-    postgres = cleanup.enter_context(Postgres(settings=settings))
-    store = postgres.create_database(extension=False)
+    postgres = cleanup.enter_context(Postgres())
+    store, _ = make_store(postgres)  # creating the schema takes more than a tenth
+    postgres.settings |= settings
+    postgres.restart()
     start = datetime(2015, 1, 1, tzinfo=UTC)
     events = [foreign_event(at=(start + timedelta(n)).isoformat(), seq=n + 1) for n in range(days)]
     refill = foreign_event(op="refill", watermark=days - 3, diverged=True)
