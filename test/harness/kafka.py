@@ -4,12 +4,13 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from operator import ge
 from typing import Any
+from weakref import WeakSet
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -81,6 +82,7 @@ class Kafka(Service):
             **(properties or {}),
         }
         self._formatted = False
+        self._readers: WeakSet[Generator[Any, None, None]] = WeakSet()
 
     def start(self) -> None:
         """Starts or thaws every broker that does not run, and waits until all of them serve."""
@@ -104,6 +106,9 @@ class Kafka(Service):
             broker.process.freeze()
 
     def close(self) -> None:
+        # A failed test's traceback may hold one, and closing it at exit can hang.
+        for reader in list(self._readers):
+            reader.close()
         self.kill()
         for broker in self.brokers:
             shutil.rmtree(broker.folder, ignore_errors=True)
@@ -189,6 +194,11 @@ class Kafka(Service):
 
     def messages(self, topic: str, isolation: str = "read_committed") -> Iterator[Any]:
         """The same as the client gives them, which is several times faster."""
+        reader = self._read(topic, isolation)
+        self._readers.add(reader)
+        return reader
+
+    def _read(self, topic: str, isolation: str) -> Generator[Any, None, None]:
         with closing(self.consumer({"isolation.level": isolation})) as consumer:
             unfinished = assign_from_start(consumer, topic)
             deadline = time.monotonic() + _TIMEOUT

@@ -138,7 +138,9 @@ def test_a_session_with_a_released_library_reads_history(cleanup, release):
         with pytest.raises(errors.UndefinedFunction, match="could not find function"):
             old.execute("SELECT audit_internal.scan_locators('{}', NULL)")
         old.rollback()
-        assert old.execute(HISTORY).fetchall() == expected == database.rows(CHANGES)
+        found = old.execute(HISTORY).fetchall()
+        assert found == database.rows(CHANGES)
+        assert [row[: len(expected[0])] for row in found] == expected, "new columns go last"
         past = old.execute("SELECT n FROM audit.as_of(NULL::t, %s, 1)", [moment]).fetchall()
         assert past == [(0,)]
         assert database.value(SEGMENT_LOCKS, [old.info.backend_pid]) == 0

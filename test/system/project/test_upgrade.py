@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import Forwarder, Installation, Postgres
+from harness import Forwarder, Installation, Postgres, event_schema
 from harness.archive import archived_lines
 from harness.catalog import assert_same, catalog
 from harness.collector import Collector, foreign_event, publish
@@ -57,7 +57,11 @@ def assert_kept(database, before):
 def published(forwarder):
     forwarder.wait_drained()
     forwarder.kafka.wait_settled(forwarder.topic)
-    return forwarder.kafka.events(forwarder.topic)
+    events = [json.loads(record.value) for record in forwarder.kafka.records(forwarder.topic)]
+    own = [event for event in events if event["source"] != "billing"]
+    for event in own:
+        event_schema.validate(event)
+    return own
 
 
 @pytest.fixture(params=RELEASES)
@@ -186,7 +190,7 @@ def test_a_restored_dump_is_forwarded_from_its_position(stored, make_database, k
     config = {"source": {"postgres": shop.dsn(user="may_forward")}, "forwarder": {"name": SOURCE}}
     with Forwarder(shop, kafka, topic, config) as forwarder:
         events = published(forwarder)
-    assert {e["new"]["reason"] for e in events if e["op"] == "refill"} == {"other_cluster"}
+    assert {e["reason"] for e in events if e["op"] == "refill"} == {"other_cluster"}
     backlog = shop.column("SELECT id::text FROM audit.changes WHERE actor = 'captured'")
     assert len(backlog) == 3
     assert sorted(e["id"] for e in events if e["op"] != "refill") == sorted(backlog)

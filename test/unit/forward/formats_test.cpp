@@ -4,6 +4,7 @@
 #include "event/topic.hpp"
 #include "event/wire.hpp"
 #include "forward/batch.hpp"
+#include "forward/position.hpp"
 #include "messages.hpp"
 #include "source/preflight.hpp"
 
