@@ -26,7 +26,7 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tupletrail_current_origin';
 CREATE FUNCTION audit_internal.encode(value anyelement) RETURNS text
 LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'tupletrail_encode';
 COMMENT ON FUNCTION audit_internal.encode(anyelement) IS
-    'A value as events spell it. Needs: read.';
+    'A value as events spell it. Needs: read, forward.';
 
 CREATE FUNCTION audit_internal.key_identity(key text) RETURNS text
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'tupletrail_key_identity';

@@ -12,7 +12,8 @@ BEGIN
                                                     WHERE l.definition ? 'tags')));
 END
 $$;
-COMMENT ON FUNCTION audit_internal.first_tagged_segment() IS 'Where a search by tag starts. Needs: read.';
+COMMENT ON FUNCTION audit_internal.first_tagged_segment() IS
+    'Where a search by tag starts. Needs: read, forward.';
 
 CREATE FUNCTION audit_internal.check_wanted_tags(tags jsonb) RETURNS void
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -33,7 +34,8 @@ CREATE FUNCTION audit_internal.tag_locator(name text, value text) RETURNS bigint
 LANGUAGE sql STABLE STRICT
 RETURN (audit_internal.tag_locators(format('%s{%s:%s}}', audit_internal.tagged_notes(),
                                            audit_internal.encode(name), audit_internal.encode(value))))[1];
-COMMENT ON FUNCTION audit_internal.tag_locator(text, text) IS 'Where a tag stands in the index. Needs: read.';
+COMMENT ON FUNCTION audit_internal.tag_locator(text, text) IS
+    'Where a tag stands in the index. Needs: read, forward.';
 
 CREATE FUNCTION audit_internal.note_missing_tagged_events(tags jsonb, is_empty boolean) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -44,7 +44,7 @@ CREATE TABLE audit_internal.segment_log (
         CONSTRAINT upgrade_tupletrail_to_read_this_outbox CHECK (format_version <= 1)
 );
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.segment_log', '');
-COMMENT ON TABLE audit_internal.segment_log IS 'When segments were opened and closed. Needs: read.';
+COMMENT ON TABLE audit_internal.segment_log IS 'When segments were opened and closed. Needs: read, forward.';
 
 CREATE VIEW audit.segments AS
 SELECT n.segment, c.oid::regclass AS relation, l.opened_at, l.closed_at,

@@ -8,7 +8,8 @@ COMMENT ON FUNCTION audit_internal.tag_locators(text) IS
 
 CREATE FUNCTION audit_internal.tagged_notes() RETURNS text
 LANGUAGE sql IMMUTABLE RETURN '{"tupletrail":2,"tags":';
-COMMENT ON FUNCTION audit_internal.tagged_notes() IS 'How the notes of a tagged event begin. Needs: read.';
+COMMENT ON FUNCTION audit_internal.tagged_notes() IS
+    'How the notes of a tagged event begin. Needs: read, forward.';
 
 CREATE FUNCTION audit_internal.has_tag_index(segment integer) RETURNS boolean
 LANGUAGE sql STABLE RETURN to_regclass('audit.' || audit_internal.segment_name(segment) || '_by_tag') IS NOT NULL;

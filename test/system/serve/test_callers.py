@@ -206,7 +206,7 @@ def test_the_log_says_what_a_role_lacks(database, cleanup):
         assert send(server, "GET", "/readyz").status == 503
         database.execute(line[line.index(advice) :])
     server.wait_ready()
-    assert Client(server).get("events") == {"events": [], "next": None}
+    assert [event["new"]["action"] for event in Client(server).get("events")["events"]] == ["allow"]
 
 
 def test_a_stranger_cannot_keep_the_tokens(database):
