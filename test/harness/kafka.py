@@ -82,7 +82,7 @@ class Kafka(Service):
             **(properties or {}),
         }
         self._formatted = False
-        self._readers: WeakSet[Generator[Any, None, None]] = WeakSet()
+        self._readers: WeakSet[Any] = WeakSet()
 
     def start(self) -> None:
         """Starts or thaws every broker that does not run, and waits until all of them serve."""
@@ -106,9 +106,7 @@ class Kafka(Service):
             broker.process.freeze()
 
     def close(self) -> None:
-        # A failed test's traceback may hold one, and closing it at exit can hang.
-        for reader in list(self._readers):
-            reader.close()
+        self._close_readers()
         self.kill()
         for broker in self.brokers:
             shutil.rmtree(broker.folder, ignore_errors=True)
@@ -185,6 +183,7 @@ class Kafka(Service):
         wait_until(lambda: name in self.topics(), f"topic {name} to appear")
 
     def delete_topic(self, name: str) -> None:
+        self._close_readers()
         admin = self.admin()
         admin.delete_topics([name], operation_timeout=_TIMEOUT)[name].result()
 
@@ -234,6 +233,12 @@ class Kafka(Service):
     def events(self, topic: str) -> list[Any]:
         """The committed records' JSON, in order within each partition."""
         return [record.json() for record in self.records(topic)]
+
+    def _close_readers(self) -> None:
+        """A traceback may hold one open, and a consumer whose topic is gone never closes."""
+        for reader in list(self._readers):
+            if not reader.gi_running:
+                reader.close()
 
     def _client_settings(self) -> dict[str, Any]:
         brokers = ",".join(self.addresses())
