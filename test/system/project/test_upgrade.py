@@ -99,7 +99,8 @@ def make_collector(stored, kafka, topic, cleanup):
 
 
 def resume_in_place(stored, shop, kafka):
-    """Gives the source the slot that no dump holds, with the unpublished events behind it."""
+    """Gives the source what no dump holds: a publication, and a slot with the backlog in it."""
+    shop.execute("SELECT audit_internal.ensure_publication()")
     slot = "SELECT lsn::text FROM pg_create_logical_replication_slot('tupletrail_shop', 'pgoutput')"
     lsn = shop.value(slot)
     shop.execute(
