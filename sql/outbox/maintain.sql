@@ -54,6 +54,7 @@ END
 $$;
 
 -- Until a range of pages is summarized, a search by seq, time or transaction reads all of it.
+-- Likewise a search by tag reads every entry that is pending.
 CREATE FUNCTION audit_internal.summarize_segments() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -61,13 +62,13 @@ DECLARE
 BEGIN
     FOR due IN
         SELECT l.segment, pg_relation_size(s.relation) AS bytes,
-               to_regclass(s.relation || '_by_time') AS index
+               to_regclass(s.relation || '_by_time') AS by_time, to_regclass(s.relation || '_by_tag') AS by_tag
         FROM audit.segments AS s JOIN audit_internal.segment_log AS l USING (segment)
         WHERE pg_relation_size(s.relation) - l.summarized_bytes
               > CASE WHEN l.closed_at IS NULL THEN 4 * 1024 * 1024 ELSE 0 END
     LOOP
         BEGIN
-            PERFORM brin_summarize_new_values(due.index);
+            PERFORM brin_summarize_new_values(due.by_time), gin_clean_pending_list(due.by_tag);
             UPDATE audit_internal.segment_log SET summarized_bytes = due.bytes
             WHERE segment = due.segment;
         EXCEPTION WHEN lock_not_available THEN

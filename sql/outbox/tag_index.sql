@@ -14,14 +14,15 @@ COMMENT ON FUNCTION audit_internal.tagged_notes() IS
 CREATE FUNCTION audit_internal.has_tag_index(segment integer) RETURNS boolean
 LANGUAGE sql STABLE RETURN to_regclass('audit.' || audit_internal.segment_name(segment) || '_by_tag') IS NOT NULL;
 
--- For a segment that is about to be attached. Each search reads the whole pending list, so it is short.
+-- For a segment that is about to be attached. Writers append to its pending list, which
+-- audit.maintain merges. A search reads all of that list, so a writer merges it at 4 MB.
 CREATE FUNCTION audit_internal.add_tag_index(name text, tablespace text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF audit_internal.has_tag_index(audit_internal.newest_segment())
         OR EXISTS (SELECT FROM audit_internal.audited_tables AS a WHERE (a.settings).tags IS NOT NULL) THEN
         EXECUTE format('CREATE INDEX %1$s_by_tag ON audit.%1$s USING gin (audit_internal.tag_locators(notes))
-                        WITH (gin_pending_list_limit = 128) %2$s WHERE starts_with(notes, %3$L)',
+                        WITH (gin_pending_list_limit = 4096) %2$s WHERE starts_with(notes, %3$L)',
                        name, tablespace, audit_internal.tagged_notes());
     END IF;
 END

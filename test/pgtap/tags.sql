@@ -155,4 +155,13 @@ SELECT throws_ok('INSERT INTO guarded VALUES (4)', '55000');
 SELECT format('DROP INDEX audit.%I', relname) FROM pg_class WHERE relname ~ '_by_tag$' \gexec
 SELECT is(found('{"customer_id": 8}'), 'orders insert 4', 'a segment that has lost its index is still searched');
 
+CREATE TABLE busy (id int PRIMARY KEY, tenant int);
+SELECT audit.enable('busy', tags => '{tenant}') \gset
+INSERT INTO busy SELECT n, n FROM generate_series(1, 30000) AS n;
+SELECT format('audit.%s_by_tag', audit_internal.segment_name(audit_internal.newest_segment())) AS by_tag \gset
+SELECT is((SELECT count(*) FROM audit.tagged('{"tenant": 29999}')), 1::bigint, 'a pending entry is found');
+SELECT count(*) FROM audit.maintain() \gset
+SELECT is(gin_clean_pending_list(:'by_tag'), 0::bigint, 'maintenance merges the pending entries');
+SELECT is((SELECT count(*) FROM audit.tagged('{"tenant": 29999}')), 1::bigint, 'which are found as before');
+
 \ir lib/finish.sql

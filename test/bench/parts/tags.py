@@ -19,7 +19,7 @@ _SET_UP = {
     _TAGGED: "SELECT audit.enable('orders', tags => '{customer_id}'),"
     " audit.configure(actor_from => '{comment/user_id}')",
 }
-_TURNS = 5
+_TURNS = 25
 _EVENTS_PER_TAG = 10
 _LOOKUPS = 30
 
@@ -29,6 +29,7 @@ CREATE TABLE counters (id int PRIMARY KEY, customer_id int, n int) WITH (fillfac
 SELECT audit.enable('counters', tags => '{{customer_id}}');
 INSERT INTO counters SELECT g, g, 0 FROM generate_series(1, {customers}) AS g;
 SELECT 'UPDATE counters SET n = n + 1' FROM generate_series(2, {passes}) \\gexec
+SELECT audit.maintain();
 ANALYZE
 """
 _STORE = """
@@ -45,7 +46,7 @@ ANALYZE
 
 
 def tags(lab: Lab, sheet: Sheet) -> None:
-    rows, singles = lab.size(10_000), lab.size(1000)
+    rows, singles = lab.size(2000), lab.size(200)
     comment = "/*user_id='u-{}'*/".format
     statements = {
         "insert": (f"{workload.INSERT} {comment(1)}", rows),
@@ -65,8 +66,9 @@ def tags(lab: Lab, sheet: Sheet) -> None:
         for name, database in databases.items():
             database.psql(_SET_UP[name])
         sessions = {name: stack.enter_context(x.connect()) for name, x in databases.items()}
+        upkeep: dict[str, list[float]] = {name: [] for name in _SET_UP}
         works = {
-            (op, name): functools.partial(_write, session, op, *statement)
+            (op, name): functools.partial(_write, session, op, *statement, upkeep[name])
             for op, statement in statements.items()
             for name, session in sessions.items()
         }
@@ -82,14 +84,18 @@ def tags(lab: Lab, sheet: Sheet) -> None:
         cost = sheet.measure(f"Added to each {op}", "µs a row", samples)
         title = f"Added cost with a tag and an actor over without, {op}"
         sheet.ratio(title, cost[_TAGGED], cost[_AUDITED], "< 1.25")
+    maintenance = {name: [sum(upkeep[name]) * 1e6 / events] for name in (_AUDITED, _TAGGED)}
+    sheet.measure("audit.maintain between the turns", "µs an event", maintenance)
 
 
-def _write(session: Connection, op: str, statement: str, rows: int) -> float:
+def _write(session: Connection, op: str, statement: str, rows: int, upkeep: list[float]) -> float:
     """Microseconds a row, on a table that has just been emptied or filled."""
     session.execute("TRUNCATE orders")
     if op != "insert":
         session.execute(f"{workload.INSERT} /*user_id='u-0'*/")
-    return timed(session, statement) * 1e6 / rows
+    seconds = timed(session, statement)
+    upkeep.append(timed(session, "SELECT audit.maintain()"))
+    return seconds * 1e6 / rows
 
 
 def tagged(lab: Lab, sheet: Sheet) -> None:
