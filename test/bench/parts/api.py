@@ -138,10 +138,14 @@ def _add_month(database: Database, rows: int, month: int) -> None:
     # Attaching would build them too, but for one partition at a time.
     for index in database.column(
         "SELECT indexdef FROM pg_indexes WHERE (schemaname, tablename) = ('trail', 'events')"
-        " AND indexname <> 'events_pkey'"
+        " AND indexdef !~ '^CREATE UNIQUE'"
     ):
         database.execute(f"CREATE INDEX ON trail.{name} {index[index.index('USING') :]}")
-    database.execute(f"ALTER TABLE trail.{name} ADD PRIMARY KEY (at, id)")
+    key = database.value(
+        "SELECT pg_get_constraintdef(oid) FROM pg_constraint"
+        " WHERE conrelid = 'trail.events'::regclass AND contype = 'p'"
+    )
+    database.execute(f"ALTER TABLE trail.{name} ADD {key}")
     database.execute(
         f"ALTER TABLE trail.events ATTACH PARTITION trail.{name}"
         f" FOR VALUES FROM ('{start}') TO ('{end}')"
