@@ -50,18 +50,19 @@ std::string is_among(postgres::Sql& sql, const std::vector<Position>& positions)
   }
   std::vector<std::string> times;
   std::vector<std::string> ids;
-  std::vector<std::string> sources;
+  std::vector<std::string> identities;
   for (const Position& position : positions) {
     times.push_back(to_text(position.at));
     ids.push_back(position.id);
-    sources.push_back(position.source);
+    identities.push_back(position.id + position.source);
   }
+  // The source stays out of the join, which otherwise could not use the index. A hit has none.
   return fmt::format(
-      "at BETWEEN {} AND {} AND EXISTS (SELECT FROM unnest({}, {}, {}) AS p (its_at, its_id, "
-      "its_source) WHERE (its_at, its_id) = (at, id) AND its_source IN ('', source))",
+      "at BETWEEN {} AND {} AND (at, id) IN (SELECT * FROM unnest({}, {})) AND {}",
       sql.value(std::ranges::min(times), "timestamptz"),
       sql.value(std::ranges::max(times), "timestamptz"), sql.array(times, "timestamptz"),
-      sql.array(ids, "uuid"), sql.array(sources));
+      sql.array(ids, "uuid"),
+      identities == ids ? "true" : "ARRAY[id::text, id || source] && " + sql.array(identities));
 }
 
 http::Refusal no_such_key(const TableName& table, const std::vector<KeyDefinition>& definitions) {

@@ -220,3 +220,27 @@ def test_a_role_that_only_reads_the_store(store, serve):
     states = "SELECT state FROM trail.health() WHERE name = 'search'"
     assert store[0].column(states, user=role) == ["behind"]
     assert Client(server, "app").request("POST", "runs", {"check": "mine"}).status == 202
+
+
+def test_a_history_over_months_reads_few_of_their_events(store, serve):
+    database, config = store
+    first = [foreign_event(at=f"2025-0{n}-01T00:00:00Z", table="t", key={"id": 1}) for n in (1, 2, 3)]
+    add_events(database, first)
+    database.execute(
+        """INSERT INTO trail.events (at, id, source, op, table_name, key, event,
+               kafka_topic, kafka_partition, kafka_offset)
+           SELECT timestamptz '2025-01-01' + n * interval '2 min', gen_random_uuid(), 'billing',
+               'update', 't', jsonb_build_object('id', n), '{}', 'audit', 0, n
+           FROM generate_series(2, 40000) AS n;
+           ANALYZE trail.events"""
+    )
+    server = serve(config)
+    found = Client(server).get("history", table="t", key=1)["events"]
+    assert [event["id"] for event in found] == [event["id"] for event in first]
+    server.stop()
+    # A session reports its reads as it ends.
+    others = """SELECT FROM pg_stat_activity WHERE datname = current_database()
+                AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+    wait_until(lambda: not database.rows(others), "the sessions to end")
+    reads = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables WHERE relname ~ '^events_'"
+    assert 0 < database.value(reads) < 1000
