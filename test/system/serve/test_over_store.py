@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import unique_name
+from harness import unique_name, wait_until
 from harness.api_client import Client
 from harness.trails import add_events
 
@@ -224,7 +224,7 @@ def test_a_role_that_only_reads_the_store(store, serve):
 
 def test_a_history_over_months_reads_few_of_their_events(store, serve):
     database, config = store
-    first = [foreign_event(at=f"2025-0{n}-01T00:00:00Z", table="t", key={"id": 1}) for n in (1, 2, 3)]
+    first = [event(at=f"2025-0{n}-01T00:00:00Z", table="t", key={"id": 1}) for n in (1, 2, 3)]
     add_events(database, first)
     database.execute(
         """INSERT INTO trail.events (at, id, source, op, table_name, key, event,
