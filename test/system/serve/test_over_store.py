@@ -242,5 +242,6 @@ def test_a_history_over_months_reads_few_of_their_events(store, serve):
     others = """SELECT FROM pg_stat_activity WHERE datname = current_database()
                 AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
     wait_until(lambda: not database.rows(others), "the sessions to end")
-    reads = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables WHERE relname ~ '^events_'"
+    reads = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables
+               WHERE relname ~ '^events_'"""
     assert 0 < database.value(reads) < 1000
