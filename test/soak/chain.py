@@ -95,7 +95,16 @@ class Chain:
             self.server.wait_until(self._is_healthy, "good health", PATIENCE_SECONDS)
         except TimeoutError as error:
             error.add_note(self.server.command("status", check=False).stdout)
+            error.add_note(self.describe_offsets())
             raise
+
+    def describe_offsets(self) -> str:
+        """Tells a transaction that Kafka keeps open from a partition that nobody reads."""
+        topic = self.pipeline.topic
+        query = "SELECT next_offset FROM trail.offsets WHERE kafka_topic = %s"
+        stored = self.store.column(f"{query} ORDER BY kafka_partition", [topic])
+        stable = self.kafka.end_offsets(topic, "read_committed")
+        return f"offsets: stored {stored}, stable {stable}, end {self.kafka.end_offsets(topic)}"
 
     def _is_healthy(self) -> bool:
         for daemon in self.daemons:
