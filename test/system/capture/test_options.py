@@ -100,6 +100,7 @@ def test_a_lookup_does_not_grow_with_the_outbox(database):
 
     def buffers_with(more):
         database.execute("INSERT INTO w SELECT g / 5 FROM generate_series(1, %s) AS g", [more])
+        database.execute("SELECT audit.maintain()")  # until then, new entries are read one by one
         explain = """EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
                      SELECT * FROM audit.tagged('{"tenant": -1}')"""
         with database.connect() as session:

@@ -8,7 +8,7 @@ from harness.installation import RELEASES, Installation
 from harness.wait import wait_until
 
 SEGMENT_LOCKS = """
-SELECT count(*) FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation
+SELECT count(DISTINCT c.oid) FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation
 WHERE l.pid = %s AND starts_with(c.relname, 'outbox_')
 """
 HISTORY = "SELECT * FROM audit.history('t', 1)"
@@ -59,7 +59,7 @@ def test_no_reader_keeps_a_lock_on_a_segment(database):
             locks = reader.execute(SEGMENT_LOCKS, [reader.info.backend_pid]).fetchone()[0]
             # Maintenance holds the segments that it closes, opens and would drop.
             # A change of the settings writes an event.
-            assert locks <= (13 if "maintain" in query else 2 * ("configure" in query)), query
+            assert locks <= (12 if "maintain" in query else 2 * ("configure" in query)), query
             reader.commit()
 
 
