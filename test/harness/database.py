@@ -50,6 +50,21 @@ class Database:
         """The first column of the first row, or None."""
         return next(iter(self.column(sql, parameters, **options)), None)
 
+    def notices(self, sql: str) -> list[str | None]:
+        """Runs `sql`, and returns what the server said meanwhile."""
+        heard: list[str | None] = []
+        with self.connect() as session:
+            session.add_notice_handler(lambda notice: heard.append(notice.message_primary))
+            session.execute(sql)
+        return heard
+
+    def rows_and_buffers(self, query: str) -> tuple[int, int]:
+        """Of its third run, since the first ones also read the catalog."""
+        explain = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}"
+        with self.connect() as session:
+            *_, plan = [session.execute(explain).fetchall()[0][0][0]["Plan"] for _ in range(3)]
+        return plan["Actual Rows"], plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+
     def allow_unrecorded(self, role: str, level: str) -> None:
         """audit.allow without its admin event, for tests that list every event."""
         self.execute(

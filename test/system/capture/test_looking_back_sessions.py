@@ -6,14 +6,6 @@ from psycopg import errors
 NOW = "SELECT clock_timestamp()"
 
 
-def notices(database, sql):
-    heard = []
-    with database.connect() as session:
-        session.add_notice_handler(lambda notice: heard.append(notice.message_primary))
-        session.execute(sql)
-    return heard
-
-
 def test_a_transaction_stays_whole_around_a_snapshot(audited):
     with audited.connect(autocommit=False) as writer:
         writer.execute("INSERT INTO t VALUES (1)")
@@ -51,7 +43,7 @@ def test_revert_names_the_columns_that_a_trigger_kept(audited):
     )
     txid = audited.value("UPDATE t SET v = 'b' RETURNING pg_current_xact_id()")
     for dry_run in (True, False):
-        assert notices(audited, f"SELECT audit.revert({txid}, {dry_run})") == [
+        assert audited.notices(f"SELECT audit.revert({txid}, {dry_run})") == [
             "triggers have set other values than the former ones in table public.t: changed_at"
         ]
     assert audited.value("SELECT v FROM t") == "a"
@@ -59,7 +51,7 @@ def test_revert_names_the_columns_that_a_trigger_kept(audited):
 
 def test_a_dry_run_says_when_it_could_not_try_the_steps(audited):
     txid = audited.value("INSERT INTO t VALUES (1) RETURNING pg_current_xact_id()")
-    (heard,) = notices(audited, f"BEGIN READ ONLY; SELECT audit.revert({txid})")
+    (heard,) = audited.notices(f"BEGIN READ ONLY; SELECT audit.revert({txid})")
     assert heard.startswith("the steps were not tried")
 
 
@@ -71,4 +63,4 @@ def test_inheritance_children_are_not_left_out_in_silence(audited):
         f"SELECT audit.revert({txid}, relation => 't')",
         "CALL audit.snapshot('t')",
     ):
-        assert "the tables that inherit from public.t are left out" in notices(audited, call)
+        assert "the tables that inherit from public.t are left out" in audited.notices(call)

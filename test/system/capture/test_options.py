@@ -101,35 +101,25 @@ def test_a_lookup_does_not_grow_with_the_outbox(database):
     def buffers_with(more):
         database.execute("INSERT INTO w SELECT g / 5 FROM generate_series(1, %s) AS g", [more])
         database.execute("SELECT audit.maintain()")  # until then, new entries are read one by one
-        explain = """EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
-                     SELECT * FROM audit.tagged('{"tenant": -1}')"""
-        with database.connect() as session:
-            # The first calls also read the catalog.
-            plans = [session.execute(explain).fetchall()[0][0][0]["Plan"] for _ in range(3)]
-        assert plans[-1]["Actual Rows"] == 20
-        return plans[-1]["Shared Hit Blocks"] + plans[-1]["Shared Read Blocks"]
+        rows, buffers = database.rows_and_buffers(
+            """SELECT * FROM audit.tagged('{"tenant": -1}')"""
+        )
+        assert rows == 20
+        return buffers
 
     small = buffers_with(10_000)
     assert buffers_with(90_000) < 2 * small
 
 
-def notices_of(database, query):
-    notices = []
-    with database.connect() as session:
-        session.add_notice_handler(lambda notice: notices.append(notice.message_primary))
-        session.execute(query)
-    return notices
-
-
 def test_an_answer_that_may_not_be_whole_says_so(audited):
     audited.execute(OPTIONS)
-    assert notices_of(audited, TAGGED) == notices_of(audited, TAGGED.replace("7", "8")) == []
+    assert audited.notices(TAGGED) == audited.notices(TAGGED.replace("7", "8")) == []
     misspelled = TAGGED.replace("tenant", "tennant")
-    assert notices_of(audited, misspelled) == ['no table has ever had the tag "tennant"']
+    assert audited.notices(misspelled) == ['no table has ever had the tag "tennant"']
     audited.execute("SELECT audit.configure(retention => '0')")
     trail.maintain(audited)
     trail.maintain(audited)
-    (notice,) = notices_of(audited, TAGGED)
+    (notice,) = audited.notices(TAGGED)
     assert "retention has dropped the events up to" in notice
 
 

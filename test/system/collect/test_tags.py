@@ -88,13 +88,9 @@ def test_a_lookup_does_not_grow_with_the_store(make_collector, store):
                FROM (SELECT * FROM trail.events LIMIT 1) AS e, generate_series(1, %s) AS n""",
             [more],
         )
-        explain = """EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
-                     SELECT * FROM trail.tagged('{"t": "wanted"}')"""
-        with psycopg.connect(store.dsn()) as session:
-            # The first calls also read the catalog.
-            plans = [session.execute(explain).fetchall()[0][0][0]["Plan"] for _ in range(3)]
-        assert plans[-1]["Actual Rows"] == 20
-        return plans[-1]["Shared Hit Blocks"] + plans[-1]["Shared Read Blocks"]
+        rows, buffers = store.rows_and_buffers("""SELECT * FROM trail.tagged('{"t": "wanted"}')""")
+        assert rows == 20
+        return buffers
 
     small = buffers_with(3_000)
     assert buffers_with(27_000) < 2 * small
