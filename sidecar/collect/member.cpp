@@ -1,6 +1,9 @@
 #include "collect/member.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/log.hpp"
 #include "collect/schema.hpp"
@@ -52,6 +55,7 @@ void Member::read_batch() {
     take(*message);
     const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now());
     if (intake_.full() || left.count() <= 0) {
+      has_backlog_ = has_backlog_ || intake_.full();
       return;
     }
     message = consumer_->poll(left);
@@ -97,10 +101,12 @@ void Member::attend() {
     return;
   }
   next_attendance_ = now + kAttendEvery;
-  if (std::vector<std::string> topics = watcher_.view().topics; topics != topics_) {
-    topics_ = std::move(topics);
+  const Watcher::View view = watcher_.view();
+  if (view.topics != topics_) {
+    topics_ = view.topics;
     consumer_->subscribe(topics_);
   }
+  check_for_stall(now, view);
   intake_.drop_aged_table();
   unreadable_.attend();
   // A commit may have failed, or the store may have been replaced while no record came.
@@ -108,6 +114,26 @@ void Member::attend() {
     next_commit_ = now + kCommitAgainEvery;
     connection_.query("SELECT");
     consumer_->commit(stored_);
+  }
+}
+
+// A member without partitions looks at the whole group, since it may have failed to join.
+void Member::check_for_stall(Clock::time_point now, const Watcher::View& view) {
+  kafka::Offsets waiting;
+  for (const auto& [partition, records] : view.lag) {
+    if (records > 0 && !view.troubles.contains(partition) &&
+        (starts_.empty() || starts_.contains(partition))) {
+      waiting[partition] = view.committed.contains(partition) ? view.committed.at(partition) : 0;
+    }
+  }
+  // With a backlog, one partition can wait long for its turn.
+  if (std::exchange(has_backlog_, false)) {
+    waiting.clear();
+  }
+  if (const auto stalled = stalls_.observe(now, waiting)) {
+    throw kafka::Error(
+        fmt::format("topic {}, partition {} has records, but the group has not moved for {} s",
+                    stalled->first, stalled->second, StallWatch::kPatience.count()));
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "clients/kafka/group_consumer.hpp"
 #include "collect/intake.hpp"
+#include "collect/stall.hpp"
 #include "collect/unreadable.hpp"
 #include "collect/watcher.hpp"
 
@@ -29,6 +30,7 @@ class Member {
   void take(const kafka::Message& message);
   void flush();
   void attend();
+  void check_for_stall(Clock::time_point now, const Watcher::View& view);
   kafka::Offsets start_offsets(const std::vector<kafka::Partition>& partitions);
   void set_aside(const kafka::Partition& partition, const std::string& reason);
   void release(const std::vector<kafka::Partition>& partitions);
@@ -45,6 +47,8 @@ class Member {
   kafka::Offsets starts_;
   Clock::time_point next_attendance_;
   Clock::time_point next_commit_;
+  bool has_backlog_ = false;  // a batch has filled since the last attendance
+  StallWatch stalls_;
   kafka::GroupConsumer::Handle consumer_;
   UnreadablePartitions unreadable_;
 };

@@ -100,11 +100,13 @@ void Watcher::measure(kafka::GroupConsumer& client,
   const Lag::Time time = Lag::Time::clock::now();
   kafka::Troubles troubles;
   const auto [beginnings, ends] = client.edges(partitions, troubles);
-  lag_.observe(time, beginnings, ends, client.committed(partitions), troubles.empty());
+  kafka::Offsets committed = client.committed(partitions);
+  lag_.observe(time, beginnings, ends, committed, troubles.empty());
   state_.caught_up.at = lag_.caught_up_at();
   client.poll({});  // for the client's own events
   const std::scoped_lock lock(mutex_);
   view_.kafka_up = true;
+  view_.committed = std::move(committed);
   view_.lag = lag_.records();
   view_.troubles = std::move(troubles);
   view_.problem.clear();

@@ -20,6 +20,7 @@ class Watcher {
   struct View {
     bool kafka_up = false;
     std::vector<std::string> topics;
+    kafka::Offsets committed;
     kafka::Offsets lag;
     kafka::Troubles troubles;
     std::string problem;  // Kafka's last error or the troubles; empty if there is none

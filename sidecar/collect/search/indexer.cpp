@@ -139,19 +139,24 @@ class Indexer : public store::Job {
     Index index = current_index(store, config_.index);
     lag_ = kCursor.lag_seconds(store);
     const IndexFacts facts = cluster_.open_index(index.name);
+    // Filling it would leave what has expired since its snapshot.
+    if (facts.uuid != index.uuid && !facts.is_new && !index.uuid.empty()) {
+      log::warn("the search index {} has been restored or replaced; building a new one",
+                index.name);
+      request_rebuild(store);
+      return std::chrono::milliseconds(0);
+    }
+    // The only index is published at once: its cursor must not say more than readers can find.
+    bool is_published = std::ranges::count(facts.aliases, config_.index) > 0;
+    if (!is_published && cluster_.published().empty()) {
+      cluster_.publish(index.name);
+      is_published = true;
+    }
     if (facts.uuid != index.uuid) {
-      // Filling it would leave what has expired since its snapshot.
-      if (!facts.is_new && !index.uuid.empty()) {
-        log::warn("the search index {} has been restored or replaced; building a new one",
-                  index.name);
-        request_rebuild(store);
-        return std::chrono::milliseconds(0);
-      }
       start_over(store, index, facts.uuid);
     }
     const bool caught_up = feed(store, index);
-    bool is_published = std::ranges::count(facts.aliases, config_.index) > 0;
-    if (!is_published && (caught_up || cluster_.published().empty())) {
+    if (!is_published && caught_up) {
       cluster_.publish(index.name);
       is_published = true;
     }

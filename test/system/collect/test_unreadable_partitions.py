@@ -113,3 +113,13 @@ def test_a_partition_without_a_leader(topic, store, cleanup):
 
     kafka.start()
     wait_recovered(collector, 3)
+
+
+def test_a_client_that_fetches_nothing_without_an_error_is_replaced(kafka, topic, make_collector):
+    publish(kafka, topic, [foreign_event()])
+    # The broker holds each fetch back, as if the client had never sent it.
+    stuck = {"fetch.min.bytes": 10**6, "fetch.wait.max.ms": 200_000, "socket.timeout.ms": 300_000}
+    collector = make_collector({"kafka": {"properties": stuck}})
+    collector.start()
+    collector.wait_for_log(f"topic {topic}, partition 0 has records, but the group has not moved")
+    assert collector.metric("tupletrail_collector_errors_total") == 1
