@@ -99,7 +99,7 @@ format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
 # The longest first.
-SUITES = project forward collect commands capture web serve shaping
+SUITES = project forward collect evidence commands capture web serve shaping
 # The project's tests run make in the folder where the unit tests are built, so they take turns.
 SCHEDULE = $(SUITES:project=unit+fuzz+project) pgtap
 .PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-large test-memory test-matrix

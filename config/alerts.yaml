@@ -124,6 +124,12 @@ groups:
         annotations:
           summary: "The archive of group {{ $labels.group }} has a damaged file. Run tupletrail archive verify."
 
+      - alert: TupletrailNotVerified
+        expr: tupletrail_seal_problems > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Events or seals of group {{ $labels.group }} do not verify. See trail.seal_problems."
+
       - alert: TupletrailCheckViolated
         expr: increase(tupletrail_check_violations_total[30m]) > 0
         labels: {severity: info}

@@ -41,7 +41,7 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [name, role, tables, tags, reads, search, version]
+                required: [name, role, tables, tags, reads, search, verifies, version]
                 properties:
                   name: {type: string}
                   role: {$ref: "#/components/schemas/Role"}
@@ -49,6 +49,7 @@ paths:
                   tags: {$ref: "#/components/schemas/TagLimit"}
                   reads: {enum: [store, outbox]}
                   search: {type: boolean, description: Whether `q` goes to a search index}
+                  verifies: {type: boolean, description: Whether it gives proofs}
                   version: {type: string}
         default: {$ref: "#/components/responses/Error"}
 
@@ -81,6 +82,38 @@ paths:
         - {$ref: "#/components/parameters/order"}
       responses: &page
         "200": {$ref: "#/components/responses/Events"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/events/{id}/proof:
+    parameters: &event
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: source, in: query, required: true, schema: {type: string}}
+      - {name: at, in: query, description: "The event's `at`. Needed for another service's event.", schema: {type: string}}
+    get: &proof
+      summary: Verifies a stored event against its seals. 404 without a store or public keys.
+      responses:
+        "200":
+          description: What was found just now
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [state, problems, seals, last_verification]
+                properties:
+                  state: {enum: [verified, unsealed, pending, failed]}
+                  problems:
+                    type: array
+                    items: {type: object, required: [kind, detail], properties: {kind: {type: string}, detail: {type: string}}}
+                  seals:
+                    description: Those that name the event, as in docs/seal-format.md. Null for a caller who is limited by tables or tags.
+                    type: [array, "null"]
+                    items: {type: object, required: [seal, signature], properties: {seal: {type: string}, signature: {type: string}}}
+                  last_verification:
+                    description: The latest run of `tupletrail verify`, or one that failed and has not been made good
+                    type: [object, "null"]
+                    required: [at, passed, whole]
+                    properties: {at: {$ref: "#/components/schemas/Time"}, passed: {type: boolean}, whole: {type: boolean}}
         default: {$ref: "#/components/responses/Error"}
 
   /api/v1/history:
@@ -297,6 +330,9 @@ paths:
   /api/v1/outer/events:
     parameters: *filters
     get: {<<: *events, security: *signed}
+  /api/v1/outer/events/{id}/proof:
+    parameters: *event
+    get: {<<: *proof, security: *signed}
   /api/v1/outer/history:
     parameters: *row
     get: {<<: *history, security: *signed}
@@ -420,8 +456,8 @@ components:
       additionalProperties: false
       required: [stage, kind, name, state, healthy, age_seconds, detail, hint]
       properties:
-        stage: {type: string, description: "source, forwarder, kafka, collector, store, mirror, checks, search or archive"}
-        kind: {type: string, description: "As in audit.status(), or source, heartbeat, kafka, partition, collector, duty, store, reader or mirror"}
+        stage: {type: string, description: "source, forwarder, kafka, collector, store, mirror, checks, seals, search or archive"}
+        kind: {type: string, description: "As in audit.status(), or source, heartbeat, kafka, partition, collector, duty, store, reader, mirror, seals or verification"}
         name: {type: [string, "null"]}
         state: {type: string}
         healthy: {type: boolean}
@@ -469,6 +505,8 @@ components:
         old_tags: {description: The former tags if an update changed one}
         hashed: {description: The columns whose values are HMACs}
         masked_json: {description: The columns in which parts of the JSON may be masked}
+        salt: {description: Random digits for the digest of a sealed event}
+        late_salt: {description: The forwarder drew the salt}
         login: {type: string}
         role: {type: string}
         actor: {type: string}

@@ -50,6 +50,11 @@ rules:
   # - {name: nightly, match: {application: "batch-*", login: etl, op: [update]}, action: drop}
   # - {name: payments, match: {schema: billing}, action: route, topic: "billing.{table}"}
 
+# Signs what is published, so that `tupletrail verify` can prove the trail.
+# seal:
+#   private_key: /etc/tupletrail/seal.pem
+#   public_keys: [/etc/tupletrail/seal.pub]
+
 # For `tupletrail collect`, which reads kafka.topic with any source, schema and table.
 store:
   # postgres: "host=localhost dbname=trail user=collector"

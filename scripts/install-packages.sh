@@ -37,7 +37,7 @@ packages_for() {
       # If ccache came later, the compiler's command would change and everything be compiled again.
       echo g++ make cmake ninja-build ccache pkg-config "postgresql-server-dev-$major" libpq-dev \
         librdkafka-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libfmt-dev nlohmann-json3-dev \
-        libre2-dev libgmp-dev \
+        libre2-dev libgmp-dev libsqlite3-dev \
         libsimdjson-dev prometheus-cpp-dev libcpp-httplib-dev libsystemd-dev libpg-query-dev \
         libprotozero-dev libssl-dev libcurl4-openssl-dev zlib1g-dev libpugixml-dev esbuild
       ;;
@@ -48,11 +48,12 @@ packages_for() {
     servers)
       packages_for build
       echo "postgresql-$major" default-jre-headless maven ca-certificates openssl \
-        python3-psycopg python3-confluent-kafka python3-yaml python3-fastjsonschema
+        python3-psycopg python3-confluent-kafka python3-yaml python3-fastjsonschema \
+        python3-cryptography
       ;;
     bench)
       packages_for servers
-      echo "postgresql-$major-tablelog"
+      echo "postgresql-$major-tablelog" time
       ;;
     test)
       packages_for bench

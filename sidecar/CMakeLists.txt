@@ -9,7 +9,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 # libpg_query exports the server's own symbols, so it must never be linked into the extension.
 find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
 foreach(module IN ITEMS
-    cpp-httplib gmpxx libcurl libpq libsystemd prometheus-cpp-core pugixml re2 yaml-cpp zlib)
+    cpp-httplib gmpxx libcurl libpq libsystemd prometheus-cpp-core pugixml re2 sqlite3 yaml-cpp zlib)
   pkg_check_modules(${module} REQUIRED IMPORTED_TARGET GLOBAL ${module})
 endforeach()
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET GLOBAL rdkafka>=2.0.2)
@@ -34,8 +34,8 @@ add_subdirectory(serve/web)
 
 set(layers_above fmt::fmt Threads::Threads)
 tupletrail_layer(base
-  nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::prometheus-cpp-core simdjson::simdjson
-  spdlog::spdlog)
+  nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::prometheus-cpp-core PkgConfig::sqlite3
+  simdjson::simdjson spdlog::spdlog)
 tupletrail_layer(clients
   OpenSSL::SSL PkgConfig::cpp-httplib PkgConfig::libcurl PkgConfig::libpq PkgConfig::libsystemd
   PkgConfig::pugixml PkgConfig::rdkafka simdjson::simdjson)
@@ -47,9 +47,10 @@ tupletrail_layer(forward nlohmann_json::nlohmann_json OpenSSL::Crypto "${PG_QUER
 tupletrail_layer(store simdjson::simdjson)
 tupletrail_layer(collect nlohmann_json::nlohmann_json PkgConfig::gmpxx PkgConfig::re2 PkgConfig::zlib)
 tupletrail_layer(serve nlohmann_json::nlohmann_json PkgConfig::prometheus-cpp-core tupletrail_web)
-tupletrail_layer(cli CLI11::CLI11)
+tupletrail_layer(cli CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-target_compile_definitions(tupletrail_base PRIVATE TUPLETRAIL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tupletrail_base PRIVATE
+  TUPLETRAIL_VERSION="${PROJECT_VERSION}" OPENSSL_SUPPRESS_DEPRECATED)
 target_include_directories(tupletrail_event SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 
 # A rule's example statement loses its literals by the code that the extension uses.
@@ -65,12 +66,13 @@ tupletrail_schema(tupletrail_collect collect::trail_schema trail
     store/sql/fields
     store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
     store/sql/intake store/sql/changes store/sql/election store/sql/freshness store/sql/health
-    store/sql/admin_events store/sql/tagged
+    store/sql/admin_events store/sql/tagged store/sql/settling
     collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows
     collect/mirror/sql/steps collect/mirror/sql/follower collect/mirror/sql/health
     collect/checks/sql/status collect/checks/sql/records collect/checks/sql/values
     collect/checks/sql/mirrors collect/checks/sql/follower
     collect/search/sql/follower
+    collect/seals/sql/follower
     collect/archive/sql/follower)
 tupletrail_schema(tupletrail_serve auth::api_schema trail_api
   READERS_LIKE version

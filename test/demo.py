@@ -15,6 +15,7 @@ import psycopg
 
 from harness import Database, Forwarder, Kafka, Postgres
 from harness.collector import Collector
+from harness.seals import signing, verifying
 from harness.server import Server, bearer
 from shop import CHECKS, Shop
 
@@ -47,6 +48,14 @@ BEGIN; UPDATE orders SET total = 0; ROLLBACK;  -- rolled back: no event
 """
 HISTORY = """
 SELECT seq, op, old_values, new_values, actor FROM audit.history('orders', '{"id": 42}');
+"""
+FORGERY = """
+UPDATE trail.events SET event = replace(event, '"price":2.15', '"price":21.49')
+WHERE table_name = 'products' AND actor = 'clerk-3';
+"""
+UNDO_FORGERY = """
+UPDATE trail.events SET event = replace(event, '"price":21.49', '"price":2.15')
+WHERE table_name = 'products' AND actor = 'clerk-3';
 """
 SEGMENTS = "SELECT segment, opened_at::time(0), closed_at::time(0) FROM audit.segments;"
 RETENTION = "SELECT audit.configure(retention => '1 second', segment_span => '1 second');"
@@ -102,7 +111,7 @@ def show_retention(database: Database, forwarder: Forwarder) -> None:
     ask(database, SEGMENTS)
     in_outbox = database.value("SELECT count(*) FROM audit.changes WHERE op <> 'admin'")
     in_kafka = sum(
-        event["op"] not in ("refill", "admin") for event in forwarder.kafka.events(TOPIC)
+        event["op"] not in ("refill", "admin", "seal") for event in forwarder.kafka.events(TOPIC)
     )
     print()
     show(f"The outbox now holds {in_outbox} events, and Kafka still has {in_kafka}.")
@@ -136,21 +145,37 @@ def show_answers(server: Server, token: str) -> None:
         show(f"{check['name']:<19} {check['status']:<7} {check['message'] or ''}".rstrip())
 
 
+def show_forgery(collector: Collector) -> None:
+    def verify() -> None:
+        print()
+        show(styled("tupletrail verify", 36))
+        show(collector.command("verify", check=False).stdout)
+        print()
+
+    heading("9. The forwarder has sealed every event, so a forgery in the store is caught")
+    do(collector.store, FORGERY)
+    verify()
+    do(collector.store, UNDO_FORGERY)
+    verify()
+
+
 def show_central_trail(stack: ExitStack, store: Database, forwarder: Forwarder) -> None:
     heading("8. The shop grows. `tupletrail collect` stores and checks what Kafka has, for `serve`")
     shop = Shop(forwarder.database)
-    duties = {"mirror": {}, "checks": CHECKS}
+    duties = {"mirror": {}, "checks": CHECKS} | verifying()
     collector = stack.enter_context(Collector(store, forwarder.kafka, TOPIC, duties))
     collector.wait_ready()
     databases = {"source": forwarder.config["source"], "store": collector.config["store"]}
-    server = stack.enter_context(Server(databases))
+    server = stack.enter_context(Server(databases | verifying()))
     server.wait_ready()
     token = server.issue("auditor")
     show("A few seconds of trade, with some mishaps. Then the REST API is asked about them:")
     do_business(shop, forwarder, collector)
     show_answers(server, token)
 
-    heading("9. The web page")
+    show_forgery(collector)
+
+    heading("10. The web page")
     if not KEEP:
         show("To look around in it, run: make demo KEEP=1")
         return
@@ -171,9 +196,11 @@ def main(stack: ExitStack) -> None:
     show(f"Apache Kafka on {kafka.addresses()[0]}")
     database = postgres.create_database("shop", extension=False)
 
-    heading("2. A shop with two audited tables, and `tupletrail forward` beside it")
+    heading("2. A shop with two audited tables, and `tupletrail forward` beside it, with a key")
     do(database, SHOP + ENABLE)
-    forwarder = stack.enter_context(Forwarder(database, kafka, TOPIC, {"kafka": {"partitions": 1}}))
+    forwarder = stack.enter_context(
+        Forwarder(database, kafka, TOPIC, {"kafka": {"partitions": 1}} | signing())
+    )
     print()
     show(forwarder.wait_for_log("streaming from"))
 

@@ -1,6 +1,7 @@
 #include "outbox/insert.hpp"
 
 #include "outbox/large_values.hpp"
+#include "outbox/salt.hpp"
 #include "outbox/segment.hpp"
 #include "outbox/sequence.hpp"
 
@@ -25,6 +26,9 @@ HeapTuple form_tuple(const OpenSegment& segment, const Event& event, int64 seq, 
     values[kSchemaName + at] = PointerGetDatum(event.texts[at]);
     nulls[kSchemaName + at] = event.texts[at] == nullptr;
   }
+  const text* notes = salted_notes(event);
+  values[kNotes] = PointerGetDatum(notes);
+  nulls[kNotes] = notes == nullptr;
   TupleDesc columns = RelationGetDescr(segment.relation);
   return event.has_large_values ? form_large_tuple(columns, values.data(), nulls.data())
                                 : heap_form_tuple(columns, values.data(), nulls.data());

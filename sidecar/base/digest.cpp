@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/sha.h>
 
 #include <array>
 #include <stdexcept>
@@ -40,10 +41,22 @@ std::string Sha256::finish() {
   return hex(digest.text());
 }
 
+// EVP allocates for each hash, which takes longer than hashing a short value. So this uses the
+// functions that OpenSSL 3 has deprecated.
+Hash sha256(std::initializer_list<std::string_view> pieces) {
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  for (const std::string_view piece : pieces) {
+    SHA256_Update(&context, piece.data(), piece.size());
+  }
+  Hash hash{};
+  SHA256_Final(reinterpret_cast<unsigned char*>(hash.data()), &context);
+  return hash;
+}
+
 std::string sha256_hex(std::string_view bytes) {
-  Sha256 sum;
-  sum.add(bytes);
-  return sum.finish();
+  const Hash hash = sha256({bytes});
+  return hex({hash.data(), hash.size()});
 }
 
 std::string hmac_sha256(std::string_view key, std::string_view bytes) {

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "base/log.hpp"
@@ -35,14 +36,14 @@ ProgressBar::ProgressBar(std::int64_t total)
 
 ProgressBar::~ProgressBar() {
   if (on_terminal_ && done_ > 0) {
+    show();
     std::cerr << '\n';
   }
 }
 
 void ProgressBar::advance() {
-  ++done_;
-  if (Clock::now() - shown_ >= (on_terminal_ ? kDrawEvery : kLogEvery) ||
-      (on_terminal_ && done_ == total_)) {
+  total_ = std::max(total_, ++done_);
+  if (Clock::now() - shown_ >= (on_terminal_ ? kDrawEvery : kLogEvery)) {
     show();
   }
 }

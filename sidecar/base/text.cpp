@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <numeric>
 #include <vector>
@@ -38,12 +39,42 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
-  for (const unsigned char byte : bytes) {
-    text += {kDigits[byte >> 4], kDigits[byte & 15]};
-  }
+  append_hex(text, bytes);
   return text;
+}
+
+void append_hex(std::string& out, std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::size_t at = out.size();
+  out.resize(at + 2 * bytes.size());
+  for (const unsigned char byte : bytes) {
+    out[at++] = kDigits[byte >> 4U];
+    out[at++] = kDigits[byte & 15U];
+  }
+}
+
+bool unhex(std::string_view text, std::span<char> bytes) {
+  // A table, since the digits of a hash defeat the prediction of branches.
+  static constexpr auto kValues = [] {
+    std::array<unsigned, 256> values{};
+    values.fill(256);
+    for (unsigned digit = 0; digit < 16; ++digit) {
+      values[digit < 10 ? '0' + digit : 'a' + digit - 10] = digit;
+    }
+    return values;
+  }();
+  if (text.size() != 2 * bytes.size()) {
+    return false;
+  }
+  unsigned all = 0;
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    const unsigned byte = kValues[static_cast<unsigned char>(text[2 * at])] << 4U |
+                          kValues[static_cast<unsigned char>(text[2 * at + 1])];
+    bytes[at] = static_cast<char>(byte);
+    all |= byte;
+  }
+  return all < 256;
 }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {

@@ -28,6 +28,9 @@ std::optional<Timestamp> parse_time(std::string_view text);
 // The same, if the text has a year of four digits, a time of day and a zone.
 std::optional<Timestamp> parse_rfc3339(std::string_view text);
 
+// As people type it: also without seconds, or as now, today, yesterday or a duration before now.
+std::optional<Timestamp> parse_typed_time(std::string_view typed);
+
 // Reads 10:00:00 or 10:00:00.5 at the start of `text`, and takes it off.
 std::optional<std::chrono::microseconds> take_time_of_day(std::string_view& text);
 

@@ -25,6 +25,7 @@
 #include "cli/take_over.hpp"
 #include "cli/token.hpp"
 #include "cli/unused_sections.hpp"
+#include "cli/verify/verify.hpp"
 #include "collect/collect.hpp"
 #include "forward/forward.hpp"
 #include "serve/serve.hpp"
@@ -84,6 +85,7 @@ class CommandLine {
     add_replay();
     add_take_over();
     add_token();
+    add_verify();
     add_archive();
     add_search();
   }
@@ -284,6 +286,22 @@ class CommandLine {
                 {.source = true, .kafka = true}, run_take_over);
   }
 
+  void add_verify() {
+    CLI::App& verify = add_command(
+        "verify", "Check the trail against its seals, and exit 1 if it was altered",
+        {.sealed_trail = true}, [this](Config& config) { return verify::run(config, verify_); });
+    add_value(verify, "--since", "TIME",
+              R"(Events from this time on: "2026-12-25 10:00" (UTC unless given), or 30d)",
+              [this](const std::string& text) { verify_.since = text; });
+    add_value(verify, "--until", "TIME", "Up to but not including this time",
+              [this](const std::string& text) { verify_.until = text; });
+    add_value(verify, "--checkpoint", "FILE", "The trail must still reach the heads in this file",
+              [this](const std::string& text) { verify_.checkpoint = text; });
+    add_value(verify, "--save-checkpoint", "FILE", "If it passes, write the chains' heads here",
+              [this](const std::string& text) { verify_.save_checkpoint = text; });
+    verify.add_flag("--json", verify_.json, "Print JSON");
+  }
+
   CLI::App& add_group(const char* name, const char* help) {
     names_.emplace_back(name);
     return *app_.add_subcommand(name, help)->require_subcommand(1);
@@ -346,6 +364,7 @@ class CommandLine {
   DoctorOptions doctor_;
   ReplayOptions replay_;
   TokenOptions token_;
+  verify::Options verify_;
   bool verify_json_ = false;
   archive::RestoreOptions restore_;
 };

@@ -15,8 +15,9 @@ ConfigKeys keys_of(Config& config) {
        {source_keys(config.source), forwarder_keys(config.forwarder), kafka_keys(config.kafka),
         rules_keys(config.rules), checks_keys(config.checks), store_keys(config.store),
         collector_keys(config.collector), mirror_keys(config.mirror), search_keys(config.search),
-        archive_keys(config.archive), notify_keys(config.notify), http_keys(config.http),
-        api_keys(config.api), health::keys(config.health), log_keys(config.log)}) {
+        archive_keys(config.archive), notify_keys(config.notify), seal_keys(config.seal),
+        http_keys(config.http), api_keys(config.api), health::keys(config.health),
+        log_keys(config.log)}) {
     all.insert(all.end(), section.begin(), section.end());
   }
   return all;
@@ -61,6 +62,10 @@ void require_keys(const KeysRead& given, const Config& config, Needs needs) {
   if (needs.archive && !config.archive) {
     given.require("archive", "folder", "a folder, or else a bucket under archive.s3");
   }
+  if (needs.sealed_trail) {
+    given.require("seal", "public_keys", "a list of PEM files, such as [/etc/tupletrail/seal.pub]");
+    needs.store = !config.archive;
+  }
   if (needs.store) {
     given.require("store", "postgres",
                   R"(a libpq connection string such as "host=audit dbname=trail")");
@@ -74,6 +79,22 @@ void require_mirror_for_checks(const KeysRead& given, const Config& config) {
           given.line("checks"),
           fmt::format(R"(checks: "{}" reads a mirror table; add a "mirror" section)", check.name));
     }
+  }
+}
+
+void refuse_unsealable(const KeysRead& given, const Config& config) {
+  if (config.seal.private_key.empty()) {
+    return;
+  }
+  if (config.kafka.delivery != Delivery::kTransactional) {
+    throw yaml::Error(given.line("seal.private_key"),
+                      "seal.private_key: at_least_once cannot be sealed, since a seal must be "
+                      "committed with its events; set kafka.delivery to transactional");
+  }
+  if (config.kafka.format == event::Format::kDebezium) {
+    throw yaml::Error(given.line("seal.private_key"),
+                      "seal.private_key: Debezium's format cannot be sealed, since it converts "
+                      "values and leaves fields out; set kafka.format to json or protobuf");
   }
 }
 
@@ -91,6 +112,7 @@ Config parse_config(const std::string& text, const std::string& file, Needs need
     fill_in_defaults(given, config);
     require_keys(given, config, needs);
     require_mirror_for_checks(given, config);
+    refuse_unsealable(given, config);
   });
   return config;
 }

@@ -23,6 +23,7 @@ struct Config {
   std::optional<SearchConfig> search;
   std::optional<ArchiveConfig> archive;
   std::optional<webhook::Config> notify;
+  SealConfig seal;
   HttpConfig http;
   ApiConfig api;
   health::Config health;
@@ -30,13 +31,13 @@ struct Config {
   std::set<std::string> sections;  // those of the file that are not blank
 
   [[nodiscard]] forward::Config for_forwarder() const {
-    return {source, forwarder, kafka, rules, http, health};
+    return {source, forwarder, kafka, rules, http, health, seal};
   }
   [[nodiscard]] collect::Config for_collector() const {
-    return {kafka, store, collector, mirror, checks, search, archive, notify, http, health};
+    return {kafka, store, collector, mirror, checks, search, archive, notify, http, health, seal};
   }
   [[nodiscard]] serve::Config for_server() const {
-    return {source, store, search, http, api, health, !kafka.brokers.empty()};
+    return {source, store, search, http, api, health, !kafka.brokers.empty(), seal};
   }
 };
 
@@ -48,6 +49,7 @@ struct Needs {
   bool store_or_source = false;
   bool search = false;
   bool archive = false;
+  bool sealed_trail = false;       // public keys, and a store or an archive
   bool whatever_is_begun = false;  // each section that is there, and what that needs
 };
 

@@ -17,6 +17,7 @@
 #include "clients/postgres/transaction.hpp"
 #include "event/topic.hpp"
 #include "forward/formats/formatter.hpp"
+#include "forward/sealer.hpp"
 #include "source/outbox_reader.hpp"
 #include "source/status.hpp"
 #include "source/tables.hpp"
@@ -105,25 +106,93 @@ Destinations prepare_topics(const Config& config, TopicNames names) {
   return destinations;
 }
 
-void publish(const Config& config, source::OutboxReader& outbox, const event::TopicTemplate& topics,
+// Publishes in transactions, so that an interrupted replay leaves no event without its seal.
+class SealedReplay {
+ public:
+  SealedReplay(const Config& config, crypto::PrivateKey key, kafka::Producer& producer,
+               const formats::Formatter& formatter, const formats::Destination& home)
+      : producer_(producer),
+        formatter_(formatter),
+        record_key_(event::seal_key(config.forwarder.name)),
+        entries_(config.source.name),
+        sealer_(std::move(key), config.source.name, config.forwarder.name, home,
+                forward::begin_chains(event::kReplayReason)) {
+    producer_.init_transactions();
+    producer_.begin_transaction();
+  }
+  SealedReplay(const SealedReplay&) = delete;
+  SealedReplay& operator=(const SealedReplay&) = delete;
+  ~SealedReplay() { producer_.try_abort_transaction(); }
+
+  // Call it before the row is formatted.
+  void add(event::Row& row, const formats::Destination& destination) {
+    if (bytes_ >= kTransactionBytes) {
+      commit(false);
+      producer_.begin_transaction();
+    }
+    bytes_ += row.old_values.size() + row.new_values.size() + kEventFrameBytes;
+    draft_.topic(destination).events.push_back(entries_.entry_for(row));
+  }
+
+  void commit(bool is_last) {
+    sealer_.seal(draft_, current_time(), is_last,
+                 [&](std::string_view topic, const std::string& json) {
+                   producer_.send({topic, record_key_, formatter_.reformat(json), 0});
+                 });
+    producer_.commit_transaction();
+    draft_ = {};
+    bytes_ = 0;
+  }
+
+ private:
+  static constexpr std::size_t kTransactionBytes = std::size_t{8} << 20;
+  static constexpr std::size_t kEventFrameBytes = 400;
+
+  kafka::Producer& producer_;
+  const formats::Formatter& formatter_;
+  std::string record_key_;
+  forward::EntryMaker entries_;
+  forward::Sealer sealer_;
+  forward::SealDraft draft_;
+  std::size_t bytes_ = 0;
+};
+
+void publish(const Config& config, const std::optional<crypto::PrivateKey>& key,
+             source::OutboxReader& outbox, const event::TopicTemplate& topics,
              const Destinations& destinations) {
   kafka::ProducerSettings settings;
   for (const auto& [name, destination] : destinations) {
     settings.batch_bytes = std::min(settings.batch_bytes, destination.max_record_bytes);
   }
+  if (key) {
+    settings.transactional_id =
+        event::transactional_id_prefix(config.source.name, config.forwarder.name) + "replay";
+  }
   kafka::Producer producer(kafka_options(config), settings);
   formats::Formatter formatter(config.kafka.format, config.source.name, source_options(config));
   const auto notices = destinations.find(
       formats::notices_topic(config.kafka.format, config.source.name).value_or(""));
+  std::optional<SealedReplay> sealed;
+  if (key && !destinations.empty()) {
+    sealed.emplace(config, *key, producer, formatter, destinations.begin()->second);
+  }
   ProgressBar progress(outbox.total_rows());
-  while (const std::optional<event::Row> row = outbox.next()) {
+  while (std::optional<event::Row> row = outbox.next()) {
     if (signals::stop_requested()) {
       throw std::runtime_error("interrupted; the topic holds only some of the events");
     }
-    formatter.format(*row, std::nullopt, destinations.at(topics.expand(row->schema, row->table)),
+    const formats::Destination& destination =
+        destinations.at(topics.expand(row->schema, row->table));
+    if (sealed) {
+      sealed->add(*row, destination);
+    }
+    formatter.format(*row, std::nullopt, destination,
                      notices == destinations.end() ? nullptr : &notices->second,
                      [&](const kafka::Record& record) { producer.send(record); });
     progress.advance();
+  }
+  if (sealed) {
+    sealed->commit(true);
   }
   producer.flush();
 }
@@ -135,6 +204,7 @@ int run_replay(const Config& config, const ReplayOptions& options) {
   if (!topics.matches(topics.expand("a", "a"))) {
     throw UsageError(fmt::format("--topic: {} is kept for a forwarder's position", options.topic));
   }
+  const auto key = config.seal.read_private_key();
   postgres::Connection connection = postgres::open_session(source_options(config));
   source::read_status(connection);  // says what to run if the extension or a privilege is missing
   const std::string condition = replay_condition(connection, options);
@@ -142,7 +212,7 @@ int run_replay(const Config& config, const ReplayOptions& options) {
   const Destinations destinations =
       prepare_topics(config, topics_needed(connection, condition, topics, options.tables));
   source::OutboxReader outbox(connection, condition);
-  publish(config, outbox, topics, destinations);
+  publish(config, key, outbox, topics, destinations);
   log::info("replayed {} events to {}", outbox.total_rows(), options.topic);
   return kExitDone;
 }

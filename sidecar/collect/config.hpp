@@ -11,6 +11,7 @@
 #include "collect/search/config.hpp"
 #include "config/common.hpp"
 #include "config/kafka.hpp"
+#include "config/seal.hpp"
 #include "query/health.hpp"
 #include "store/config.hpp"
 
@@ -36,6 +37,7 @@ struct Config {
   std::optional<webhook::Config> notify;
   HttpConfig http;
   health::Config health;
+  SealConfig seal;
 };
 
 }  // namespace collect

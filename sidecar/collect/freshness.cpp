@@ -19,6 +19,19 @@ json::Value time_value(const std::optional<Timestamp>& time) {
   return time ? json::Value(time_text(*time).view()) : nullptr;
 }
 
+// False if one of the topic's partitions has not answered.
+bool add_ends(const kafka::TopicInfo& topic, const kafka::Offsets& ends, json::Array& goal) {
+  for (std::int32_t number = 0; number < topic.partitions; ++number) {
+    const auto end = ends.find({topic.name, number});
+    if (end == ends.end()) {
+      return false;
+    }
+    goal.emplace_back(
+        json::Object{{"topic", topic.name}, {"partition", number}, {"end", end->second}});
+  }
+  return true;
+}
+
 // One spell of contact with Kafka.
 class Survey {
  public:
@@ -31,6 +44,7 @@ class Survey {
 
   // The order matters: the topics and ends must be newer than the positions.
   json::Array take() {
+    collected_ends_.reset();
     const auto positions = heartbeats_.read(position_ends_);
     const std::vector<kafka::TopicInfo> topics = kafka::Admin(*client_).list_topics();
     std::vector<kafka::Partition> partitions;
@@ -51,6 +65,8 @@ class Survey {
     std::erase_if(position_ends_,
                   [](const auto& end) { return !event::position_owner(end.first.first); });
 
+    note_collected_ends(collected, ends);
+
     json::Array all;
     for (const auto& [topic, position] : positions) {
       const auto owner = event::position_owner(topic);
@@ -61,10 +77,20 @@ class Survey {
     return all;
   }
 
+  // As take() last found them; nothing unless every partition answered.
+  [[nodiscard]] const std::optional<json::Array>& collected_ends() const { return collected_ends_; }
+
  private:
   [[nodiscard]] bool is_collected(const std::string& topic) const {
-    return std::ranges::any_of(config_.topics,
-                               [&](const auto& pattern) { return reads_topic(pattern, topic); });
+    return reads_topic(config_.topics, topic);
+  }
+
+  void note_collected_ends(const std::vector<kafka::TopicInfo>& collected,
+                           const kafka::Offsets& ends) {
+    json::Array all;
+    if (std::ranges::all_of(collected, [&](const auto& one) { return add_ends(one, ends, all); })) {
+      collected_ends_ = std::move(all);
+    }
   }
 
   // Leaves out a forwarder whose events are for other collectors.
@@ -78,15 +104,9 @@ class Survey {
       const event::TopicTemplate written(pattern, owner.source);
       is_ours = is_ours || is_collected(written.expand("schema", "table"));
       for (const kafka::TopicInfo& topic : collected) {
-        const int partitions = written.matches(topic.name) ? topic.partitions : 0;
-        for (std::int32_t number = 0; number < partitions; ++number) {
+        if (written.matches(topic.name)) {
           is_ours = true;
-          if (const auto end = ends.find({topic.name, number}); end != ends.end()) {
-            goal.emplace_back(
-                json::Object{{"topic", topic.name}, {"partition", number}, {"end", end->second}});
-          } else {
-            has_every_end = false;
-          }
+          has_every_end = add_ends(topic, ends, goal) && has_every_end;
         }
       }
     }
@@ -104,6 +124,7 @@ class Survey {
   kafka::GroupConsumer::Handle client_;
   Heartbeats heartbeats_;
   kafka::Offsets position_ends_;
+  std::optional<json::Array> collected_ends_;
 };
 
 class FreshnessJob : public store::Job {
@@ -115,7 +136,8 @@ class FreshnessJob : public store::Job {
   void start(postgres::Connection& /*store*/) override { survey_.reset(); }
 
   std::chrono::milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
-    const std::string stored = store.query("SELECT trail.committed_revision()").text(0, 0);
+    const postgres::Result before = store.query("SELECT trail.committed_revision(), now()");
+    const std::string stored = before.text(0, 0);
     json::Array heartbeats;
     try {
       if (!survey_) {
@@ -131,6 +153,10 @@ class FreshnessJob : public store::Job {
     }
     store.query("SELECT trail.note_heartbeats($1, $2, $3)",
                 {config_.collector.group, json::Value(heartbeats).text(), stored});
+    store.query(
+        "SELECT trail.note_ends($1, $2, $3, $4)",
+        {config_.collector.group, survey_ ? json::Value(survey_->collected_ends()).text() : "null",
+         stored, before.text(0, 1)});
     return kHeartbeatsEvery;
   }
 

@@ -15,6 +15,7 @@ Intake::Intake(postgres::Connection& connection, const std::string& span, State&
     : connection_(connection),
       state_(state),
       writer_(connection, span),
+      seals_(connection),
       dead_letters_(connection) {}
 
 void Intake::add(const store::Place& place, std::string_view key, std::string_view value) {
@@ -34,6 +35,7 @@ void Intake::add(const store::Place& place, std::string_view key, std::string_vi
 
 void Intake::flush() {
   const store::Written written = writer_.flush();
+  seals_.flush();
   state_.events += written.stored;
   state_.repeats += written.repeats;
   state_.dead_letters += written.refused + dead_letters_.flush();
@@ -45,6 +47,8 @@ void Intake::add_record(const store::Record& record, const store::Place& place,
     writer_.add(record, place);
   } else if (record.kind == Kind::kPart) {
     add_part(record, place, key);
+  } else if (record.kind == Kind::kSeal) {
+    seals_.add(record.seal);
   } else {
     add_refill(record, place);
   }

@@ -1,4 +1,5 @@
-// Takes each record to where it belongs in the store: events, parts, refills or dead letters.
+// Takes each record to where it belongs in the store: events, parts, refills, seals or
+// dead letters.
 #pragma once
 
 #include <string>
@@ -6,6 +7,7 @@
 
 #include "collect/state.hpp"
 #include "store/dead_letters.hpp"
+#include "store/seals.hpp"
 #include "store/writer.hpp"
 
 namespace tupletrail::collect {
@@ -17,7 +19,9 @@ class Intake {
   void add(const store::Place& place, std::string_view key, std::string_view value);
   void expect_repeats() { writer_.expect_repeats(); }
   void drop_aged_table() { writer_.drop_aged_table(); }
-  [[nodiscard]] bool full() const { return writer_.full() || dead_letters_.full(); }
+  [[nodiscard]] bool full() const {
+    return writer_.full() || seals_.full() || dead_letters_.full();
+  }
   // Commits all that was added.
   void flush();
 
@@ -30,6 +34,7 @@ class Intake {
   State& state_;
   store::RecordParser parser_;
   store::Writer writer_;
+  store::SealWriter seals_;
   store::DeadLetters dead_letters_;
   std::string decoded_;
 };

@@ -3,7 +3,9 @@
 #include "collect/archive/jobs.hpp"
 #include "collect/checks/jobs.hpp"
 #include "collect/freshness.hpp"
+#include "collect/lag.hpp"
 #include "collect/mirror/mirror.hpp"
+#include "collect/seals/job.hpp"
 #include "collect/search/indexer.hpp"
 #include "collect/upkeep.hpp"
 #include "store/retention.hpp"
@@ -14,6 +16,11 @@ store::Jobs make_jobs(const Config& config, State& state) {
   store::Jobs jobs;
   jobs.push_back(make_upkeep(config, state));
   jobs.push_back(make_freshness(config));
+  if (!config.seal.public_keys.empty()) {
+    jobs.push_back(seals::make_job(config, [&config](const std::string& topic) {
+      return reads_topic(config.collector.topics, topic);
+    }));
+  }
   if (config.search) {
     jobs.push_back(search::make_indexer(*config.search));
   }

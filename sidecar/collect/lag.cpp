@@ -25,6 +25,10 @@ bool reads_topic(std::string pattern, const std::string& topic) {
          fnmatch(pattern.c_str(), topic.c_str(), 0) == 0;
 }
 
+bool reads_topic(const std::vector<std::string>& patterns, const std::string& topic) {
+  return std::ranges::any_of(patterns, [&](const auto& one) { return reads_topic(one, topic); });
+}
+
 void Lag::observe(Time time, const kafka::Offsets& beginnings, const kafka::Offsets& ends,
                   const kafka::Offsets& committed, bool is_complete) {
   bool is_at_end = true;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clients/kafka/group_consumer.hpp"
 #include "store/caught_up.hpp"
@@ -13,6 +14,7 @@ namespace tupletrail::collect {
 // {source}, {schema} and {table} stand for anything, but never for Kafka's or a forwarder's own
 // topics.
 bool reads_topic(std::string pattern, const std::string& topic);
+bool reads_topic(const std::vector<std::string>& patterns, const std::string& topic);
 
 class Lag {
  public:

@@ -77,8 +77,7 @@ std::vector<kafka::Partition> Watcher::find_partitions(kafka::GroupConsumer& cli
   std::vector<std::string> topics;
   std::vector<kafka::Partition> partitions;
   for (const kafka::TopicInfo& topic : kafka::Admin(client).list_topics()) {
-    if (std::ranges::any_of(patterns,
-                            [&](const auto& one) { return reads_topic(one, topic.name); })) {
+    if (reads_topic(patterns, topic.name)) {
       topics.push_back(topic.name);
       for (std::int32_t number = 0; number < topic.partitions; ++number) {
         partitions.emplace_back(topic.name, number);

@@ -126,6 +126,25 @@ std::string_view Encoder::record_key(const Row& row) {
   return key_;
 }
 
+const std::vector<Field>& Encoder::fields(const Row& row) {
+  record_key(row);
+  write_head(row, std::nullopt);
+  head_ += '}';
+  fields_.clear();
+  for (const std::string_view object : {std::string_view(head_), row.notes, row.origin}) {
+    for (json::Members members(object); const auto member = members.next();) {
+      fields_.push_back({json::inside(member->name), member->value()});
+    }
+  }
+  for (const Field& values : {Field{"key", row.key}, Field{"old_key", row.old_key},
+                              Field{"old", row.old_values}, Field{"new", row.new_values}}) {
+    if (!values.json.empty()) {
+      fields_.push_back(values);
+    }
+  }
+  return fields_;
+}
+
 void Encoder::write_head(const Row& row, std::optional<Timestamp> committed_at) {
   head_.clear();
   append(head_, R"({"v":1,"id":")", id_text(row.at, row.seq).view(), "\"", source_field_);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "event/digest.hpp"
 #include "event/row.hpp"
 
 namespace tupletrail::event {
@@ -27,8 +28,10 @@ class Encoder {
   void encode(const Row& row, std::optional<Timestamp> committed_at, std::size_t max_record_bytes,
               const Emit& emit);
 
-  // It lasts until the next call of either method.
+  // These last until the next call of any method.
   std::string_view record_key(const Row& row);
+  // The event's top level, with no value copied.
+  const std::vector<Field>& fields(const Row& row);
 
  private:
   void write_head(const Row& row, std::optional<Timestamp> committed_at);
@@ -42,6 +45,7 @@ class Encoder {
   std::string head_;                      // the event's fields up to op
   std::vector<std::string_view> pieces_;  // the whole event, not yet copied
   std::string value_;
+  std::vector<Field> fields_;
 };
 
 }  // namespace tupletrail::event

@@ -1,11 +1,27 @@
 #include "event/id.hpp"
 
-#include <fmt/core.h>
-
 #include <charconv>
+
+#include "base/text.hpp"
 
 namespace tupletrail::event {
 namespace {
+
+constexpr std::uint64_t kVariant = std::uint64_t{1} << 63U;
+constexpr std::uint64_t kSeqBits = (std::uint64_t{1} << 62U) - 1;
+
+std::uint64_t half_of(const Uuid& id, std::size_t start) {
+  std::uint64_t half = 0;
+  for (std::size_t byte = start; byte < start + 8; ++byte) {
+    half = half << 8U | static_cast<unsigned char>(id[byte]);
+  }
+  return half;
+}
+
+std::uint64_t time_half(Timestamp time) {
+  const auto microseconds = static_cast<std::uint64_t>(time.time_since_epoch().count());
+  return microseconds / 1000 << 16U | 0x7000U | microseconds % 1000;
+}
 
 bool starts_group(std::size_t byte) {
   return byte == 4 || byte == 6 || byte == 8 || byte == 10;
@@ -46,20 +62,43 @@ std::optional<Uuid> parse_uuid(std::string_view text) {
 
 std::string uuid_text(const Uuid& id) {
   std::string text;
-  for (std::size_t byte = 0; byte < id.size(); ++byte) {
-    text += fmt::format("{}{:02x}", starts_group(byte) ? "-" : "",
-                        static_cast<unsigned char>(id[byte]));
-  }
+  append_uuid(text, id);
   return text;
 }
 
-bool spells_time(const Uuid& id, Timestamp time) {
-  std::uint64_t start = 0;
-  for (std::size_t byte = 0; byte < 8; ++byte) {
-    start = start << 8U | static_cast<unsigned char>(id[byte]);
+void append_uuid(std::string& out, const Uuid& id) {
+  std::string_view rest(id.data(), id.size());
+  for (const std::size_t bytes : {4, 2, 2, 2, 6}) {
+    append_hex(out, rest.substr(0, bytes));
+    rest.remove_prefix(bytes);
+    out += rest.empty() ? "" : "-";
   }
-  const auto microseconds = static_cast<std::uint64_t>(time.time_since_epoch().count());
-  return start == (microseconds / 1000 << 16U | 0x7000U | microseconds % 1000);
+}
+
+Uuid id_of(Timestamp at, std::int64_t seq) {
+  const std::uint64_t second_half = kVariant | (static_cast<std::uint64_t>(seq) & kSeqBits);
+  Uuid id{};
+  for (std::size_t byte = 0; byte < 8; ++byte) {
+    id[byte] = static_cast<char>(time_half(at) >> (56 - 8 * byte));
+    id[8 + byte] = static_cast<char>(second_half >> (56 - 8 * byte));
+  }
+  return id;
+}
+
+std::optional<Timestamp> time_in(const Uuid& id) {
+  const std::uint64_t start = half_of(id, 0);
+  const Timestamp time =
+      from_unix_microseconds(static_cast<std::int64_t>((start >> 16U) * 1000 + (start & 0xfffU)));
+  return spells_time(id, time) && time <= from_postgres_time(INT64_MAX) ? std::optional(time)
+                                                                        : std::nullopt;
+}
+
+std::int64_t seq_in(const Uuid& id) {
+  return static_cast<std::int64_t>(half_of(id, 8) & kSeqBits);
+}
+
+bool spells_time(const Uuid& id, Timestamp time) {
+  return half_of(id, 0) == time_half(time);
 }
 
 }  // namespace tupletrail::event

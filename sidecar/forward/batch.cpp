@@ -39,6 +39,7 @@ void Batch::clear() {
   current_ = 0;
   records_.clear();
   matches_.clear();
+  draft_ = {};
   bytes_ = 0;
   events_ = 0;
 }

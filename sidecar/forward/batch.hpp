@@ -9,6 +9,7 @@
 
 #include "clients/kafka/producer.hpp"
 #include "forward/rules/rule_book.hpp"
+#include "forward/sealer.hpp"
 
 namespace tupletrail::forward {
 
@@ -23,6 +24,8 @@ class Batch {
   void add_matches_to_rules() const;
   void clear();
 
+  SealDraft& draft() { return draft_; }
+
   [[nodiscard]] const std::vector<kafka::Record>& records() const { return records_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t events() const { return events_; }
@@ -34,6 +37,7 @@ class Batch {
   std::size_t current_ = 0;
   std::vector<kafka::Record> records_;
   std::vector<std::pair<rules::Counter*, std::uint64_t>> matches_;
+  SealDraft draft_;
   std::size_t bytes_ = 0;
   std::uint64_t events_ = 0;
 };

@@ -8,6 +8,7 @@
 
 #include "config/common.hpp"
 #include "config/kafka.hpp"
+#include "config/seal.hpp"
 #include "forward/rules/rule.hpp"
 #include "query/health.hpp"
 #include "source/config.hpp"
@@ -32,6 +33,7 @@ struct Config {
   rules::Rules rules;
   HttpConfig http;
   health::Config health;
+  SealConfig seal;
 };
 
 }  // namespace forward

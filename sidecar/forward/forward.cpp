@@ -73,6 +73,7 @@ class Forwarder {
  public:
   Forwarder(const Config& config, const std::function<rules::Rules()>& load_rules)
       : config_(config),
+        key_(config.seal.read_private_key()),
         state_{.rules = rules::RuleBook(config.rules)},
         monitor_(config, state_, [this, load_rules] { reload_rules(load_rules, state_); }) {}
 
@@ -88,6 +89,7 @@ class Forwarder {
   void back_off(const std::exception& error);
 
   const Config& config_;
+  std::optional<crypto::PrivateKey> key_;
   State state_;
   Monitor monitor_;
   Claimant claimant_{.server = {}, .process = random_number()};
@@ -182,9 +184,12 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
         return signals::stop_requested() || !leadership.held();
       }};
   require_right_to_take_over(config_, claimant_, options, state_.trouble);
+  const source::SealingFacts facts =
+      source::register_sealing(options, config_.forwarder.name, key_.has_value());
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
   auto sink =
-      std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_);
+      std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_,
+                                  key_ ? std::optional(Sealing{*key_, facts}) : std::nullopt);
   source::PostgresSource source(options, config_.forwarder.name);
   state_.walsender_pid = source.walsender_pid();
   bereft_sink_.reset();

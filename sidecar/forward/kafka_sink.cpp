@@ -48,7 +48,8 @@ void warn_of_compaction(kafka::Admin& admin, const std::string& topic) {
 }  // namespace
 
 KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant,
-                     const postgres::Options& source, std::size_t& producer_batch_bytes)
+                     const postgres::Options& source, std::size_t& producer_batch_bytes,
+                     std::optional<Sealing> sealing)
     : config_(config),
       state_(state),
       claimant_(std::move(claimant)),
@@ -62,6 +63,8 @@ KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant,
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
       router_(state.rules, config.kafka.topic, config.source.name),
       formatter_(config.kafka.format, config.source.name, source),
+      sealing_(std::move(sealing)),
+      entries_(config.source.name),
       worker_(kRepeatPositionAfter) {}
 
 KafkaSink::~KafkaSink() {
@@ -73,8 +76,9 @@ std::optional<Position> KafkaSink::take_over() {
   kafka::Consumer consumer(options_);
   kafka::Admin(consumer).ensure_topic(position_topic_spec(position_topic_, config_.kafka),
                                       config_.kafka.create_topics);
-  if (const event::TopicTemplate own(config_.kafka.topic, config_.source.name); !own.varies()) {
-    open_topic(consumer, own.expand("", ""));
+  if (const event::TopicTemplate own(config_.kafka.topic, config_.source.name);
+      !own.varies() || sealing_) {
+    home_ = &open_topic(consumer, own.expand("audit", "outbox"), own.spare("audit", "outbox"));
   }
   if (const auto name = formats::notices_topic(config_.kafka.format, config_.source.name)) {
     notices_ = &open_topic(consumer, *name);
@@ -83,7 +87,7 @@ std::optional<Position> KafkaSink::take_over() {
   make_producers();
   show_to_producers(position_topic_);
   for (const auto& [name, topic] : topics_) {
-    show_to_producers(name);
+    show_to_producers(topic.destination.topic);
   }
   if (transactional_) {
     for (const auto& producer : producers_) {
@@ -97,15 +101,37 @@ std::optional<Position> KafkaSink::take_over() {
   if (text && !position) {
     log::warn("the last record of topic {} is not a position", position_topic_);
   }
+  take_up_chains(position);
   if (position) {
-    write({}, *position);
+    position->chains.reset();
+    write(nullptr, *position);
   }
   worker_.when_idle([this] {
     if (held_) {
-      write({}, *held_);
+      write(nullptr, *held_);
     }
   });
   return position;
+}
+
+void KafkaSink::take_up_chains(const std::optional<Position>& position) {
+  std::optional<Chains> chains = position ? position->chains : std::nullopt;
+  if (!sealing_) {
+    if (chains && config_.seal.private_key.empty()) {
+      log::warn("this forwarder has sealed before, and has no seal.private_key now");
+    }
+    idle_chains_ = std::move(chains);
+    return;
+  }
+  const source::SealingFacts& facts = sealing_->facts;
+  if (!chains) {
+    chains = begin_chains(facts.published_at ? "position_lost" : "first");
+    chains->follows = facts.published_at;
+  }
+  chains->sealed_since = std::min(chains->sealed_since.value_or(facts.since), facts.since);
+  log::info("sealing with key {}, in chain {}", sealing_->key.id(), chains->id);
+  sealer_.emplace(sealing_->key, config_.source.name, config_.forwarder.name, home_->destination,
+                  std::move(*chains));
 }
 
 void KafkaSink::announce(const event::RefillNotice& notice,
@@ -114,6 +140,7 @@ void KafkaSink::announce(const event::RefillNotice& notice,
   dated.at = current_time();
   refill_record_ =
       formatter_.reformat(event::refill_value(dated, config_.source.name, config_.forwarder.name));
+  refill_ = {notice.watermark, notice.diverged};
   ++state_.refills;
   if (notices_ != nullptr) {
     tell_of_refill(*notices_);
@@ -141,6 +168,9 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> commi
     filling_.count_match(*verdict.counter);
   }
   if (verdict.topic == nullptr) {
+    if (sealing_) {
+      filling_.draft().note_dropped(*verdict.rule, row.at);
+    }
     return kDroppedEventBytes;
   }
   const std::size_t before = filling_.bytes();
@@ -148,7 +178,11 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> commi
   if (!committed_at && notices_ == nullptr) {
     tell_of_refill(topic);
   }
-  formatter_.format(row, committed_at, topic.destination,
+  event::Row salted = row;
+  if (sealing_) {
+    filling_.draft().topic(topic.destination).events.push_back(entries_.entry_for(salted));
+  }
+  formatter_.format(salted, committed_at, topic.destination,
                     notices_ != nullptr ? &notices_->destination : nullptr,
                     [this](const kafka::Record& record) { filling_.add(record); });
   filling_.count_event();
@@ -157,7 +191,7 @@ std::size_t KafkaSink::add(const event::Row& row, std::optional<Timestamp> commi
 
 void KafkaSink::publish(const Position& position) {
   std::swap(filling_, in_flight_);
-  worker_.start([this, position] { write(in_flight_.records(), position); });
+  worker_.start([this, position] { write(&in_flight_, position); });
 }
 
 bool KafkaSink::published() {
@@ -230,13 +264,16 @@ void KafkaSink::tell_of_refill(Topic& topic) {
   if (std::exchange(topic.knows_of_refill, true)) {
     return;
   }
+  if (sealing_) {
+    filling_.draft().topic(topic.destination).refill = refill_;
+  }
   const std::string key = event::refill_key(config_.forwarder.name);
   for (int partition = 0; partition < topic.partitions; ++partition) {
     filling_.add({topic.destination.topic, key, refill_record_, partition});
   }
 }
 
-void KafkaSink::write(const std::vector<kafka::Record>& records, Position position) {
+void KafkaSink::write(Batch* batch, Position position) {
   const Trouble::KafkaWait wait(state_.trouble);
   position.claimant = claimant_;
   position.written_at = current_time();
@@ -247,7 +284,7 @@ void KafkaSink::write(const std::vector<kafka::Record>& records, Position positi
   }
   kafka::Producer& producer = *producers_[batches_++ % producers_.size()];
   try {
-    send_batch(producer, records, position_text(position));
+    send_batch(producer, batch, position);
   } catch (const kafka::Error&) {
     if (transactional_) {
       producer.try_abort_transaction();
@@ -258,25 +295,41 @@ void KafkaSink::write(const std::vector<kafka::Record>& records, Position positi
   state_.complete_to_us = position.complete_to.value_or(Timestamp()).time_since_epoch().count();
 }
 
-void KafkaSink::send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
-                           const std::string& position) {
+void KafkaSink::send_batch(kafka::Producer& producer, Batch* batch, Position& position) {
   check_not_cancelled();
   if (transactional_) {
     producer.begin_transaction();
   }
-  for (const kafka::Record& record : records) {
-    producer.send_borrowed(record);
+  if (batch != nullptr) {
+    for (const kafka::Record& record : batch->records()) {
+      producer.send_borrowed(record);
+    }
   }
+  if (sealer_) {
+    const SealDraft nothing;
+    send_seals(producer, batch != nullptr ? batch->draft() : nothing);
+  }
+  position.chains = sealer_ ? sealer_->chains() : idle_chains_;
   if (!transactional_) {
     producer.flush();
   }
   check_not_cancelled();
-  producer.send({position_topic_, kPositionKey, position, 0});
+  producer.send({position_topic_, kPositionKey, position_text(position), 0});
   if (transactional_) {
     producer.commit_transaction();
   } else {
     producer.flush();
   }
+}
+
+// All of a chain goes to one partition, so that it arrives in order.
+void KafkaSink::send_seals(kafka::Producer& producer, const SealDraft& draft) {
+  const Timestamp now = current_time();
+  const std::string key = event::seal_key(config_.forwarder.name);
+  sealer_->seal(draft, now, now - sealer_->chains().listed_at >= config_.seal.every,
+                [&](std::string_view topic, const std::string& json) {
+                  producer.send({topic, key, formatter_.reformat(json), 0});
+                });
 }
 
 bool KafkaSink::cancelled() const {

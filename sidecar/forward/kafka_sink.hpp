@@ -17,14 +17,20 @@
 #include "forward/sink.hpp"
 #include "forward/state.hpp"
 #include "forward/worker.hpp"
+#include "source/forwarder.hpp"
 
 namespace tupletrail::forward {
+
+struct Sealing {
+  crypto::PrivateKey key;
+  source::SealingFacts facts;
+};
 
 class KafkaSink final : public Sink {
  public:
   // `producer_batch_bytes` is lowered to fit the smallest topic met, for this sink and later ones.
   KafkaSink(const Config& config, State& state, Claimant claimant, const postgres::Options& source,
-            std::size_t& producer_batch_bytes);
+            std::size_t& producer_batch_bytes, std::optional<Sealing> sealing);
   KafkaSink(const KafkaSink&) = delete;
   KafkaSink& operator=(const KafkaSink&) = delete;
   ~KafkaSink() override;
@@ -56,9 +62,10 @@ class KafkaSink final : public Sink {
   Topic& open_topic(kafka::Client& client, const std::string& name,
                     const std::string& spare_name = {});
   void tell_of_refill(Topic& topic);
-  void write(const std::vector<kafka::Record>& records, Position position);
-  void send_batch(kafka::Producer& producer, const std::vector<kafka::Record>& records,
-                  const std::string& position);
+  void take_up_chains(const std::optional<Position>& position);
+  void write(Batch* batch, Position position);
+  void send_batch(kafka::Producer& producer, Batch* batch, Position& position);
+  void send_seals(kafka::Producer& producer, const SealDraft& draft);
   [[nodiscard]] bool cancelled() const;
   void check_not_cancelled() const;
 
@@ -79,6 +86,13 @@ class KafkaSink final : public Sink {
   rules::Router router_;
   formats::Formatter formatter_;
   std::string refill_record_;
+  event::SealedRefill refill_;
+
+  std::optional<Sealing> sealing_;
+  EntryMaker entries_;
+  Topic* home_ = nullptr;  // that of events about the whole trail
+  std::optional<Sealer> sealer_;
+  std::optional<Chains> idle_chains_;  // kept for when sealing is switched on again
 
   // In this order: the producers borrow from the batch, and the worker uses both.
   Batch filling_;

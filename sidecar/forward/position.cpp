@@ -14,6 +14,43 @@ std::optional<Timestamp> optional_time(const nlohmann::json& json, const char* k
   return json.contains(key) ? std::optional(from_unix_microseconds(json.at(key))) : std::nullopt;
 }
 
+std::int64_t unix_microseconds(Timestamp time) {
+  return time.time_since_epoch().count();
+}
+
+Chains read_chains(const nlohmann::json& json) {
+  Chains chains{.id = json.at("chain"),
+                .reason = json.at("reason"),
+                .sealed_since = optional_time(json, "sealed_since_us"),
+                .follows = optional_time(json, "follows_us"),
+                .sealed_at = from_unix_microseconds(json.at("sealed_at_us")),
+                .listed_at = from_unix_microseconds(json.at("listed_at_us")),
+                .heads = {}};
+  for (const auto& [topic, head] : json.at("heads").items()) {
+    chains.heads[topic] = {head.at(0), head.at(1), from_unix_microseconds(head.at(2))};
+  }
+  return chains;
+}
+
+// Not ordered_json, which would search its members for each topic.
+nlohmann::json chains_json(const Chains& chains) {
+  nlohmann::json json{{"chain", chains.id},
+                      {"reason", chains.reason},
+                      {"sealed_at_us", unix_microseconds(chains.sealed_at)},
+                      {"listed_at_us", unix_microseconds(chains.listed_at)},
+                      {"heads", nlohmann::json::object()}};
+  if (chains.sealed_since) {
+    json["sealed_since_us"] = unix_microseconds(*chains.sealed_since);
+  }
+  if (chains.follows) {
+    json["follows_us"] = unix_microseconds(*chains.follows);
+  }
+  for (const auto& [topic, head] : chains.heads) {
+    json["heads"][topic] = {head.number, head.hash, unix_microseconds(head.at)};
+  }
+  return json;
+}
+
 std::optional<Position> read_fields(const nlohmann::json& json) {
   const auto system_id = parse_number<std::uint64_t>(json.at("system_id").get<std::string>());
   const auto refill_lsn = parse_lsn(json.at("refill_lsn").get<std::string>());
@@ -42,7 +79,9 @@ std::optional<Position> read_fields(const nlohmann::json& json) {
       .written_at = optional_time(json, "written_at_us"),
       .topics = json.value("topics", std::vector<std::string>()),
       .source_error = json.value("problem", "") == "source" ? std::optional(json.value("error", ""))
-                                                            : std::nullopt};
+                                                            : std::nullopt,
+      .chains =
+          json.contains("seals") ? std::optional(read_chains(json.at("seals"))) : std::nullopt};
 }
 
 }  // namespace
@@ -85,7 +124,11 @@ std::string position_text(const Position& position) {
     json["problem"] = "source";
     json["error"] = *position.source_error;
   }
-  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string text = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (position.chains) {
+    text.insert(text.size() - 1, R"(,"seals":)" + chains_json(*position.chains).dump());
+  }
+  return text;
 }
 
 std::optional<Position> parse_position(std::string_view text) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "event/seal.hpp"
 #include "source/port.hpp"
 
 namespace tupletrail::forward {
@@ -25,6 +26,19 @@ struct Claimant {
   std::int64_t process = 0;  // a random number
 
   bool operator==(const Claimant&) const = default;
+};
+
+// A sealing forwarder has one chain of seals on each topic that it has written.
+struct Chains {
+  std::string id;
+  std::string reason;
+  std::optional<Timestamp> sealed_since;
+  std::optional<Timestamp> follows;
+  Timestamp sealed_at;  // of the latest batch
+  Timestamp listed_at;  // of the latest list of heads
+  event::Heads heads;
+
+  bool operator==(const Chains&) const = default;
 };
 
 struct Position {
@@ -50,6 +64,7 @@ struct Position {
   std::optional<Timestamp> written_at;
   std::vector<std::string> topics;          // templates, with {source} filled in
   std::optional<std::string> source_error;  // why it cannot read its database
+  std::optional<Chains> chains;
 
   [[nodiscard]] source::WatermarkUpdate watermark_update() const {
     return {generation, publication, watermark};

@@ -128,7 +128,7 @@ bool confirm_takeover(const Config& config) {
   if (doubt) {
     std::size_t batch_bytes = kafka::kDefaultBatchBytes;
     // Under no process's number, which a later command would take for its own.
-    KafkaSink(config, state, {claimant.server, 0}, source, batch_bytes).take_over();
+    KafkaSink(config, state, {claimant.server, 0}, source, batch_bytes, std::nullopt).take_over();
   }
   return doubt.has_value();
 }

@@ -8,6 +8,7 @@
 
 #include "collect/search/config.hpp"
 #include "config/common.hpp"
+#include "config/seal.hpp"
 #include "query/health.hpp"
 #include "source/config.hpp"
 #include "store/config.hpp"
@@ -39,6 +40,7 @@ struct Config {
   ApiConfig api;
   health::Config health;
   bool has_kafka = false;
+  SealConfig seal;
 };
 
 }  // namespace serve

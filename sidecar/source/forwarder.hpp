@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "clients/postgres/leadership.hpp"
 
 namespace tupletrail::source {
@@ -15,6 +17,17 @@ inline constexpr std::chrono::seconds kSilenceLimit{5};
 postgres::Connection open_forwarder_session(postgres::Options options);
 
 void register_forwarder(postgres::Connection& connection, const std::string& forwarder);
+
+// By the database's clock.
+struct SealingFacts {
+  Timestamp since;                        // the forwarder first led with a key
+  std::optional<Timestamp> published_at;  // its watermark last moved, if that was later
+};
+
+// Says whether capture should salt events for this forwarder. Extension 0.1.0 cannot, and remembers
+// nothing.
+SealingFacts register_sealing(const postgres::Options& options, const std::string& forwarder,
+                              bool is_sealing);
 
 // Among the instances of one forwarder.
 postgres::Election forwarder_election(const postgres::Connection& connection,

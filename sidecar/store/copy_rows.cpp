@@ -4,6 +4,8 @@
 #include <array>
 #include <concepts>
 
+#include "event/wire.hpp"
+
 namespace tupletrail::store {
 namespace {
 
@@ -81,6 +83,23 @@ std::string copy_data(std::string_view rows) {
   data.reserve(kHeader.size() + rows.size() + kTrailer.size());
   data.append(kHeader).append(rows).append(kTrailer);
   return data;
+}
+
+void for_each_row(postgres::Connection& connection, const std::string& query,
+                  const std::function<void(const CopiedRow&)>& take) {
+  connection.start_copy("COPY (" + query + ") TO STDOUT (FORMAT binary)");
+  CopiedRow row;
+  for (bool is_first = true; const auto message = connection.read_copy(); is_first = false) {
+    WireReader reader(message->substr(is_first ? kHeader.size() : 0));
+    row.resize(std::max<std::int16_t>(reader.integer<std::int16_t>(), 0));
+    for (CopiedField& field : row) {
+      const auto size = reader.integer<std::int32_t>();
+      field = size < 0 ? CopiedField() : reader.bytes(size);
+    }
+    if (!row.empty()) {
+      take(row);
+    }
+  }
 }
 
 }  // namespace tupletrail::store

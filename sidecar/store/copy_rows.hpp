@@ -1,9 +1,13 @@
 // Events as rows of a binary COPY.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "clients/postgres/connection.hpp"
 #include "store/record.hpp"
 
 namespace tupletrail::store {
@@ -17,5 +21,12 @@ void append_copy_row(std::string& rows, const Record& record, const Place& place
 
 // Puts COPY's header and trailer around the rows.
 std::string copy_data(std::string_view rows);
+
+using CopiedField = std::optional<std::string_view>;
+using CopiedRow = std::vector<CopiedField>;
+
+// Gives a query's rows one at a time, in binary form. The connection is busy meanwhile.
+void for_each_row(postgres::Connection& connection, const std::string& query,
+                  const std::function<void(const CopiedRow&)>& take);
 
 }  // namespace tupletrail::store

@@ -65,7 +65,8 @@ Dialect store_dialect() {
           .searched =
               "(SELECT value::jsonb FROM json_each(event::json) AS m (name, value) WHERE name <> "
               "ALL ('{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,masked,as_text,"
-              "fingerprint}') AND (name <> ALL ('{tupletrail,tags,old_tags,hashed,masked_json}') "
+              "fingerprint}') AND (name <> ALL ('{tupletrail,tags,old_tags,hashed,masked_json,"
+              "salt,late_salt}') "
               "OR NOT " +
               std::string(kIsMarked) + "))",
           .tx_at = "(event::json ->> 'tx_at')::timestamptz"};

@@ -26,7 +26,7 @@ constexpr auto kKnownFields = std::to_array<std::string_view>(
      "key",   "old_key",      "old",    "new",       "masked",      "as_text",
      "login", "role",         "actor",  "client",    "application", "statement",
      "part",  "parts",        "data",   "watermark", "diverged",    "tupletrail",
-     "tags",  "old_tags"});
+     "tags",  "old_tags",     "seal",   "signature"});
 
 // A known field's name, whose place in the list is found while compiling.
 struct Name {
@@ -261,6 +261,11 @@ Record read_record(const Fields& fields, Timestamp now) {
     read_part(fields, record);
   } else if (record.op == "refill") {
     read_refill(fields, record, now);
+  } else if (record.op == "seal" &&
+             fields.if_of_type("tupletrail", Type::number) == event::kMarker) {
+    record.kind = Record::Kind::kSeal;
+    record.seal = {fields.if_of_type("seal", Type::object),
+                   fields.if_of_type("signature", Type::string)};
   } else {
     read_event(fields, record, now);
   }

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "base/time.hpp"
-#include "event/id.hpp"
+#include "event/seal.hpp"
 
 namespace tupletrail::store {
 
@@ -33,7 +33,7 @@ class InvalidRecord : public std::runtime_error {
 };
 
 struct Record {
-  enum class Kind : std::uint8_t { kEvent, kPart, kRefill };
+  enum class Kind : std::uint8_t { kEvent, kPart, kRefill, kSeal };
 
   Kind kind = Kind::kEvent;
   std::string_view json;  // on one line
@@ -58,6 +58,8 @@ struct Record {
 
   std::int64_t watermark = 0;
   bool diverged = false;
+
+  event::SignedSeal seal;
 };
 
 class RecordParser {

@@ -64,7 +64,7 @@ std::optional<std::string> Writer::add(std::string_view json, const Place& place
   try {
     const Record record = parser_.parse(json, current_time());
     if (record.kind != Record::Kind::kEvent) {
-      return "it is a part or a refill record, not a whole event";
+      return "it is a part, a refill record or a seal, not a whole event";
     }
     add(record, place, orphaned);
     return std::nullopt;

@@ -23,6 +23,27 @@ $$;
 COMMENT ON FUNCTION audit_internal.register_forwarder(text) IS
     'Makes retention wait for a forwarder. Needs: forward.';
 
+-- While one is sealing, extension/outbox/salt.cpp gives each event a salt.
+CREATE TABLE audit_internal.sealing_forwarders (
+    name       text PRIMARY KEY,
+    is_sealing boolean NOT NULL,
+    since      timestamptz NOT NULL
+);
+SELECT pg_catalog.pg_extension_config_dump('audit_internal.sealing_forwarders', '');
+
+-- published_at tells a forwarder without a position that it has had chains of seals before.
+CREATE FUNCTION audit_internal.register_sealing(forwarder text, has_key boolean,
+    OUT since timestamptz, OUT published_at timestamptz)
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    INSERT INTO audit_internal.sealing_forwarders SELECT forwarder, true, clock_timestamp() WHERE has_key
+    ON CONFLICT DO NOTHING;
+    UPDATE audit_internal.sealing_forwarders SET is_sealing = has_key WHERE name = forwarder AND is_sealing <> has_key;
+    SELECT s.since, CASE WHEN f.watermark_at > s.since THEN f.watermark_at END
+    FROM audit_internal.sealing_forwarders AS s JOIN audit_internal.forwarders AS f USING (name) WHERE name = forwarder;
+$$;
+COMMENT ON FUNCTION audit_internal.register_sealing(text, boolean) IS
+    'Says whether a forwarder seals. Needs: forward.';
+
 -- sidecar/event/row.hpp lists the same columns.
 CREATE FUNCTION audit_internal.published_columns() RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
@@ -159,6 +180,7 @@ BEGIN
             HINT = 'Stop every instance of it first.';
     END IF;
     DELETE FROM audit_internal.leaders WHERE forwarder = name;
+    DELETE FROM audit_internal.sealing_forwarders AS s WHERE s.name = drop_forwarder.name;
     DELETE FROM audit_internal.forwarders AS f WHERE f.name = drop_forwarder.name
     RETURNING f.watermark INTO published;
     IF NOT FOUND THEN

@@ -22,6 +22,6 @@ CREATE TABLE audit.outbox (
     old_key         text,
     old_values      text,
     new_values      text,
-    notes           text,             -- tupletrail, tags, old_tags, masked, hashed, masked_json, as_text
+    notes           text,             -- tupletrail, tags, old_tags, masked, hashed, masked_json, as_text, salt
     origin          text NOT NULL     -- login, role, actor, context, application, client, statement
 ) PARTITION BY LIST (segment);

@@ -21,6 +21,7 @@ from bench.parts import (
     idle,
     latency,
     look_back,
+    seals,
     tags,
 )
 from harness.workspace import BUILD, REPOSITORY
@@ -42,6 +43,8 @@ PARTS: dict[str, Callable[[Lab, Sheet], None]] = {
     "idle": idle.idle,
     "shaping": drain.shaping,
     "collect": collect.collect,
+    "sealing": seals.sealing,
+    "verify": seals.verify,
 }
 RESULTS = BUILD / "bench.json"
 TRIAL_RESULTS = BUILD / "bench-trial.json"

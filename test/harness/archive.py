@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,19 @@ def archived_lines(folder: Path) -> list[dict[str, Any]]:
             raise AssertionError(f"{path} does not describe its file")
         lines += map(json.loads, content)
     return lines
+
+
+def rewrite_lines(file: Path, change: Callable[[list[str]], list[str]]) -> None:
+    """As a forger would, who also makes the manifest fit."""
+    lines = change(gzip.decompress(file.read_bytes()).decode().split("\n")[:-1])
+    content = "".join(f"{line}\n" for line in lines).encode()
+    file.write_bytes(gzip.compress(content))
+    path = Path(f"{file}.manifest.json")
+    manifest = json.loads(path.read_text()) | {"lines": len(lines)}
+    for prefix, data in {"": file.read_bytes(), "content_": content}.items():
+        manifest[f"{prefix}bytes"] = len(data)
+        manifest[f"{prefix}sha256"] = hashlib.sha256(data).hexdigest()
+    path.write_text(json.dumps(manifest))
 
 
 def wait_indexed(collector: Collector) -> None:

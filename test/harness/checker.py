@@ -39,6 +39,8 @@ def whole_events(records: Iterable[Record]) -> Iterator[tuple[Record, Event]]:
     pieces: dict[str, list[str]] = {}
     for record in records:
         event = record.json()
+        if event["op"] == "seal":
+            continue
         if "parts" not in event:
             yield record, event
         elif event["op"] != "part":

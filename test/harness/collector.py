@@ -15,6 +15,8 @@ from harness.database import Database
 from harness.kafka import Kafka
 from harness.workspace import BINARY
 
+STORE_OWNER = "collector"
+
 
 class Collector(Daemon):
     """`config` is merged into a working configuration. Collectors of one store share a group."""

@@ -9,6 +9,7 @@ from harness.collector import Collector, foreign_event, publish
 from harness.daemon import Daemon
 from harness.health import QUICK_HEALTH, verdict, wait_for_verdict
 from harness.pipeline import ROLE, Pipeline
+from harness.seals import signing, verifying
 from harness.server import Server
 from soak.migrations import Migrations
 
@@ -22,6 +23,7 @@ class Chain:
 
     def __init__(self, stack: ExitStack, random: Random, delivery: str) -> None:
         self.stack, self.random = stack, random
+        self.is_sealed = delivery == "transactional"
         self.gone: set[str] = set()  # the events that failovers have lost
         self.late: set[str] = set()
         self.markers: dict[str, datetime] = {}  # each was committed before that time
@@ -46,6 +48,7 @@ class Chain:
             forwarder.configure(self.pipeline.source_at(port=self.source_proxy.port))
             brokers = self.kafka.addresses("PROXIED")
             forwarder.configure({"kafka": {"brokers": brokers, "delivery": delivery}})
+            forwarder.configure(signing() if self.is_sealed else {})
             forwarder.start()
 
     def _start_collectors(self) -> None:
@@ -62,6 +65,7 @@ class Chain:
             "collector": {"topics": [self.pipeline.topic, LATE_TOPIC]},
             "mirror": {"target": "m.{table}"},
             "archive": {"folder": str(self.archive), "after": "0s", "every": "2s"},
+            **(verifying() if self.is_sealed else {}),
         }
         self.collectors = [
             self.stack.enter_context(Collector(self.store, self.kafka, self.pipeline.topic, config))

@@ -6,6 +6,7 @@ from typing import Any
 from harness import checker, load
 from harness.archive import archived_lines
 from harness.pipeline import require_none
+from harness.seals import require_passed, verify
 from soak.chain import LATE_TOPIC, PATIENCE_SECONDS, Chain
 
 EVENTS = """SELECT id::text, md5(row(seq, at, txid, tx_at, table_id, op, key, old_values,
@@ -86,6 +87,22 @@ def check_archive(chain: Chain) -> None:
     collector.command("archive verify")
 
 
+def check_seals(chain: Chain, events: int) -> None:
+    """Neither the collectors nor verify may have found fault with an honest trail."""
+    source = {"name": chain.pipeline.database.name, "postgres": chain.pipeline.database.dsn()}
+    config = chain.collectors[0].config
+    report = verify({"source": source} | {name: config[name] for name in ("store", "archive")})
+    found = chain.store.rows("SELECT * FROM trail.seal_problems")
+    logged = [
+        line
+        for collector in chain.collectors
+        for line in collector.log().splitlines()
+        if "error: source " in line
+    ]
+    if require_passed(report) != events or report["not_checked"] or found or logged:
+        raise AssertionError(f"of {events} events: {report}, {found[:5]}, {logged[:5]}")
+
+
 def check_all(chain: Chain) -> str:
     chain.pipeline.drain()
     chain.wait_mirrored_so_far()
@@ -96,6 +113,8 @@ def check_all(chain: Chain) -> str:
     check_store(chain, orphans)
     check_archive(chain)
     events = chain.pipeline.database.value("SELECT count(*) FROM audit.outbox")
+    if chain.is_sealed:
+        check_seals(chain, events + len(orphans))
     return (
         f"{events} events, {len(orphans)} orphans, {len(chain.pipeline.refill_reasons())} refills"
     )

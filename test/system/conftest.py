@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from harness import Database, Forwarder, Kafka, Postgres, process, unique_name
+from harness.collector import STORE_OWNER, Collector
 from harness.memory import CheckedPostgres
 from harness.opensearch import OpenSearch
 from harness.tools import MissingToolError
@@ -87,6 +88,35 @@ def make_forwarder(
             forwarder = Forwarder(database, kafka, topic, config, **options)
             stack.callback(forwarder.close)
             return forwarder
+
+        yield make
+
+
+@pytest.fixture
+def store(postgres: Postgres) -> Iterator[Database]:
+    """An empty database without the extension, owned by a role without special rights."""
+    if not postgres.admin.rows("SELECT 1 FROM pg_roles WHERE rolname = %s", [STORE_OWNER]):
+        postgres.admin.execute(f"CREATE ROLE {STORE_OWNER} LOGIN")
+    created = postgres.create_database(extension=False)
+    postgres.admin.execute(f"ALTER DATABASE {created.name} OWNER TO {STORE_OWNER}")
+    yield created
+    if not postgres.process.running:
+        postgres.start()
+    postgres.drop_database(created)
+
+
+@pytest.fixture
+def make_collector(store: Database, kafka: Kafka, topic: str) -> Iterator[Callable[..., Collector]]:
+    """Makes collectors from `topic` to `store`, not yet started."""
+    with ExitStack() as stack:
+
+        def make(config: Mapping[str, Any] | None = None, **options: Any) -> Collector:
+            collector = Collector(
+                store, kafka, topic, {"store": {"postgres": store.dsn(user=STORE_OWNER)}}, **options
+            )
+            collector.configure(config or {})
+            stack.callback(collector.close)
+            return collector
 
         yield make
 

@@ -7,8 +7,10 @@
 #include "cli/time_range.hpp"
 #include "collect/archive/events.hpp"
 #include "collect/archive/root.hpp"
+#include "collect/archive/seals.hpp"
 #include "collect/schema.hpp"
 #include "store/retention.hpp"
+#include "store/seals.hpp"
 #include "store/session.hpp"
 #include "store/writer.hpp"
 
@@ -76,6 +78,31 @@ void restore_file(Archive& archive, const Manifest& manifest, const Range& range
   counts.add(writer.restore());
 }
 
+// All of them, since a chain must be whole. Returns false if a file is damaged.
+bool restore_seals(postgres::Connection& store, Archive& archive) {
+  bool is_whole = true;
+  store::SealWriter writer(store, true);
+  for (const std::string& file : archive.files(kSealsFolder)) {
+    try {
+      const Manifest manifest = archive.manifest(file);
+      archive.read(manifest);
+      archive.read_lines(manifest, [&](std::string_view text) {
+        writer.add(parse_seal_line(text));
+        if (writer.full()) {
+          writer.flush();
+        }
+      });
+    } catch (const Undescribed&) {
+      log::warn("{} has no manifest, as after an unfinished upload, and is left out", file);
+    } catch (const Damage& damage) {
+      log::error("{} was not restored: {}", file, damage.what());
+      is_whole = false;
+    }
+  }
+  writer.flush();
+  return is_whole;
+}
+
 }  // namespace
 
 postgres::Connection open_store(const Config& config, const std::string& application_name) {
@@ -101,7 +128,7 @@ int run_restore(const Config& config, const RestoreOptions& options) {
   const Range range = hold(store, options);
   store::Writer writer(store, config.store.partition_by);
   Counts counts;
-  int status = kExitDone;
+  int status = restore_seals(store, archive) ? kExitDone : kExitFailed;
   for (const auto& [file, sha256] : files_for(store, archive, range)) {
     try {
       const Manifest manifest = archive.manifest(file, sha256);

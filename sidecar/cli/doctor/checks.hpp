@@ -22,6 +22,7 @@ void check_collector(const Config& config, Findings& findings);
 // For a source without `kafka`, which only `serve` has a use for.
 void check_served_source(const Config& config, Findings& findings);
 void check_api(const Config& config, Findings& findings);
+void check_seal(const Config& config, Findings& findings);
 
 // Judges a topic of events by its settings.
 Findings judge_topic(const kafka::TopicInfo& topic, kafka::Properties settings);

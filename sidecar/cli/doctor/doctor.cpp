@@ -87,6 +87,7 @@ int run_doctor(const Config& config, const DoctorOptions& options) {
   }
   doctor::check_collector(config, findings);
   doctor::check_api(config, findings);
+  doctor::check_seal(config, findings);
   if (findings.empty()) {
     throw UsageError("the file names no server to check; give it a source, kafka or store section");
   }

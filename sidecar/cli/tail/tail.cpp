@@ -27,6 +27,10 @@ bool is_notice(const json::ParsedObject& event) {
   return event.json("op") == R"("refill")";
 }
 
+bool is_seal(const json::ParsedObject& record) {
+  return record.json("op") == R"("seal")" && record.json("tupletrail") == event::kMarker;
+}
+
 class Printer {
  public:
   explicit Printer(const TailOptions& options)
@@ -45,7 +49,8 @@ class Printer {
     const std::optional<json::ParsedObject> event = json::ParsedObject::parse(json);
     if (!event || event->json("op").empty()) {
       log::warn("skipped a record of {} bytes that is not an event", record.value.size());
-    } else if (is_wanted(*event) && has_tags(*event) && !is_repeated_notice(*event)) {
+    } else if (!is_seal(*event) && is_wanted(*event) && has_tags(*event) &&
+               !is_repeated_notice(*event)) {
       if (merger_.empty()) {
         due_ = Clock::now() + kHoldFor;
       }

@@ -12,6 +12,7 @@
 namespace tupletrail::archive {
 
 inline const std::string kEventsFolder = "events/";
+inline const std::string kSealsFolder = "seals/";
 inline const std::string kLogsFolder = "logs/";
 
 void record_file(postgres::Connection& store, const Manifest& manifest, bool adopted = false);

@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/quantity.hpp"
 #include "clients/postgres/transaction.hpp"
+#include "event/digest.hpp"
 #include "store/feed.hpp"
 #include "store/subject.hpp"
 
@@ -28,8 +29,8 @@ COPY (
     ',"kafka_time":"' || to_char(kafka_time, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') || '"',
     ',"event":', event, '}}')
   FROM trail.period_feed('{}', '{}', {}, {}) AS e
-  WHERE orphaned IS DISTINCT FROM (SELECT a.orphaned FROM pg_temp.archived AS a
-                                   WHERE (a.at, a.id, a.source) = (e.at, e.id, e.source))
+  WHERE (SELECT a.orphaned = e.orphaned AND (a.has_late_salt OR NOT trail.has_late_salt(e.event))
+         FROM pg_temp.archived AS a WHERE (a.at, a.id, a.source) = (e.at, e.id, e.source)) IS NOT TRUE
   ORDER BY revision LIMIT {}
 ) TO STDOUT (FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'))sql";
 
@@ -41,16 +42,18 @@ FROM trail.archive_files AS f,
 WHERE kind = 'events' AND f.first_at <= e.max AND f.last_at >= e.min
 ORDER BY number, file)sql";
 
-// Takes lines as [at, id, source, orphaned, SHA-256 or null]. Gives the places, from 1, of those
+// Takes lines as [at, id, source, orphaned, SHA-256 or null, has a late salt].
+// Gives the places, from 1, of those
 // that the store has with another text.
 constexpr const char* kLearn = R"sql(
 WITH lines AS (
     SELECT (line ->> 0)::timestamptz AS at, (line ->> 1)::uuid AS id, line ->> 2 AS source,
-           (line -> 3)::boolean AS orphaned, decode(line ->> 4, 'hex') AS digest, place
+           (line -> 3)::boolean AS orphaned, decode(line ->> 4, 'hex') AS digest,
+           (line -> 5)::boolean AS has_late_salt, place
     FROM jsonb_array_elements($1) WITH ORDINALITY AS l (line, place)),
 learnt AS (
-    INSERT INTO pg_temp.archived SELECT at, id, source, orphaned FROM lines
-    ON CONFLICT (at, id, source) DO UPDATE SET orphaned = excluded.orphaned)
+    INSERT INTO pg_temp.archived SELECT at, id, source, orphaned, has_late_salt FROM lines
+    ON CONFLICT (at, id, source) DO UPDATE SET orphaned = excluded.orphaned, has_late_salt = excluded.has_late_salt)
 SELECT place FROM lines AS l
 WHERE digest IS NOT NULL AND digest <> (
     SELECT sha256(convert_to(e.event, 'UTF8')) FROM trail.event_at(l.at, l.id, l.source) AS e
@@ -77,6 +80,7 @@ class Exporter {
         "SET client_min_messages = warning; DROP TABLE IF EXISTS pg_temp.archived; "
         "CREATE TEMPORARY TABLE archived "
         "(at timestamptz, id uuid, source text, orphaned boolean NOT NULL, "
+        "has_late_salt boolean NOT NULL, "
         "PRIMARY KEY (at, id, source))");
   }
 
@@ -140,9 +144,10 @@ class Exporter {
     std::string rows;
     for (const std::string& text : lines) {
       const Line line = parse_line(text);
-      rows += fmt::format(R"({}["{}","{}",{},{},{}])", rows.empty() ? "" : ",", line.at, line.id,
+      rows += fmt::format(R"({}["{}","{}",{},{},{},{}])", rows.empty() ? "" : ",", line.at, line.id,
                           json::quoted(store::source_of(line.event)), line.orphaned,
-                          may_differ ? json::quoted(crypto::sha256_hex(line.event)) : "null");
+                          may_differ ? json::quoted(crypto::sha256_hex(line.event)) : "null",
+                          line.event.ends_with(event::kLateSaltEnding));
     }
     const auto unlike = store_.query(kLearn, {"[" + rows + "]", period_.from, period_.to});
     for (int row = 0; row < unlike.rows(); ++row) {

@@ -30,6 +30,7 @@ struct Period {
   bool was_dropped = false;
   bool needs_read_back = false;  // retention waits for nothing else
   bool is_expired = false;
+  bool has_new_events = false;
 };
 
 // Once this returns, the archive holds each of the period's events up to `committed`. After a

@@ -1,11 +1,13 @@
 #include "collect/archive/jobs.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/log.hpp"
 #include "collect/archive/events.hpp"
 #include "collect/archive/logs.hpp"
 #include "collect/archive/root.hpp"
+#include "collect/archive/seals.hpp"
 #include "store/feed.hpp"
 #include "store/retention.hpp"
 
@@ -34,7 +36,8 @@ class EventArchiver : public store::Job {
                 std::optional<webhook::Config> notify)
       : config_(std::move(config)),
         notify_(std::move(notify)),
-        retention_(store::retention_interval(store)) {}
+        retention_(store::retention_interval(store)),
+        span_(store.partition_by) {}
 
   [[nodiscard]] std::string name() const override { return "archive"; }
   [[nodiscard]] std::optional<std::string> follower() const override { return "archive"; }
@@ -51,6 +54,11 @@ class EventArchiver : public store::Job {
     const Cancelled cancelled = cancelled_by(stop);
     Archive archive(config_, cancelled);
     claim_root(store, archive);
+    // Seals go first, so that the archive never has an event without its seal.
+    const bool has_new_events = std::ranges::any_of(periods, &Period::has_new_events);
+    if (has_new_events || has_seals_due(store, ended_before(store))) {
+      archive_seals(store, archive, committed, config_.file_size);
+    }
     if (!periods.empty()) {
       adopt_files(store, archive);
       for (const Period& period : periods) {
@@ -83,12 +91,23 @@ class EventArchiver : public store::Job {
                     .is_expired = rows.boolean(row, 5)};
       period.needs_read_back =
           period.is_expired && store.query(kNeedsReadBack, {period.name}).boolean(0, 0);
-      if (period.is_expired ||
-          store.query(kLastRevision, {period.name}).integer(0, 0) > period.archived) {
+      period.has_new_events =
+          store.query(kLastRevision, {period.name}).integer(0, 0) > period.archived;
+      if (period.is_expired || period.has_new_events) {
         periods.push_back(std::move(period));
       }
     }
     return periods;
+  }
+
+  // The end of the latest period that is due, also if that has had no events.
+  std::string ended_before(postgres::Connection& store) const {
+    return store
+        .query(
+            "SELECT greatest(date_trunc($2, due), (SELECT max(to_at) FROM trail.partitions "
+            "WHERE to_at <= due)) FROM (VALUES (now() - $1::bigint * interval '1 ms')) AS t (due)",
+            {std::to_string(config_.after.count()), span_})
+        .text(0, 0);
   }
 
   void report(const std::vector<Problem>& problems, const Cancelled& cancelled) {
@@ -114,6 +133,7 @@ class EventArchiver : public store::Job {
   ArchiveConfig config_;
   std::optional<webhook::Config> notify_;
   std::string retention_;
+  std::string span_;
   std::set<std::string> reported_;
   std::atomic<double> due_ = 0;
   std::atomic<double> files_ = 0;

@@ -39,7 +39,7 @@ Share recorded_files_in(postgres::Connection& store, Archive& archive) {
   const auto recorded = recorded_files(store);
   Share share{.recorded = recorded.size()};
   if (!recorded.empty()) {
-    for (const std::string& folder : {kEventsFolder, kLogsFolder}) {
+    for (const std::string& folder : {kEventsFolder, kSealsFolder, kLogsFolder}) {
       share.found += std::ranges::count_if(
           archive.files(folder), [&](const std::string& file) { return recorded.contains(file); });
     }

@@ -1,6 +1,7 @@
 #include "forward/rules/origin.hpp"
 
 #include "base/json_text.hpp"
+#include "event/digest.hpp"
 
 namespace tupletrail::rules {
 
@@ -39,8 +40,11 @@ void OriginReader::read_statement(std::string_view quoted) {
   origin_.statement = quoted;
   origin_.statement_kind = statement.kind;
   origin_.fingerprint = statement.fingerprint;
-  fingerprinted_.assign(json_, 0, json_.size() - 1);
-  fingerprinted_.append(R"(,"fingerprint":")").append(statement.fingerprint).append(R"("})");
+  const std::size_t end =
+      json_.size() - (json_.ends_with(event::kLateSaltEnding) ? event::kLateSaltEnding.size() : 1);
+  fingerprinted_.assign(json_, 0, end);
+  fingerprinted_.append(R"(,"fingerprint":")").append(statement.fingerprint).append("\"");
+  fingerprinted_.append(json_, end);
 }
 
 }  // namespace tupletrail::rules

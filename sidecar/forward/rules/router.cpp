@@ -52,7 +52,8 @@ Verdict Router::route(const event::Row& row, OriginReader& origins) {
   }
   const Action action = edition_.rules[*index].action;
   Topics& topics = action == Action::kRoute ? rule_topics_[*index] : default_topics_;
-  return {action == Action::kDrop ? nullptr : &topics.name_for(row), edition_.counters[*index]};
+  return {action == Action::kDrop ? nullptr : &topics.name_for(row), edition_.counters[*index],
+          &edition_.rules[*index].name};
 }
 
 void Router::take_up_rules() {

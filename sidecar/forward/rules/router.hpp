@@ -23,8 +23,9 @@ struct TopicName {
 };
 
 struct Verdict {
-  const TopicName* topic;  // null to drop the event; lasts until the next call
-  Counter* counter;        // of the rule that matched, if any
+  const TopicName* topic;             // null to drop the event; lasts until the next call
+  Counter* counter;                   // of the rule that matched, if any
+  const std::string* rule = nullptr;  // its name; lasts until the next call
 };
 
 // Where events of a table may go: to `topic`, or where rules route them. For an empty `table`,

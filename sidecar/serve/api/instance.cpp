@@ -28,6 +28,7 @@ health::Report check_health(const serve::Config& config) {
 
 Instance::Instance(const serve::Config& settings)
     : config(settings),
+      public_keys(settings.seal.read_public_keys()),
       page_memory(settings.api.reply_memory),
       trail(make_trail(settings)),
       pool(settings.api.pool_size, settings.api.pool_timeout, [this] { return connect(); }),

@@ -20,8 +20,10 @@ struct Instance {
   void run(PageMemory::Room& room, std::chrono::milliseconds longest_wait,
            const std::function<void(postgres::Connection&)>& work);
   postgres::Connection connect();
+  [[nodiscard]] bool verifies() const { return config.api.reads_store && !public_keys.empty(); }
 
   const serve::Config& config;
+  const std::vector<crypto::PublicKey> public_keys;
   PageMemory page_memory;
   const std::unique_ptr<query::Trail> trail;
   postgres::Pool pool;

@@ -35,6 +35,7 @@ std::vector<Route> make_routes() {
     };
     get("whoami", {}, who_am_i);
     get("events", filters_and({"limit", "cursor", "order"}), list_events);
+    get("events/{id}/proof", {"source", "at"}, proof);
     get("history", {"source", "table", "key", "limit", "cursor", "order"}, row_history);
     get("transactions/{txid}", {"source", "tx_at", "limit", "cursor", "order"}, transaction);
     get("counts", filters_and({"by", "interval"}), counts);

@@ -51,6 +51,9 @@ http::Reply transaction(const Call& call);
 http::Reply counts(const Call& call);
 http::Reply export_events(const Call& call);
 
+// In proof_routes.cpp.
+http::Reply proof(const Call& call);
+
 // In status_routes.cpp.
 http::Reply who_am_i(const Call& call);
 http::Reply audited_tables(const Call& call);

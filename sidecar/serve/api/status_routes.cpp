@@ -12,6 +12,7 @@ http::Reply who_am_i(const Call& call) {
                            {"tags", auth::to_json(call.caller.tags)},
                            {"reads", config.api.reads_store ? "store" : "outbox"},
                            {"search", config.api.reads_store && config.search},
+                           {"verifies", call.instance.verifies()},
                            {"version", version()}});
 }
 

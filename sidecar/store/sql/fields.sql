@@ -29,3 +29,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN ((event -> 'tupletrail')::text = '2'
 
 CREATE OR REPLACE FUNCTION trail.marked_field(event jsonb, name text) RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE WHEN trail.is_marked(event) THEN nullif(event -> name, 'null') END;
+
+-- A sealing forwarder has drawn its salt, so each publication has another. See event/digest.hpp.
+CREATE OR REPLACE FUNCTION trail.has_late_salt(event text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN right(event, 18) = ',"late_salt":true}';

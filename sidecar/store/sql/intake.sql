@@ -71,8 +71,11 @@ $$;
 CREATE OR REPLACE FUNCTION trail.is_same_event(stored text, again text) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    ignored CONSTANT text[] := '{v,id,committed_at,fingerprint,orphaned}';
+    ignored text[] := '{v,id,committed_at,fingerprint,orphaned}';
 BEGIN
+    IF trail.has_late_salt(stored) OR trail.has_late_salt(again) THEN
+        ignored := ignored || '{tupletrail,salt,late_salt}';
+    END IF;
     IF stored = again THEN
         RETURN true;
     ELSIF NOT (trail.is_large(stored) OR trail.is_large(again)) THEN
@@ -167,6 +170,18 @@ BEGIN
 END
 $$;
 
+-- An event that was stored before sealing began gets the copy that a seal now names.
+CREATE OR REPLACE FUNCTION trail.take_sealed_copies(day timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    next_day timestamptz := day + interval '24 hours';
+BEGIN
+    UPDATE trail.events AS e SET event = i.event, revision = DEFAULT FROM incoming AS i
+    WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source) AND e.at >= day AND e.at < next_day
+        AND trail.has_late_salt(i.event) AND NOT trail.has_late_salt(e.event);
+END
+$$;
+
 CREATE OR REPLACE FUNCTION trail.merge_incoming(restoring boolean, OUT stored bigint, OUT refused bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
 SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
@@ -198,6 +213,7 @@ BEGIN
     END IF;
     FOR day IN SELECT DISTINCT date_trunc('day', at, 'UTC') FROM incoming LOOP
         refused := refused + trail.refuse_false_repeats(day);
+        PERFORM trail.take_sealed_copies(day);
         IF has_diverged THEN
             PERFORM trail.clear_orphans(day);
         END IF;

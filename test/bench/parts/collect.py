@@ -3,7 +3,9 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from bench import contenders, workload
 from bench.backlog import BULK, table_rows
@@ -25,7 +27,7 @@ def collect(lab: Lab, sheet: Sheet) -> None:
     rates: dict[str, list[float]] = defaultdict(list)
     cpu, peaks = [], []
     with lab.postgres() as postgres:
-        topic, events = _fill_topic(lab, postgres)
+        topic, events = fill_topic(lab, postgres)
         store = postgres.create_database(extension=False)
         rows = give_to_server_user(scratch_folder("rows")) / "events"
         for name in turns([OURS, _COPY], lab.rounds(2)):
@@ -36,7 +38,7 @@ def collect(lab: Lab, sheet: Sheet) -> None:
             else:
                 ends = lab.kafka.end_offsets(topic)
                 with Collector(store, lab.kafka, topic) as collector:
-                    seconds = _collect(collector, sum(ends))
+                    seconds = seconds_to_collect(collector, sum(ends))
                     cpu.append(cpu_seconds(collector.pid) * 1e6 / events)
                     peaks.append(collector.peak_memory() / 1e6)
                     collector.stop()
@@ -53,10 +55,12 @@ def collect(lab: Lab, sheet: Sheet) -> None:
     sheet.ratio("The collector's peak memory over 256 MB", max(peaks), 256, "< 1")
 
 
-def _fill_topic(lab: Lab, postgres: Postgres) -> tuple[str, int]:
+def fill_topic(
+    lab: Lab, postgres: Postgres, config: Mapping[str, Any] | None = None
+) -> tuple[str, int]:
     rows = table_rows(lab)
     source = workload.filled_orders(postgres, rows, audited=True)
-    forwarder = contenders.new_forwarder(lab, source)
+    forwarder = contenders.new_forwarder(lab, source, config)
     with contenders.streaming(forwarder):
         lab.say("filling the topic")
         source.psql("SET audit.actor = 'u-1042';" + "".join(
@@ -67,7 +71,7 @@ def _fill_topic(lab: Lab, postgres: Postgres) -> tuple[str, int]:
     return forwarder.topic, source.value("SELECT count(*) FROM audit.outbox")
 
 
-def _collect(collector: Collector, end: int) -> float:
+def seconds_to_collect(collector: Collector, end: int) -> float:
     """The clock starts when it is given its partitions, which leaves start-up out."""
     deadline = time.monotonic() + 60 + end / 1000
     while "assigned" not in collector.log() and collector.running and time.monotonic() < deadline:

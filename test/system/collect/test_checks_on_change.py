@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from checking import Shop, Webhook, wait_judged
+from checking import Shop, wait_judged
 
 from harness.collector import foreign_event, publish
+from harness.webhook import Webhook
 
 SHIPPED = "if: {one_of: {column: status, values: [shipped]}}, then: {not_null: tracking}"
 HAS_AMOUNT = {"name": "has_amount", "table": "bills", "not_null": "amount"}

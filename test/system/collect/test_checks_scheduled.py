@@ -2,9 +2,10 @@
 
 import psycopg
 import pytest
-from checking import Shop, Webhook
+from checking import Shop
 
 from harness.collector import foreign_event, publish
+from harness.webhook import Webhook
 
 ORDERS = """
     CREATE TABLE customers (id int PRIMARY KEY, "E'ma{il}" text, city text, note text);

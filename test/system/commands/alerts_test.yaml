@@ -76,6 +76,7 @@ tests:
       - {series: 'tupletrail_search_lag_seconds{group="g",instance="c"}', values: 0+60x30 0x90}
       - {series: 'tupletrail_archive_damaged_files_total{group="g",instance="c"}', values: 0x10 1x110}
       - {series: 'tupletrail_check_violations_total{check="k",instance="c"}', values: 0x10 1x110}
+      - {series: 'tupletrail_seal_problems{group="g",instance="c"}', values: 1x30 0x90}
       - {series: 'tupletrail_check_run_errors{check="k",instance="c"}', values: 2x30 0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -88,6 +89,7 @@ tests:
           - {labels: '{alertname="TupletrailMirrorStalled"}', value: 1}
           - {labels: '{alertname="TupletrailSearchBehind"}', value: 1}
           - {labels: '{alertname="TupletrailArchiveDamaged"}', value: 1}
+          - {labels: '{alertname="TupletrailNotVerified"}', value: 1}
           - {labels: '{alertname="TupletrailCheckViolated"}', value: 1}
           - {labels: '{alertname="TupletrailCheckBroken"}', value: 1}
       - expr: ALERTS

@@ -55,6 +55,7 @@ def test_demo_shows_events_and_retention(demo, temporary):
     assert "The outbox now holds 0 events, and Kafka still has 8." in story
     assert "clerk-3 changed the price from 21.50 to 2.15" in story
     assert re.search(r"one_account_each +failed", story)
+    assert re.search(r"altered  shop, event .*Failed, with 1 problem.*Passed", story, re.DOTALL)
     assert "make demo KEEP=1" in story
     assert (programs_in(temporary), list(temporary.iterdir())) == (set(), [])
 

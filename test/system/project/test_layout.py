@@ -24,7 +24,7 @@ LAYERS = [
 PARTS = {
     "clients": ["postgres", "kafka", "http", "s3", "webhook", "monitor"],
     "forward": ["rules", "formats"],
-    "collect": ["mirror", "checks", "search", "archive"],
+    "collect": ["mirror", "checks", "search", "archive", "seals"],
     "serve": ["web", "auth", "api"],
 }
 LIBRARIES = {
@@ -33,6 +33,7 @@ LIBRARIES = {
     "curl/": "clients/http/",
     "httplib.h": "clients/http/",
     "pugixml": "clients/s3/",
+    "sqlite3.h": "base/",
     "yaml-cpp/": "config/",
     "CLI/": "cli/",
 }

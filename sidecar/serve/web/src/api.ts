@@ -1,7 +1,17 @@
 import { isObject, parseJson } from "./json";
 import { type Parameters, queryString } from "./route";
 import { setting } from "./storage";
-import type { Caller, Change, Check, Count, Page, Pipeline, Table, Violation } from "./types";
+import type {
+  Caller,
+  Change,
+  Check,
+  Count,
+  Page,
+  Pipeline,
+  Proof,
+  Table,
+  Violation,
+} from "./types";
 
 const PAGE_SIZE = "50";
 
@@ -57,6 +67,10 @@ export class Api {
 
   async checks() {
     return (await this.get<{ checks: Check[] }>("checks")).checks;
+  }
+
+  proof({ id, source, at }: Change) {
+    return this.get<Proof>(`events/${encodeURIComponent(id)}/proof`, { source, at });
   }
 
   pipeline() {

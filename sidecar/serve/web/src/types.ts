@@ -7,6 +7,7 @@ export interface Caller {
   tables: string[] | null;
   tags: Record<string, string> | null;
   reads: "store" | "outbox";
+  verifies: boolean;
 }
 
 export interface TableName {
@@ -43,6 +44,12 @@ export interface Change extends TableName {
   client?: string;
   statement?: string;
   orphaned?: true;
+}
+
+export interface Proof {
+  state: "verified" | "unsealed" | "pending" | "failed";
+  problems: { kind: string; detail: string }[];
+  last_verification: { at: string; passed: boolean; whole: boolean } | null;
 }
 
 export interface Page<Item> {

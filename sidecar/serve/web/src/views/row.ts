@@ -3,6 +3,7 @@ import { type Content, h } from "../dom";
 import { time } from "../format";
 import { isObject, parseJson } from "../json";
 import { keyLabel, transactionLink, whoLink } from "../links";
+import { sealOf } from "../proof";
 import { href } from "../route";
 import type { Change } from "../types";
 import { text } from "../value";
@@ -18,7 +19,7 @@ function typedKey(key: string): Content {
   }
 }
 
-function step(change: Change): HTMLElement {
+function step(context: Context, change: Change): HTMLElement {
   const header = h(
     "header",
     {},
@@ -27,11 +28,18 @@ function step(change: Change): HTMLElement {
     h("span", { class: "grow" }, whoLink(change)),
     transactionLink(change, "transaction "),
   );
-  const card = h("article", { class: "panel card" }, header, details(change));
+  const card = h(
+    "article",
+    { class: "panel card" },
+    header,
+    details(change),
+    sealOf(context, change),
+  );
   return h("li", { class: opTone(change.op), "data-item": true, tabindex: -1 }, card);
 }
 
-async function timeline({ api, parameters }: Context, order: string): Promise<Content> {
+async function timeline(context: Context, order: string): Promise<Content> {
+  const { api, parameters } = context;
   const { source, table, key } = parameters;
   const load = (cursor?: string) => api.changes("history", { source, table, key, order, cursor });
   const first = await load();
@@ -40,7 +48,7 @@ async function timeline({ api, parameters }: Context, order: string): Promise<Co
     return empty("No events for this row", causes);
   }
   const list = h("ol", { class: "timeline" });
-  return [list, paged(list, first, load, step)];
+  return [list, paged(list, first, load, (change) => step(context, change))];
 }
 
 export const rowHistory: View = (context) => {

@@ -4,21 +4,26 @@ import { activityChart } from "../chart";
 import { type Content, h } from "../dom";
 import { time } from "../format";
 import { rowLink, tableLink, transactionLink, whoLink } from "../links";
+import { sealOf } from "../proof";
 import { href, type Parameters } from "../route";
 import type { Change } from "../types";
-import type { View } from "../view";
+import type { Context, View } from "../view";
 import { action, empty, later, paged, panel, table } from "../widgets";
 import { filterForm, filtersIn } from "./filters";
 
 const HEADINGS = ["Time (UTC)", "Operation", "Row", "Change", "Who", "Transaction"];
 
-function result(change: Change): HTMLElement {
+function result(context: Context, change: Change): HTMLElement {
   let opened: HTMLElement | undefined;
   const onclick = () => {
     opened?.remove();
     opened = opened
       ? undefined
-      : h("tr", { class: "opened" }, h("td", { colspan: HEADINGS.length }, details(change)));
+      : h(
+          "tr",
+          { class: "opened" },
+          h("td", { colspan: HEADINGS.length }, details(change), sealOf(context, change)),
+        );
     if (opened) body.append(opened);
     toggle.ariaExpanded = String(Boolean(opened));
   };
@@ -60,13 +65,14 @@ function nothingFound(filters: Parameters): HTMLElement {
   return empty("No events yet", "Changes appear here once a table is audited: ", enable);
 }
 
-async function results(api: Api, filters: Parameters): Promise<Content> {
+async function results(context: Context, filters: Parameters): Promise<Content> {
+  const { api } = context;
   const load = (cursor?: string) => api.changes("events", { ...filters, cursor });
   const first = await load();
   const [newest] = first.items;
   if (!newest) return nothingFound(filters);
   const list = table("results", HEADINGS);
-  const more = paged(list, first, load, result);
+  const more = paged(list, first, load, (change) => result(context, change));
   const chart = later(() => activityChart(api, filters, newest), "panel chart");
   return [chart, exportButtons(api, filters), panel(list), more];
 }
@@ -76,6 +82,6 @@ export const search: View = (context) => {
   return [
     h("h1", { class: "unshown" }, "Search"),
     filterForm(context, filters),
-    later(() => results(context.api, filters)),
+    later(() => results(context, filters)),
   ];
 };

@@ -1,8 +1,9 @@
 import { difference, opBadge, opTone, origin } from "../change";
-import { type Content, h } from "../dom";
+import { append, type Content, h } from "../dom";
 import { plural, time } from "../format";
 import { writeJson } from "../json";
 import { rowLink, tableLink, transactionLink } from "../links";
+import { sealOf } from "../proof";
 import type { Change } from "../types";
 import { fullValue, text } from "../value";
 import type { Context, View } from "../view";
@@ -97,6 +98,7 @@ async function contents(context: Context): Promise<Content> {
   let previous: Change | undefined;
   const nextCard = (change: Change) => {
     const made = card(change, first, previous);
+    append(made, sealOf(context, change));
     previous = change;
     return made;
   };

@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/progress_bar.hpp"
+#include "cli/verify/places.hpp"
+#include "clients/postgres/session.hpp"
+#include "clients/postgres/transaction.hpp"
+#include "event/encoder.hpp"
+#include "source/outbox_reader.hpp"
+#include "source/status.hpp"
+
+namespace tupletrail::verify {
+
+OutboxPlace::OutboxPlace(Inquiry& inquiry) : inquiry_(inquiry) {
+  const Config& config = inquiry.config;
+  if (config.source.name.empty()) {
+    inquiry.report.not_checked.emplace_back("any outbox, since the file names no source");
+    return;
+  }
+  try {
+    source_ = postgres::open_session({.conninfo = config.source.postgres,
+                                      .application_name = "tupletrail verify",
+                                      .settings = {{"idle_in_transaction_session_timeout", "0"}}});
+    std::optional<std::int64_t> lowest;
+    for (const source::StatusRow& row : source::read_status(*source_).rows) {
+      if (row.kind == "forwarder") {
+        lowest = std::min(lowest.value_or(row.seq), row.seq);
+      }
+    }
+    watermark_ = lowest.value_or(0);
+  } catch (const postgres::Error& error) {
+    give_up(error);
+  }
+}
+
+void OutboxPlace::read(bool has_caught_up) try {
+  if (!source_) {
+    return;
+  }
+  log::info("reading the outbox");
+  const std::string& name = inquiry_.config.source.name;
+  // The trail lists a new topic only with its next heads.
+  const bool may_route =
+      std::ranges::count(inquiry_.config.rules, rules::Action::kRoute, &rules::Rule::action) > 0;
+  const postgres::Transaction snapshot(*source_, "ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  source::OutboxReader outbox(
+      *source_,
+      fmt::format("at >= '{}' AND at < '{}'",
+                  time_text(inquiry_.report.since.value_or(Timestamp())).view(),
+                  time_text(inquiry_.report.until.value_or(from_postgres_time(INT64_MAX))).view()));
+  ProgressBar progress(outbox.total_rows());
+  event::Encoder encoder(name);
+  while (const std::optional<event::Row> row = outbox.next()) {
+    seals::Evidence evidence = inquiry_.inspector.of_outbox(encoder.fields(*row));
+    evidence.at = row->at;
+    evidence.is_settled = has_caught_up && !may_route && row->seq <= watermark_;
+    inquiry_.docket.add(name, event::id_of(row->at, row->seq), evidence);
+    progress.advance();
+  }
+  inquiry_.report.checked.push_back("the outbox of " + name);
+} catch (const postgres::Error& error) {
+  give_up(error);
+}
+
+void OutboxPlace::give_up(const postgres::Error& error) {
+  const std::string_view message = error.what();
+  inquiry_.report.not_checked.push_back(
+      fmt::format("the outbox, which cannot be read: {}", message.substr(0, message.find('\n'))));
+  source_.reset();
+}
+
+}  // namespace tupletrail::verify

@@ -1,0 +1,132 @@
+#include "cli/verify/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/printable.hpp"
+#include "base/terminal.hpp"
+
+namespace tupletrail::verify {
+namespace {
+
+constexpr std::string_view kJsonStart = R"({"problems":[)";
+
+json::Value time_or_null(const std::optional<Timestamp>& time) {
+  return time ? json::Value(time_text(*time).view()) : nullptr;
+}
+
+std::string to_the_second(const std::optional<Timestamp>& time) {
+  std::string text(time_text(time.value_or(Timestamp())).view().substr(0, 19));
+  text[10] = ' ';
+  return text;
+}
+
+std::string coverage_text(const std::string& source, const Coverage& covered) {
+  if (covered.seals == 0) {
+    return fmt::format("Source {}: no seals. {} events are unsealed.\n", printable(source),
+                       covered.unsealed + covered.pending);
+  }
+  std::string text = fmt::format(
+      "Source {}: {}, in {} seals up to {} UTC.\n", printable(source),
+      covered.sealed_since ? "sealed since " + to_the_second(covered.sealed_since) : "replayed",
+      covered.seals, to_the_second(covered.last_seal_at));
+  text += fmt::format("  {} events verified", covered.verified);
+  text += covered.verified == 0 ? "\n"
+                                : fmt::format(", from {} to {}\n", to_the_second(covered.first_at),
+                                              to_the_second(covered.last_at));
+  for (const auto& [count, what] :
+       {std::pair(covered.failed, "failed"),
+        {covered.unsealed, "unsealed, from a time without sealing"},
+        {covered.pending, "not judged yet, since they or their seals are still arriving"},
+        {covered.dropped, "dropped by rules, at any time"}}) {
+    text += count == 0 ? "" : fmt::format("  {} {}\n", count, what);
+  }
+  return text;
+}
+
+}  // namespace
+
+void Coverage::count(seals::Verdict::State state, Timestamp at) {
+  using enum seals::Verdict::State;
+  if (state == kVerified) {
+    ++verified;
+    first_at = std::min(first_at.value_or(at), at);
+    last_at = std::max(last_at.value_or(at), at);
+  } else if (state != kAbsent) {
+    ++(state == kFailed ? failed : state == kUnsealed ? unsealed : pending);
+  }
+}
+
+void Report::add(const seals::Problem& problem) {
+  if (json_) {
+    print(fmt::format("{}\n{}", problems_ == 0 ? kJsonStart : ",",
+                      printable(problem.as_json().text())));
+  } else {
+    const std::optional<event::Uuid> id = event::parse_uuid(problem.subject);
+    const std::optional<Timestamp> at = id ? event::time_in(*id) : std::nullopt;
+    const std::string subject = at ? fmt::format("event {} (seq {}, {})", problem.subject,
+                                                 event::seq_in(*id), to_the_second(at))
+                                   : (id ? "event " : "") + problem.subject;
+    print(fmt::format(
+        "{}  {}\n", Palette::detect()(Style::kRed, problem.kind),
+        printable(fmt::format("{}{}{}: {}", problem.source, problem.source.empty() ? "" : ", ",
+                              subject, problem.detail))));
+  }
+  ++problems_;
+}
+
+std::int64_t Report::verified() const {
+  std::int64_t total = 0;
+  for (const auto& [name, covered] : sources) {
+    total += covered.verified;
+  }
+  return total;
+}
+
+void Report::finish() const {
+  print(json_ ? summary_json() : summary_text());
+}
+
+std::string Report::summary_text() const {
+  std::string text = problems_ > 0 ? "\n" : "";
+  for (const auto& [name, covered] : sources) {
+    text += coverage_text(name, covered);
+  }
+  text += fmt::format("Checked {}{}{}.\n", printable(fmt::format("{}", fmt::join(checked, ", "))),
+                      since ? ", from " + to_the_second(since) : "",
+                      until ? ", up to " + to_the_second(until) : "");
+  for (const std::string& line : not_checked) {
+    text += fmt::format("Not checked: {}.\n", printable(line));
+  }
+  const Palette paint = Palette::detect();
+  return text +
+         (problems_ == 0 ? paint(Style::kGreen, "Passed.")
+                         : paint(Style::kRed, fmt::format("Failed, with {} problem{}.", problems_,
+                                                          problems_ == 1 ? "" : "s"))) +
+         "\n";
+}
+
+std::string Report::summary_json() const {
+  json::Array all;
+  for (const auto& [name, covered] : sources) {
+    all.emplace_back(json::Object{{"source", name},
+                                  {"sealed_since", time_or_null(covered.sealed_since)},
+                                  {"last_seal_at", time_or_null(covered.last_seal_at)},
+                                  {"first_at", time_or_null(covered.first_at)},
+                                  {"last_at", time_or_null(covered.last_at)},
+                                  {"seals", covered.seals},
+                                  {"verified", covered.verified},
+                                  {"failed", covered.failed},
+                                  {"unsealed", covered.unsealed},
+                                  {"pending", covered.pending},
+                                  {"dropped", covered.dropped}});
+  }
+  const json::Object rest{{"passed", problems_ == 0},     {"since", time_or_null(since)},
+                          {"until", time_or_null(until)}, {"checked", checked},
+                          {"not_checked", not_checked},   {"sources", all}};
+  return fmt::format("{}],\n{}\n", problems_ == 0 ? kJsonStart : "",
+                     printable(rest.text().substr(1)));
+}
+
+}  // namespace tupletrail::verify

@@ -1,0 +1,75 @@
+"""What sealing costs the forwarder, and how fast a sealed store is verified."""
+
+import time
+
+from bench import workload
+from bench.backlog import BULK, Backlog, table_rows
+from bench.figures import Sheet, turns
+from bench.lab import Lab
+from bench.parts.collect import fill_topic, seconds_to_collect
+from harness import Postgres
+from harness.collector import Collector
+from harness.process import run
+from harness.seals import signing, verifying
+from harness.workspace import BINARY
+
+_PLAIN, _SEALED = "unsealed", "sealed"
+
+
+def sealing(lab: Lab, sheet: Sheet) -> None:
+    """Each has a server of its own, since the sealed one's events have salts."""
+    rounds = lab.rounds(3)
+    rates: dict[str, list[float]] = {_PLAIN: [], _SEALED: []}
+    cpu: dict[str, list[float]] = {_PLAIN: [], _SEALED: []}
+    with lab.postgres() as one, lab.postgres() as other:
+        backlogs, waiting = {}, {}
+        for name, server, config in ((_PLAIN, one, {}), (_SEALED, other, signing())):
+            database = workload.filled_orders(server, table_rows(lab), audited=True)
+            backlog = backlogs[name] = Backlog(lab, database)
+            waiting[name] = [backlog.waiting_forwarder(config) for _ in range(rounds)]
+            lab.say(f"writing {backlog.events:,} events, {name}")
+            backlog.write(BULK)
+        for name in turns(list(backlogs), rounds):
+            drain = backlogs[name].forward(waiting[name].pop())
+            rates[name].append(drain.rate)
+            cpu[name].append(drain.cpu_microseconds)
+            lab.say(f"{name}: {drain.rate:,.0f} events a second")
+
+    rate = sheet.measure(f"Drain, transactions of {BULK:,}", "events a second", rates)
+    sheet.measure("The forwarder's CPU time", "µs an event", cpu)
+    sheet.ratio("Sealed drain rate over unsealed", rate[_SEALED], rate[_PLAIN], "≥ 0.7", "≥ 0.9")
+
+
+def verify(lab: Lab, sheet: Sheet) -> None:
+    storing, checking = "the collector, storing", "tupletrail verify"
+    rates: dict[str, list[float]] = {storing: [], checking: []}
+    peaks = []
+    with lab.postgres() as postgres:
+        topic, events = fill_topic(lab, postgres, signing())
+        for _ in range(lab.rounds(2)):
+            seconds, verified_in, peak = _store_and_verify(lab, postgres, topic, events)
+            rates[storing].append(events / seconds)
+            rates[checking].append(events / verified_in)
+            peaks.append(peak)
+
+    rate = sheet.measure("A sealed trail", "events a second", rates)
+    sheet.measure("Peak resident memory", "MB", {checking: peaks})
+    sheet.ratio("The rate of verify over the collector's", rate[checking], rate[storing], "≥ 1")
+
+
+def _store_and_verify(
+    lab: Lab, postgres: Postgres, topic: str, events: int
+) -> tuple[float, float, float]:
+    """The collector has no public key, so that it is timed at its fastest."""
+    store = postgres.create_database(extension=False)
+    with Collector(store, lab.kafka, topic) as collector:
+        seconds = seconds_to_collect(collector, sum(lab.kafka.end_offsets(topic)))
+        collector.wait_for("SELECT revision = trail.last_revision() FROM trail.settled")
+    collector.configure(verifying())
+    began = time.monotonic()
+    command = [BINARY, "verify", "--config", collector.config_file]
+    result = run(["/usr/bin/time", "--format=%M", *command])
+    verified_in = time.monotonic() - began
+    workload.expect("all verified", f" {events} events verified" in result.stdout, True)
+    postgres.drop_database(store)
+    return seconds, verified_in, int(result.stderr.split()[-1]) / 1000
