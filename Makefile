@@ -99,7 +99,7 @@ format: setup-lint
 	scripts/lint.sh --fix $(FILES)
 
 # The longest first.
-SUITES = project forward collect evidence commands capture web serve shaping
+SUITES = project forward collect evidence erasure commands capture web serve shaping
 # The project's tests run make in the folder where the unit tests are built, so they take turns.
 SCHEDULE = $(SUITES:project=unit+fuzz+project) pgtap
 .PHONY: test $(SUITES:%=test-%) test-unit test-fuzz test-pgtap test-large test-memory test-matrix
@@ -132,7 +132,7 @@ test-capture: setup-test
 	$(PYTEST) test/system/capture
 
 # These mostly wait. Each process starts servers of its own.
-test-commands test-forward: PYTEST_PROCESSES = -n 2
+test-commands test-erasure test-forward: PYTEST_PROCESSES = -n 2
 $(filter-out test-capture,$(SUITES:%=test-%)): setup-test sidecar
 	$(PYTEST) test/system/$(@:test-%=%)
 

@@ -116,6 +116,55 @@ paths:
                     properties: {at: {$ref: "#/components/schemas/Time"}, passed: {type: boolean}, whole: {type: boolean}}
         default: {$ref: "#/components/responses/Error"}
 
+  /api/v1/erasures:
+    get: &erasures
+      summary: The erasures, newest first, and how each stands in each copy
+      parameters:
+        - {name: id, in: query, description: Only this one. A caller who is limited by tables or tags must give it., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [erasures, next]
+                properties:
+                  next: {type: [string, "null"]}
+                  erasures:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, source, at, reason, login, actor, state, copies]
+                      properties:
+                        id: {type: string}
+                        source: {type: string}
+                        at: {$ref: "#/components/schemas/Time"}
+                        reason: {type: [string, "null"]}
+                        login: {type: [string, "null"]}
+                        actor: {type: [string, "null"]}
+                        state:
+                          description: Of the copies that this server can see, other than Kafka
+                          enum: [awaits seal, awaits approval, pending, impossible, held, done]
+                        copies:
+                          description: Empty for a caller who is limited by tables or tags
+                          type: array
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [copy, state, detail, events, gone_at]
+                            properties:
+                              copy: {type: string, examples: [outbox, store, archive, checks, mirror, search, kafka]}
+                              state: {enum: [pending, impossible, held, done, not checked]}
+                              detail: {type: [string, "null"]}
+                              events: {description: How many it has blanked there, type: [integer, "null"]}
+                              gone_at: {description: When Kafka's retention will have removed the records, type: [string, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+
   /api/v1/history:
     parameters: &row
       - {name: source, in: query, description: Needed if several sources have the table., schema: {type: string}}
@@ -333,6 +382,8 @@ paths:
   /api/v1/outer/events/{id}/proof:
     parameters: *event
     get: {<<: *proof, security: *signed}
+  /api/v1/outer/erasures:
+    get: {<<: *erasures, security: *signed}
   /api/v1/outer/history:
     parameters: *row
     get: {<<: *history, security: *signed}
@@ -505,6 +556,8 @@ components:
         old_tags: {description: The former tags if an update changed one}
         hashed: {description: The columns whose values are HMACs}
         masked_json: {description: The columns in which parts of the JSON may be masked}
+        erased: {description: The columns whose values an erasure has blanked}
+        erased_by: {description: The ids of those erasures}
         salt: {description: Random digits for the digest of a sealed event}
         late_salt: {description: The forwarder drew the salt}
         login: {type: string}

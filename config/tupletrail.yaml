@@ -55,6 +55,10 @@ rules:
 #   private_key: /etc/tupletrail/seal.pem
 #   public_keys: [/etc/tupletrail/seal.pub]
 
+# Has the collector wait for `tupletrail erase --approve`.
+# erase:
+#   approval: true
+
 # For `tupletrail collect`, which reads kafka.topic with any source, schema and table.
 store:
   # postgres: "host=localhost dbname=trail user=collector"

@@ -13,6 +13,7 @@ SQL_SUBJECTS := access/schemas outbox/outbox capture/capture outbox/segments cap
 	$(addprefix lookback/,table_names row_trail history tagged coverage table_sql spans row_events snapshot) \
 	$(addprefix lookback/,as_of_limits as_of revert_plan revert_steps revert_cycles revert) \
 	$(addprefix outbox/,configure maintain leadership forwarder status) \
+	$(addprefix erasure/,scope holds blank erase looking_back) \
 	$(addprefix access/,privileges watch uninstall) \
 	$(addprefix upgrades/,released_grants new_grants)
 sql_files = $(1:%=$(SOURCE)/../sql/%.sql)

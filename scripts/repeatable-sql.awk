@@ -62,7 +62,7 @@ function require_ended() {
 }
 
 BEGIN {
-    REPEATED = "^(COMMENT ON |SET LOCAL |SELECT pg_catalog[.]pg_extension_config_dump[(])"
+    REPEATED = "^(COMMENT ON |SET LOCAL |ALTER TABLE [a-z_.]+ REPLICA IDENTITY |SELECT pg_catalog[.]pg_extension_config_dump[(])"
     REPLACED = "^CREATE (FUNCTION|PROCEDURE|AGGREGATE|VIEW|TRIGGER) "
     KEPT = "^CREATE (SCHEMA|SEQUENCE|TABLE|UNLOGGED TABLE|INDEX|UNIQUE INDEX) "
 }

@@ -65,12 +65,13 @@ tupletrail_schema(tupletrail_collect collect::trail_schema trail
   REPEATABLE
     store/sql/fields
     store/sql/definitions store/sql/feed store/sql/lookups store/sql/partitions store/sql/retention
-    store/sql/intake store/sql/changes store/sql/election store/sql/freshness store/sql/health
-    store/sql/admin_events store/sql/tagged store/sql/settling
+    store/sql/intake store/sql/changes store/sql/election store/sql/freshness store/sql/erasures
+    store/sql/health store/sql/admin_events store/sql/tagged store/sql/settling
     collect/mirror/sql/plan collect/mirror/sql/columns collect/mirror/sql/tables collect/mirror/sql/rows
     collect/mirror/sql/steps collect/mirror/sql/follower collect/mirror/sql/health
+    collect/mirror/sql/erasure
     collect/checks/sql/status collect/checks/sql/records collect/checks/sql/values
-    collect/checks/sql/mirrors collect/checks/sql/follower
+    collect/checks/sql/mirrors collect/checks/sql/follower collect/checks/sql/erasure
     collect/search/sql/follower
     collect/seals/sql/follower
     collect/archive/sql/follower)

@@ -57,6 +57,14 @@ UNDO_FORGERY = """
 UPDATE trail.events SET event = replace(event, '"price":21.49', '"price":2.15')
 WHERE table_name = 'products' AND actor = 'clerk-3';
 """
+EMAILS = """
+SELECT op, key, new_values -> 'email' AS email FROM trail.changes
+WHERE table_name = 'customers' AND op = 'update' AND new_values ? 'email' ORDER BY seq LIMIT 1;
+"""
+ERASURE = """
+SELECT table_name, events
+FROM audit.erase('customers', key => '1', columns => '{email}', reason => 'request 17', dry_run => false);
+"""
 SEGMENTS = "SELECT segment, opened_at::time(0), closed_at::time(0) FROM audit.segments;"
 RETENTION = "SELECT audit.configure(retention => '1 second', segment_span => '1 second');"
 RUN_CHECKS = "SELECT max(trail.request_check_run(name, 'demo')) FROM trail.checks WHERE scheduled"
@@ -145,6 +153,19 @@ def show_answers(server: Server, token: str) -> None:
         show(f"{check['name']:<19} {check['status']:<7} {check['message'] or ''}".rstrip())
 
 
+def show_erasure(forwarder: Forwarder, collector: Collector) -> None:
+    heading("10. A customer's address is erased from every copy, and the trail still verifies")
+    ask(collector.store, EMAILS)
+    do(forwarder.database, "UPDATE customers SET email = NULL WHERE email LIKE 'corner-bakery%';")
+    ask(forwarder.database, ERASURE)
+    collector.wait_for("SELECT state = 'done' FROM trail.erasure_status", "the erasure")
+    ask(collector.store, EMAILS)
+    for command in (["erase", "--status"], ["verify"]):
+        show(styled(" ".join(["tupletrail", *command]), 36))
+        show(collector.command(*command).stdout)
+        print()
+
+
 def show_forgery(collector: Collector) -> None:
     def verify() -> None:
         print()
@@ -174,8 +195,9 @@ def show_central_trail(stack: ExitStack, store: Database, forwarder: Forwarder) 
     show_answers(server, token)
 
     show_forgery(collector)
+    show_erasure(forwarder, collector)
 
-    heading("10. The web page")
+    heading("11. The web page")
     if not KEEP:
         show("To look around in it, run: make demo KEEP=1")
         return

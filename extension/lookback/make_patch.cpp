@@ -21,7 +21,7 @@ bool is_listed(JsonbContainer* notes, std::string_view list, JsonbValue& name) {
 
 bool is_hidden(JsonbContainer* notes, JsonbValue& name) {
   return is_listed(notes, "masked", name) || is_listed(notes, "hashed", name) ||
-         is_listed(notes, "masked_json", name);
+         is_listed(notes, "masked_json", name) || is_listed(notes, "erased", name);
 }
 
 // By bytes, because jsonb's "=" takes 1.0 for 1.00.

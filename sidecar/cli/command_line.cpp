@@ -16,6 +16,7 @@
 #include "cli/archive/commands.hpp"
 #include "cli/config.hpp"
 #include "cli/doctor/doctor.hpp"
+#include "cli/erase/commands.hpp"
 #include "cli/man_page.hpp"
 #include "cli/replay.hpp"
 #include "cli/search.hpp"
@@ -64,6 +65,24 @@ void add_tags(CLI::App& command, std::vector<std::string>& tags) {
       ->allow_extra_args(false);
 }
 
+void add_scope(CLI::App& command, erase::ScopeOptions& scope) {
+  const auto add = [&](const char* name, const char* type, const char* help, std::string& text) {
+    command.add_option(name, text, help)
+        ->type_name(type)
+        ->check(expecting("some text", [](auto given) { return !given.empty(); }));
+  };
+  add("--table", "NAME", "Only this table or schema.table", scope.table);
+  add("--key", "KEY", "Only this row: one value, or a JSON object", scope.key);
+  add_tags(command, scope.tags);
+  add_value(command, "--since", "TIME",
+            R"(From this time on: "2026-12-25 10:00" (UTC unless given), or 7d)",
+            [&](const std::string& text) { scope.since = text; });
+  add_value(command, "--until", "TIME", "Up to but not including this time",
+            [&](const std::string& text) { scope.until = text; });
+  add("--reason", "TEXT", "Why; it is kept for ever", scope.reason);
+  add("--source", "NAME", "Work on the store alone, for another service's events", scope.source);
+}
+
 void become_daemon() {
   signals::catch_reload();
   // A log collector or a client that goes away must not end the program.
@@ -86,6 +105,8 @@ class CommandLine {
     add_take_over();
     add_token();
     add_verify();
+    add_erase();
+    add_hold();
     add_archive();
     add_search();
   }
@@ -302,6 +323,48 @@ class CommandLine {
     verify.add_flag("--json", verify_.json, "Print JSON");
   }
 
+  void add_erase() {
+    CLI::App& command = add_command(
+        "erase", "Blank a person's or a column's values in every copy; by default a dry run",
+        {.store_or_source = true},
+        [this](Config& config) { return erase::run_erase(config, erase_); });
+    add_scope(command, erase_.scope);
+    const auto is_given = expecting("some text", [](auto given) { return !given.empty(); });
+    command.add_option("--column", erase_.scope.columns, "Only this column; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    command
+        .add_option("--actor", erase_.scope.actor, "Their name, context, address and statements")
+        ->type_name("NAME")
+        ->check(is_given);
+    std::vector<CLI::Option*> actions{
+        command.add_flag("--execute", erase_.execute, "Really erase, which cannot be undone"),
+        command.add_flag("--status", erase_.status, "Show how each erasure stands in each copy"),
+        command.add_option("--approve", erase_.approve, "Let the collector apply an erasure"),
+        command.add_option("--retry", erase_.retry, "Have every copy apply an erasure again"),
+        command.add_option("--repeat", erase_.repeat, "Make an erasure again after a failover")};
+    for (std::size_t index = 1; index < actions.size(); ++index) {
+      if (actions[index]->get_items_expected() > 0) {
+        actions[index]->type_name("ID")->check(is_given);
+      }
+      for (std::size_t other = 0; other < index; ++other) {
+        actions[index]->excludes(actions[other]);
+      }
+    }
+    command.add_flag("--json", erase_.json, "Print JSON");
+  }
+
+  void add_hold() {
+    CLI::App& command =
+        add_command("hold", "Keep events from retention and erasure, or release them",
+                    {.store_or_source = true},
+                    [this](Config& config) { return erase::run_hold(config, hold_); });
+    command.add_option("name", hold_.name, "The hold's name");
+    add_scope(command, hold_.scope);
+    auto* release = command.add_flag("--release", hold_.release, "End the hold");
+    command.add_flag("--list", hold_.list, "Show the holds in force")->excludes(release);
+  }
+
   CLI::App& add_group(const char* name, const char* help) {
     names_.emplace_back(name);
     return *app_.add_subcommand(name, help)->require_subcommand(1);
@@ -365,6 +428,8 @@ class CommandLine {
   ReplayOptions replay_;
   TokenOptions token_;
   verify::Options verify_;
+  erase::EraseOptions erase_;
+  erase::HoldOptions hold_;
   bool verify_json_ = false;
   archive::RestoreOptions restore_;
 };

@@ -16,8 +16,8 @@ ConfigKeys keys_of(Config& config) {
         rules_keys(config.rules), checks_keys(config.checks), store_keys(config.store),
         collector_keys(config.collector), mirror_keys(config.mirror), search_keys(config.search),
         archive_keys(config.archive), notify_keys(config.notify), seal_keys(config.seal),
-        http_keys(config.http), api_keys(config.api), health::keys(config.health),
-        log_keys(config.log)}) {
+        erase_keys(config.erase), http_keys(config.http), api_keys(config.api),
+        health::keys(config.health), log_keys(config.log)}) {
     all.insert(all.end(), section.begin(), section.end());
   }
   return all;

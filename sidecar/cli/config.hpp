@@ -24,6 +24,7 @@ struct Config {
   std::optional<ArchiveConfig> archive;
   std::optional<webhook::Config> notify;
   SealConfig seal;
+  EraseConfig erase;
   HttpConfig http;
   ApiConfig api;
   health::Config health;
@@ -34,7 +35,8 @@ struct Config {
     return {source, forwarder, kafka, rules, http, health, seal};
   }
   [[nodiscard]] collect::Config for_collector() const {
-    return {kafka, store, collector, mirror, checks, search, archive, notify, http, health, seal};
+    return {kafka,   store,  collector, mirror, checks, search,
+            archive, notify, http,      health, seal,   erase};
   }
   [[nodiscard]] serve::Config for_server() const {
     return {source, store, search, http, api, health, !kafka.brokers.empty(), seal};

@@ -13,13 +13,19 @@ using Daemons = std::vector<std::string_view>;
 
 // A section that is not listed, such as `log`, is every command's.
 Daemons users_of(const std::string& section, const Config& config) {
-  static const std::map<std::string, Daemons> kUsers{
-      {"source", {"forward", "serve"}}, {"forwarder", {"forward"}},
-      {"rules", {"forward"}},           {"kafka", {"forward", "collect"}},
-      {"store", {"collect", "serve"}},  {"search", {"collect", "serve"}},
-      {"collector", {"collect"}},       {"mirror", {"collect"}},
-      {"checks", {"collect"}},          {"archive", {"collect"}},
-      {"notify", {"collect"}},          {"api", {"serve"}}};
+  static const std::map<std::string, Daemons> kUsers{{"source", {"forward", "serve"}},
+                                                     {"forwarder", {"forward"}},
+                                                     {"rules", {"forward"}},
+                                                     {"kafka", {"forward", "collect"}},
+                                                     {"store", {"collect", "serve"}},
+                                                     {"search", {"collect", "serve"}},
+                                                     {"collector", {"collect"}},
+                                                     {"mirror", {"collect"}},
+                                                     {"checks", {"collect"}},
+                                                     {"archive", {"collect"}},
+                                                     {"notify", {"collect"}},
+                                                     {"api", {"serve"}},
+                                                     {"erase", {"collect"}}};
   if (!config.api.reads_store && (section == "store" || section == "search")) {
     return {"collect"};
   }

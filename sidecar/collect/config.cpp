@@ -34,4 +34,8 @@ ConfigKeys collector_keys(CollectorConfig& collector) {
           {"collector.topics", [&](const Value& v) { collector.topics = read_topics(v); }}};
 }
 
+ConfigKeys erase_keys(EraseConfig& erase) {
+  return {{"erase.approval", [&](const Value& v) { erase.needs_approval = v.boolean(); }}};
+}
+
 }  // namespace tupletrail

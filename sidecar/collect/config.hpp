@@ -1,4 +1,4 @@
-// The section `collector`, and all else that a collector is told.
+// The sections `collector` and `erase`, and all else that a collector is told.
 #pragma once
 
 #include <optional>
@@ -24,6 +24,12 @@ struct CollectorConfig {
 
 ConfigKeys collector_keys(CollectorConfig& collector);
 
+struct EraseConfig {
+  bool needs_approval = false;
+};
+
+ConfigKeys erase_keys(EraseConfig& erase);
+
 namespace collect {
 
 struct Config {
@@ -38,6 +44,7 @@ struct Config {
   HttpConfig http;
   health::Config health;
   SealConfig seal;
+  EraseConfig erase;
 };
 
 }  // namespace collect

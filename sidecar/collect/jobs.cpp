@@ -2,6 +2,7 @@
 
 #include "collect/archive/jobs.hpp"
 #include "collect/checks/jobs.hpp"
+#include "collect/erasure.hpp"
 #include "collect/freshness.hpp"
 #include "collect/lag.hpp"
 #include "collect/mirror/mirror.hpp"
@@ -16,6 +17,7 @@ store::Jobs make_jobs(const Config& config, State& state) {
   store::Jobs jobs;
   jobs.push_back(make_upkeep(config, state));
   jobs.push_back(make_freshness(config));
+  add_erasure_jobs(config, jobs);
   if (!config.seal.public_keys.empty()) {
     jobs.push_back(seals::make_job(config, [&config](const std::string& topic) {
       return reads_topic(config.collector.topics, topic);

@@ -43,7 +43,9 @@ class Digester {
   void read(std::span<const Field> fields);
 
   [[nodiscard]] Salt salt() const;
-  [[nodiscard]] bool is_erased() const { return !field("erased_by").empty(); }
+  [[nodiscard]] bool is_erased() const {
+    return !field("erased_by").empty() || !field("erased").empty() || !field("hashes").empty();
+  }
   // The field's JSON; empty if there is none.
   [[nodiscard]] std::string_view field(std::string_view name) const;
 

@@ -23,6 +23,8 @@ std::string_view decode_op(std::string_view field) {
       return "schema";
     case 'a':
       return "admin";
+    case 'e':
+      return "erase";
     default:
       throw MalformedData("an outbox row has an op that this version of tupletrail does not know");
   }

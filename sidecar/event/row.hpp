@@ -37,7 +37,9 @@ struct Row {
   std::string_view origin;
 
   // It tells of a table's definition or of the trail itself, and not of rows.
-  [[nodiscard]] bool is_about_trail() const { return op == "schema" || op == "admin"; }
+  [[nodiscard]] bool is_about_trail() const { return op == "schema" || is_for_every_copy(); }
+  // No rule drops or routes it.
+  [[nodiscard]] bool is_for_every_copy() const { return op == "admin" || op == "erase"; }
 };
 
 // Throws MalformedData.

@@ -277,13 +277,14 @@ std::string Trail::holds_word(postgres::Sql& sql, const std::string& word) const
                         : in_values;
 }
 
-// A masked column reads the same before and after.
+// A masked or erased column reads the same before and after.
 std::string Trail::changes_column(postgres::Sql& sql, const std::string& column) const {
   return fmt::format(
-      "op <> 'schema' AND (op <> 'admin' OR NOT {5}) AND (({1} -> {0})::text IS DISTINCT FROM "
-      "({2} -> {0})::text OR {3} ? {0} OR {4} ? {0} AND {5})",
+      "op <> 'schema' AND (op NOT IN ('admin', 'erase') OR NOT {5}) AND (({1} -> {0})::text IS "
+      "DISTINCT FROM "
+      "({2} -> {0})::text OR {3} ? {0} OR ({4} ? {0} OR {6} ? {0}) AND {5})",
       sql.value(column), dialect_.old_values, dialect_.new_values, dialect_.masked,
-      dialect_.masked_json, dialect_.is_marked);
+      dialect_.masked_json, dialect_.is_marked, dialect_.erased);
 }
 
 }  // namespace tupletrail::query

@@ -58,6 +58,7 @@ struct Dialect {
   std::string new_values;
   std::string masked;
   std::string masked_json;
+  std::string erased;
   std::string is_marked;  // see event::kMarker; never null
   std::string searched;   // a subquery that gives jsonb values
   std::string tx_at;

@@ -31,31 +31,32 @@ SELECT ARRAY(SELECT seq FROM h), audit_internal.row_locator({0}, '') || ARRAY(
 
 // A source's name holds nothing that needs quoting.
 Dialect outbox_dialect(const std::string& source) {
-  return {
-      .events = fmt::format(
-          "(SELECT *, '{}'::text AS source, origin::jsonb ->> 'actor' AS actor, "
-          "origin::jsonb ->> 'login' AS login, CASE code WHEN 'i' THEN 'insert' "
-          "WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 't' THEN 'truncate' "
-          "WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' WHEN 'a' THEN 'admin' END AS op FROM "
-          "(SELECT segment, seq, at, txid, tx_at, table_id, row_locator, old_row_locator, "
-          "op AS code, schema_name, table_name, key, old_key, old_values, new_values, notes, "
-          "origin FROM audit.outbox) AS o) AS e",
-          source),
-      .definitions = fmt::format(
-          "(SELECT '{}'::text AS source, table_id, seq, at, schema_name, table_name, "
-          "definition || details || jsonb_build_object('action', action) AS definition, "
-          "coalesce(origin ->> 'actor', origin ->> 'login') AS who "
-          "FROM audit_internal.schema_log) AS d",
-          source),
-      .old_values = "old_values::jsonb",
-      .new_values = "new_values::jsonb",
-      .masked = "(notes::jsonb -> 'masked')",
-      .masked_json = "(notes::jsonb -> 'masked_json')",
-      .is_marked = "true",
-      .searched =
-          "(VALUES (to_jsonb(table_name)), (key::jsonb), (old_key::jsonb), "
-          "(old_values::jsonb), (new_values::jsonb), (origin::jsonb))",
-      .tx_at = "tx_at"};
+  return {.events = fmt::format(
+              "(SELECT *, '{}'::text AS source, origin::jsonb ->> 'actor' AS actor, "
+              "origin::jsonb ->> 'login' AS login, CASE code WHEN 'i' THEN 'insert' "
+              "WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 't' THEN 'truncate' "
+              "WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema' WHEN 'a' THEN 'admin' "
+              "WHEN 'e' THEN 'erase' END AS op FROM "
+              "(SELECT segment, seq, at, txid, tx_at, table_id, row_locator, old_row_locator, "
+              "op AS code, schema_name, table_name, key, old_key, old_values, new_values, notes, "
+              "origin FROM audit.outbox) AS o) AS e",
+              source),
+          .definitions = fmt::format(
+              "(SELECT '{}'::text AS source, table_id, seq, at, schema_name, table_name, "
+              "definition || details || jsonb_build_object('action', action) AS definition, "
+              "coalesce(origin ->> 'actor', origin ->> 'login') AS who "
+              "FROM audit_internal.schema_log) AS d",
+              source),
+          .old_values = "old_values::jsonb",
+          .new_values = "new_values::jsonb",
+          .masked = "(notes::jsonb -> 'masked')",
+          .masked_json = "(notes::jsonb -> 'masked_json')",
+          .erased = "(notes::jsonb -> 'erased')",
+          .is_marked = "true",
+          .searched =
+              "(VALUES (to_jsonb(table_name)), (key::jsonb), (old_key::jsonb), "
+              "(old_values::jsonb), (new_values::jsonb), (origin::jsonb))",
+          .tx_at = "tx_at"};
 }
 
 // Pages are in order of seq, for which the outbox has only a BRIN index.

@@ -61,12 +61,13 @@ Dialect store_dialect() {
           .new_values = "(event::json -> 'new')::jsonb",
           .masked = "(event::json -> 'masked')::jsonb",
           .masked_json = "(event::json -> 'masked_json')::jsonb",
+          .erased = "(event::json -> 'erased')::jsonb",
           .is_marked = std::string(kIsMarked),
           .searched =
               "(SELECT value::jsonb FROM json_each(event::json) AS m (name, value) WHERE name <> "
               "ALL ('{v,id,source,seq,at,txid,tx_at,committed_at,schema,table_id,op,masked,as_text,"
               "fingerprint}') AND (name <> ALL ('{tupletrail,tags,old_tags,hashed,masked_json,"
-              "salt,late_salt}') "
+              "salt,late_salt,salts,hashes,erased}') "
               "OR NOT " +
               std::string(kIsMarked) + "))",
           .tx_at = "(event::json ->> 'tx_at')::timestamptz"};

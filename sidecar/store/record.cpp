@@ -224,14 +224,8 @@ std::optional<std::string> read_tag_sets(const Fields& fields) {
   if (fields.if_of_type("tupletrail", Type::number) != event::kMarker) {
     return std::nullopt;
   }
-  std::string sets;
-  for (const Name name : {Name("tags"), Name("old_tags")}) {
-    if (const event::Tags tags = event::read_tags(fields.if_of_type(name, Type::object));
-        !tags.empty()) {
-      sets.append(sets.empty() ? "[" : ",").append(event::tags_json(tags));
-    }
-  }
-  return sets.empty() ? std::nullopt : std::optional(sets + "]");
+  return tag_sets_of(fields.if_of_type("tags", Type::object),
+                     fields.if_of_type("old_tags", Type::object));
 }
 
 void read_event(const Fields& fields, Record& record, Timestamp now) {
@@ -273,6 +267,16 @@ Record read_record(const Fields& fields, Timestamp now) {
 }
 
 }  // namespace
+
+std::optional<std::string> tag_sets_of(std::string_view tags, std::string_view old_tags) {
+  std::string sets;
+  for (const std::string_view object : {tags, old_tags}) {
+    if (const event::Tags set = event::read_tags(object); !set.empty()) {
+      sets.append(sets.empty() ? "[" : ",").append(event::tags_json(set));
+    }
+  }
+  return sets.empty() ? std::nullopt : std::optional(sets + "]");
+}
 
 struct RecordParser::Buffers {
   ondemand::parser parser;

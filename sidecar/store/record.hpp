@@ -62,6 +62,9 @@ struct Record {
   event::SignedSeal seal;
 };
 
+// The column tag_sets, from the JSON of `tags` and `old_tags`.
+std::optional<std::string> tag_sets_of(std::string_view tags, std::string_view old_tags);
+
 class RecordParser {
  public:
   RecordParser();

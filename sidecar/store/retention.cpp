@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "clients/postgres/sql.hpp"
+#include "store/erasure/held_events.hpp"
 
 namespace tupletrail::store {
 namespace {
@@ -47,7 +48,7 @@ class Retention : public Job {
       if (!store.query(kIsFree, {period}).boolean(0, 0)) {
         continue;
       }
-      if (store.query("SELECT trail.drop_partition($1)", {period}).boolean(0, 0)) {
+      if (drop_but_held(store, period)) {
         --waiting;
         ++dropped_;
         log::info("dropped {}, which is past store.retention", period);
@@ -86,10 +87,11 @@ std::unique_ptr<Job> make_retention(const StoreConfig& config, std::vector<std::
 }
 
 std::string retention_interval(const StoreConfig& config) {
-  return config.retention
-             ? fmt::format("{} min",
-                           std::chrono::ceil<std::chrono::minutes>(*config.retention).count())
-             : "";
+  return config.retention ? interval_of(*config.retention) : "";
+}
+
+std::string interval_of(std::chrono::milliseconds retention) {
+  return fmt::format("{} min", std::chrono::ceil<std::chrono::minutes>(retention).count());
 }
 
 void hold_periods(postgres::Connection& store, Timestamp from, Timestamp to,

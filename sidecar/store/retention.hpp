@@ -18,6 +18,7 @@ std::unique_ptr<Job> make_retention(const StoreConfig& config, std::vector<std::
 
 // The setting as a parameter of type interval: empty without retention.
 std::string retention_interval(const StoreConfig& config);
+std::string interval_of(std::chrono::milliseconds retention);
 
 // Keeps retention from the periods that overlap a range of time.
 void hold_periods(postgres::Connection& store, Timestamp from, Timestamp to,

@@ -52,6 +52,17 @@ Writer::Writer(postgres::Connection& connection, std::string span)
     : connection_(connection), span_(std::move(span)) {}
 
 void Writer::add(const Record& event, const Place& place, bool orphaned) {
+  const event::Eraser& eraser = rows_.empty() ? eraser_.refresh(connection_) : eraser_.get();
+  if (eraser.may_cover(event.source, event.at)) {
+    if (const auto blanked = eraser.apply(event.source, event.json).text) {
+      append(parser_.parse(*blanked, current_time()), place, orphaned);
+      return;
+    }
+  }
+  append(event, place, orphaned);
+}
+
+void Writer::append(const Record& event, const Place& place, bool orphaned) {
   const std::size_t begin = data_.size();
   append_copy_row(data_, event, place, orphaned);
   const bool is_untimed = !event::spells_time(event.id, event.at);

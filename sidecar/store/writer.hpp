@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "clients/postgres/connection.hpp"
+#include "store/erasure/orders.hpp"
 #include "store/record.hpp"
 
 namespace tupletrail::store {
@@ -27,6 +28,7 @@ class Writer {
   // The connection is from open_session(). `span` is day, week or month.
   Writer(postgres::Connection& connection, std::string span);
 
+  // An event that an erasure covers is blanked first.
   void add(const Record& event, const Place& place, bool orphaned = false);
   // Returns why the text is not an event, if it is not.
   std::optional<std::string> add(std::string_view json, const Place& place, bool orphaned);
@@ -57,6 +59,7 @@ class Writer {
   };
   using Rows = std::span<const Row>;
 
+  void append(const Record& event, const Place& place, bool orphaned);
   Written write_batch(bool restoring);
   static Days days_of(Rows rows);
   void sort_by_day();
@@ -71,6 +74,7 @@ class Writer {
   postgres::Connection& connection_;
   std::string span_;
   RecordParser parser_;
+  CurrentEraser eraser_;
   std::string data_;
   std::vector<Row> rows_;
   bool needs_merge_ = false;

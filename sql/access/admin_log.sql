@@ -11,6 +11,7 @@ CREATE TABLE audit_internal.admin_log (
     details     jsonb NOT NULL,   -- with action, the event's `new`
     origin      jsonb NOT NULL
 );
+ALTER TABLE audit_internal.admin_log REPLICA IDENTITY FULL;
 CREATE INDEX admin_log_seq_idx ON audit_internal.admin_log (seq);
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.admin_log', '');
 

@@ -20,7 +20,7 @@ CROSS JOIN LATERAL (
 ) AS o (kind, identity, privileges, is_dumped)
 WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e';
 
-COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, enable, manage, forward.';
+COMMENT ON SCHEMA audit_internal IS 'The inner parts of tupletrail. Needs: read, enable, manage, forward, erase.';
 
 -- All else that enable consists of comes with manage too, so a grant on this tells the two apart.
 CREATE VIEW audit_internal.level_enable AS SELECT;
@@ -77,9 +77,9 @@ LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF role IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'the role must not be NULL';
-    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'enable', 'manage', 'forward', 'backup') THEN
+    ELSIF level IS NULL OR lower(btrim(level)) NOT IN ('read', 'enable', 'manage', 'forward', 'backup', 'erase') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('unknown level of access "%s"', level),
-            HINT = 'The levels are read, enable, manage, forward and backup.';
+            HINT = 'The levels are read, enable, manage, forward, backup and erase.';
     END IF;
     RETURN lower(btrim(level));
 END
@@ -112,7 +112,7 @@ BEGIN
     PERFORM audit_internal.accept_access(audit_internal.own_object_ids(), compares => true);
 END
 $$;
-COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, enable, manage, forward or backup.';
+COMMENT ON FUNCTION audit.allow(regrole, text) IS 'Gives a role read, enable, manage, forward, backup or erase.';
 
 CREATE FUNCTION audit.disallow(role regrole, level text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET tupletrail.own_grants = 'on' AS $$

@@ -9,6 +9,8 @@ CREATE TABLE audit_internal.seen_access (
     seen_at timestamptz NOT NULL,
     access  jsonb NOT NULL  -- owner, privileges and row_security
 );
+-- Or another tool's publication of all tables would refuse changes to it.
+ALTER TABLE audit_internal.seen_access REPLICA IDENTITY FULL;
 CREATE INDEX seen_access_object_idx ON audit_internal.seen_access (object, seen_at);
 
 CREATE TYPE audit_internal.object_access AS (
@@ -63,7 +65,7 @@ BEGIN
         SELECT c.tableoid, c.oid, c.oid::text, c.oid::regclass::text, c.relowner, c.relacl, true,
                EXISTS (SELECT FROM pg_trigger AS t
                        WHERE t.tgrelid = c.oid AND t.tgfoid = 'audit_internal.capture_trigger'::regproc),
-               c.relispartition AND c.relnamespace = 'audit'::regnamespace AND c.relname ~ '^outbox_[0-9]{8}$',
+               c.relispartition AND c.relnamespace = 'audit'::regnamespace AND c.relname ~ '^(held_)?outbox_[0-9]{8}$',
                c.relrowsecurity, c.relforcerowsecurity
         FROM pg_class AS c WHERE c.oid = ANY (objids)
         UNION ALL

@@ -5,6 +5,7 @@ CREATE TABLE audit_internal.hash_secret (
     made_at timestamptz NOT NULL,
     secret  bytea NOT NULL CHECK (length(secret) = 32)
 );
+ALTER TABLE audit_internal.hash_secret REPLICA IDENTITY FULL;
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.hash_secret', '');
 
 CREATE FUNCTION audit_internal.ensure_hash_secret() RETURNS void

@@ -3,6 +3,7 @@
 
 -- When the extension was updated from that version, and by which session. No dump carries it.
 CREATE TABLE audit_internal.library_change (at timestamptz NOT NULL, pid integer NOT NULL);
+ALTER TABLE audit_internal.library_change REPLICA IDENTITY FULL;
 
 CREATE FUNCTION audit_internal.refuse_old_sessions() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

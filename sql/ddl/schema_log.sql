@@ -19,6 +19,7 @@ CREATE TABLE audit_internal.schema_log (
     relid          oid NOT NULL,
     column_numbers jsonb NOT NULL
 );
+ALTER TABLE audit_internal.schema_log REPLICA IDENTITY FULL;
 CREATE INDEX schema_log_table_id_seq_idx ON audit_internal.schema_log (table_id, seq);
 CREATE INDEX schema_log_table_name_idx ON audit_internal.schema_log (table_name);
 CREATE INDEX schema_log_relid_idx ON audit_internal.schema_log (relid);

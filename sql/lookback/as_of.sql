@@ -121,6 +121,9 @@ DECLARE
     step audit_internal.trail_step;
     names jsonb;
 BEGIN
+    IF audit_internal.has_erased_keys(table_id, moment) THEN
+        PERFORM audit_internal.refuse_erased_rows(table_id);
+    END IF;
     FOR event IN SELECT * FROM audit_internal.events_of(trail) WHERE op <> 'snapshot' ORDER BY seq DESC LOOP
         EXIT WHEN event.at <= moment
             AND audit_internal.instant_of(event.txid, event.tx_at, event.at) <= moment;
@@ -139,7 +142,8 @@ BEGIN
         WHERE op <> 'snapshot'
     LOOP
         names := (SELECT s.names FROM unnest(spans) AS s WHERE event.seq > s.after_seq LIMIT 1);
-        undo := audit_internal.event_patch(event, event.old_values, names) || undo;
+        undo := audit_internal.event_patch(event, event.old_values, names)
+                || audit_internal.erased_patch(event.old_values, event.erased, names) || undo;
         present_key := CASE WHEN event.op <> 'delete'
                             THEN audit_internal.event_patch(event, event.key, names) END;
     END LOOP;
@@ -151,7 +155,7 @@ COMMENT ON FUNCTION audit_internal.fate_of(bigint, audit_internal.span[], timest
 CREATE FUNCTION audit_internal.event_patch(event audit.changes, part jsonb, names jsonb) RETURNS jsonb
 LANGUAGE sql STABLE
 RETURN audit_internal.make_patch(
-    part::text, jsonb_build_object('masked', event.masked || event.hashed || event.masked_json,
+    part::text, jsonb_build_object('masked', event.masked || event.hashed || event.masked_json || event.erased,
                                    'as_text', event.as_text)::text, names);
 COMMENT ON FUNCTION audit_internal.event_patch(audit.changes, jsonb, jsonb) IS
     'A part of an event as a patch. Needs: read.';

@@ -161,7 +161,8 @@ BEGIN ATOMIC
            j.origin ->> 'login', j.origin ->> 'role', j.origin ->> 'actor', j.origin -> 'context',
            j.origin ->> 'application', (j.origin ->> 'client')::inet, j.origin ->> 'statement',
            j.notes -> 'tags', j.notes -> 'old_tags',
-           audit_internal.listed_in(j.notes, 'hashed'), audit_internal.listed_in(j.notes, 'masked_json')
+           audit_internal.listed_in(j.notes, 'hashed'), audit_internal.listed_in(j.notes, 'masked_json'),
+           audit_internal.listed_in(j.notes, 'erased'), audit_internal.listed_in(j.notes, 'erased_by')::uuid[]
     FROM (SELECT o.notes::jsonb, o.origin::jsonb OFFSET 0) AS j (notes, origin);
 END;
 COMMENT ON FUNCTION audit_internal.as_change(audit.outbox) IS 'A row event as people read it. Needs: read.';
@@ -218,7 +219,7 @@ DECLARE
 BEGIN
     FOR event IN SELECT * FROM audit_internal.events_of(later) ORDER BY seq DESC LOOP
         known := known || coalesce(event.old_key, event.key) || (coalesce(event.old_values, '{}')
-                 - coalesce(event.masked || event.masked_json, '{}'));
+                 - coalesce(event.masked || event.masked_json || event.erased, '{}'));
     END LOOP;
     -- Where that is the hash of the value given, the value serves for a period without hashing too.
     known := known || coalesce((

@@ -287,7 +287,7 @@ BEGIN
                                         OR o.new_values::jsonb ? 'dropped_columns'
                                         OR (o.new_values::jsonb ? 'rows_changed'
                                             AND o.new_values::jsonb ->> 'action' <> 'altered')
-                          ELSE o.op NOT IN ('r', 'a') END
+                          ELSE o.op NOT IN ('r', 'a', 'e') END
         GROUP BY o.table_id
         $query$, own) AS s (table_id bigint, schema_name text, table_name text, first_seq bigint,
                             last_seq bigint, only_inserts boolean, bytes bigint)

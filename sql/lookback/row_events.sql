@@ -63,18 +63,25 @@ BEGIN
                    nullif(audit_internal.key_identity(o.old_key), audit_internal.key_identity(o.key)),
                    o.key_patch,
                    coalesce(audit_internal.make_patch(o.old_key, o.notes, ($2).names), o.key_patch),
-                   audit_internal.make_patch(o.old_values, o.notes, ($2).names,
-                                             CASE WHEN span.is_diffed THEN o.new_values END),
+                   CASE WHEN o.erased IS NULL THEN
+                            audit_internal.make_patch(o.old_values, o.notes, ($2).names,
+                                                      CASE WHEN span.is_diffed THEN o.new_values END)
+                        WHEN (o.key::jsonb ?| o.erased) IS NOT FALSE THEN audit_internal.refuse_erased_rows(o.table_id)
+                        ELSE audit_internal.make_patch(o.old_values, o.notes, ($2).names,
+                                                       CASE WHEN span.is_diffed THEN o.new_values END)
+                             || audit_internal.erased_patch(o.old_values::jsonb, o.erased, ($2).names) END,
                    audit_internal.make_patch(o.new_values, o.notes, ($2).names,
                                              CASE WHEN span.is_diffed THEN o.old_values END),
                    CASE WHEN o.notes IS NOT NULL THEN (
                        SELECT jsonb_object_agg(($2).names ->> name, true)
-                       FROM unnest('{masked,hashed,masked_json}'::text[]) AS list,
+                       FROM unnest('{masked,hashed,masked_json,erased}'::text[]) AS list,
                             jsonb_array_elements_text(o.notes::jsonb -> list) AS name
                        -- A hashed column may be there only as a tag.
                        WHERE ($2).names ? name
                            AND (list <> 'hashed' OR coalesce(o.old_values, o.new_values)::jsonb ? name)) END
-            FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, ($2).names) AS key_patch
+            FROM (SELECT e.*, audit_internal.make_patch(e.key, e.notes, ($2).names) AS key_patch,
+                         CASE WHEN strpos(e.notes, '"erased":') > 0
+                              THEN audit_internal.listed_in(e.notes::jsonb, 'erased') END AS erased
                   FROM (SELECT * FROM events WHERE at > ($1).later_than
                         UNION ALL
                         SELECT own.* FROM unnest(($1).transactions) AS t, LATERAL (

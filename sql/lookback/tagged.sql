@@ -65,7 +65,7 @@ DECLARE
     wanted record;
     locators bigint[] := '{}';
     query text := format('SELECT ROW(e.*)::audit.outbox FROM events AS e
-                          WHERE e.segment >= $2 AND starts_with(e.notes, %L)', audit_internal.tagged_notes());
+                          WHERE (e.segment >= $2 OR e.segment < 0) AND starts_with(e.notes, %L)', audit_internal.tagged_notes());
     hashes jsonb := '{}';
 BEGIN
     PERFORM audit_internal.check_wanted_tags(tags);

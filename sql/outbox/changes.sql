@@ -14,7 +14,7 @@ SELECT audit_internal.event_id(o.at, o.seq) AS id, o.seq, o.at, o.txid, o.tx_at,
        o.schema_name, o.table_name, o.table_id,
        CASE o.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete'
                  WHEN 't' THEN 'truncate' WHEN 'r' THEN 'snapshot' WHEN 's' THEN 'schema'
-                 WHEN 'a' THEN 'admin' END AS op,
+                 WHEN 'a' THEN 'admin' WHEN 'e' THEN 'erase' END AS op,
        o.key::jsonb, o.old_key::jsonb, o.old_values::jsonb, o.new_values::jsonb,
        CASE WHEN o.notes::jsonb ? 'masked'
             THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'masked')) END AS masked,
@@ -28,14 +28,18 @@ SELECT audit_internal.event_id(o.at, o.seq) AS id, o.seq, o.at, o.txid, o.tx_at,
        CASE WHEN o.notes::jsonb ? 'hashed'
             THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'hashed')) END AS hashed,
        CASE WHEN o.notes::jsonb ? 'masked_json'
-            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'masked_json')) END AS masked_json
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'masked_json')) END AS masked_json,
+       CASE WHEN o.notes::jsonb ? 'erased'
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'erased')) END AS erased,
+       CASE WHEN o.notes::jsonb ? 'erased_by'
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'erased_by')::uuid) END AS erased_by
 FROM audit.outbox AS o;
 COMMENT ON VIEW audit_internal.events IS 'audit.changes with each event''s locator. Needs: read.';
 
 CREATE VIEW audit.changes AS
 SELECT id, seq, at, txid, tx_at, schema_name, table_name, table_id, op, key, old_key, old_values,
        new_values, masked, as_text, login, role, actor, context, application, client, statement,
-       tags, old_tags, hashed, masked_json
+       tags, old_tags, hashed, masked_json, erased, erased_by
 FROM audit_internal.events;
 COMMENT ON VIEW audit.changes IS 'Every retained event. Needs: read, forward.';
 COMMENT ON TABLE audit.outbox IS 'Every retained event, as it is stored. Needs: read, forward.';

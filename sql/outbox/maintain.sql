@@ -9,7 +9,7 @@ BEGIN
     INSERT INTO audit_internal.segment_log (segment, opened_at, closed_at)
     SELECT s.segment, clock_timestamp(),
            CASE WHEN s.segment < audit_internal.newest_segment() THEN clock_timestamp() END
-    FROM audit.segments AS s WHERE s.opened_at IS NULL AND s.segment IS NOT NULL;
+    FROM audit.segments AS s WHERE s.opened_at IS NULL AND s.segment > 0;
 END
 $$;
 
@@ -109,17 +109,16 @@ $$;
 CREATE FUNCTION audit_internal.try_to_drop(s audit.segments) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET IntervalStyle = 'postgres' AS $$
 DECLARE
-    -- Asked beforehand too, so that readers are not locked out for nothing.
+    -- Asked beforehand too, so that no lock is taken for nothing.
     reason text := audit_internal.reason_to_keep(s);
 BEGIN
     IF reason IS NULL THEN
-        -- The parent first, as readers do. Then no writer can be left with rows that we cannot see.
-        LOCK TABLE ONLY audit.outbox IN ACCESS EXCLUSIVE MODE NOWAIT;
-        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE NOWAIT', s.relation);
+        -- Then no writer can be left with rows that we cannot see.
+        EXECUTE format('LOCK TABLE %s IN SHARE MODE NOWAIT', s.relation);
         reason := audit_internal.reason_to_keep(s);
     END IF;
     IF reason IS NULL THEN
-        EXECUTE format('DROP TABLE %s', s.relation);
+        PERFORM audit_internal.drop_but_held(s.relation, s.segment);
         UPDATE audit_internal.segment_log
         SET dropped_at = clock_timestamp(),
             closed_at = (SELECT max(closed_at) FROM audit_internal.segment_log WHERE segment <= s.segment)
@@ -147,7 +146,8 @@ DECLARE
     s audit.segments;
     reason text;
 BEGIN
-    FOREACH s IN ARRAY ARRAY(SELECT g FROM audit.segments AS g ORDER BY g.segment LIMIT most_per_call)
+    FOREACH s IN ARRAY ARRAY(SELECT g FROM audit.segments AS g WHERE (g.segment < 0) IS NOT TRUE
+                             ORDER BY g.segment LIMIT most_per_call)
     LOOP
         EXIT WHEN NOT s.expired OR s.closed_at >= now() OR s.segment >= audit_internal.newest_segment();
         reason := audit_internal.try_to_drop(s);
@@ -211,6 +211,8 @@ BEGIN
     END;
     RETURN QUERY SELECT * FROM audit_internal.rotate_segments();
     RETURN QUERY SELECT * FROM audit_internal.sweep_access();
+    RETURN QUERY SELECT * FROM audit_internal.finish_erasures();
+    RETURN QUERY SELECT * FROM audit_internal.drop_released_events();
     RETURN QUERY SELECT * FROM audit_internal.drop_expired_segments();
     RETURN QUERY SELECT * FROM audit_internal.sweep_tables();
 END

@@ -15,13 +15,14 @@ CREATE TABLE audit.outbox (
     row_locator     bigint,           -- a digest of table_id and key, for audit.history
     old_row_locator bigint,           -- the same of old_key
     segment         integer NOT NULL,
-    op              "char" NOT NULL,  -- i insert, u update, d delete, t truncate, r snapshot, s schema, a admin
+    op              "char" NOT NULL,  -- i insert, u update, d delete, t truncate, r snapshot, s schema, a admin, e erase
     schema_name     text NOT NULL,
     table_name      text NOT NULL,
     key             text,             -- this and the rest: a JSON object, never an empty one
     old_key         text,
     old_values      text,
     new_values      text,
-    notes           text,             -- tupletrail, tags, old_tags, masked, hashed, masked_json, as_text, salt
+    notes           text,             -- tupletrail, tags, old_tags, masked, hashed, masked_json, as_text, salt;
+                                      -- after an erasure also erased, erased_by, salts, hashes
     origin          text NOT NULL     -- login, role, actor, context, application, client, statement
 ) PARTITION BY LIST (segment);

@@ -13,7 +13,7 @@ SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     -- With their indexes, half of the default max_locks_per_transaction.
     segments_at_once CONSTANT integer := 8;
-    lowest integer := 0;
+    lowest integer := -2147483647;  -- held events are in negative segments
     highest integer;
 BEGIN
     -- This lock stays, so that no segment goes until the transaction ends.

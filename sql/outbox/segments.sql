@@ -52,7 +52,8 @@ SELECT n.segment, c.oid::regclass AS relation, l.opened_at, l.closed_at,
        coalesce(l.closed_at <= e.until, false) AS expired
 FROM pg_catalog.pg_inherits AS i
 JOIN pg_catalog.pg_class AS c ON c.oid = i.inhrelid
-CROSS JOIN LATERAL (SELECT substring(c.relname FROM '^outbox_([0-9]{8})$')::integer) AS n (segment)
+CROSS JOIN LATERAL (SELECT coalesce(substring(c.relname FROM '^outbox_([0-9]{8})$')::integer,
+                                    -substring(c.relname FROM '^held_outbox_([0-9]{8})$')::integer)) AS n (segment)
 LEFT JOIN audit_internal.segment_log AS l USING (segment)
 CROSS JOIN audit_internal.expiry AS e
 WHERE i.inhparent = 'audit.outbox'::regclass
@@ -82,6 +83,10 @@ BEGIN
     FROM pg_class AS c WHERE c.oid = format('audit.%I', name)::regclass;
     PERFORM audit_internal.let_backups_read(format('audit.%I', name)::regclass);
     PERFORM audit_internal.add_tag_index(name, tablespace);
+    -- Or that publication would refuse an erasure's updates.
+    IF EXISTS (SELECT FROM pg_publication WHERE puballtables AND pubupdate) THEN
+        EXECUTE format('ALTER TABLE audit.%I REPLICA IDENTITY FULL', name);
+    END IF;
     -- extension/outbox/indexes.cpp has a fast path for exactly these.
     EXECUTE format('CREATE INDEX %1$s_by_row ON audit.%1$s (row_locator) %2$s
                         WHERE row_locator IS NOT NULL;

@@ -16,6 +16,7 @@ from bench.parts import (
     capture,
     collect,
     drain,
+    erasure,
     growth,
     history,
     idle,
@@ -45,6 +46,7 @@ PARTS: dict[str, Callable[[Lab, Sheet], None]] = {
     "collect": collect.collect,
     "sealing": seals.sealing,
     "verify": seals.verify,
+    "erasure": erasure.erasure,
 }
 RESULTS = BUILD / "bench.json"
 TRIAL_RESULTS = BUILD / "bench-trial.json"

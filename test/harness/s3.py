@@ -12,6 +12,7 @@ from harness.workspace import LOOPBACK, listens, reserve_port, scratch_folder, u
 
 ACCESS_KEY_ID = "harness"
 SECRET_ACCESS_KEY = "not/a+secret"
+_VERSIONING = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
 
 
 class S3(Process, Service):
@@ -46,18 +47,24 @@ class S3(Process, Service):
     def close(self) -> None:
         self.kill()
 
-    def create_bucket(self) -> dict[str, str]:
-        """The `archive.s3` section for a new bucket."""
-        bucket = unique_name("audit").replace("_", "-")
+    def _put(self, path: str, body: str = "") -> None:
         run(
             [
                 *("curl", "--fail-with-body", "--noproxy", "*", "--request", "PUT"),
                 *("--aws-sigv4", "aws:amz:us-east-1:s3"),
                 *("--user", f"{ACCESS_KEY_ID}:{SECRET_ACCESS_KEY}"),
-                *("--header", f"x-amz-content-sha256: {hashlib.sha256().hexdigest()}"),
-                f"{self.url}/{bucket}",
+                *("--header", f"x-amz-content-sha256: {hashlib.sha256(body.encode()).hexdigest()}"),
+                *(("--data", body, "--header", "Content-Type: application/xml") if body else ()),
+                f"{self.url}/{path}",
             ]
         )
+
+    def create_bucket(self, *, versioning: bool = False) -> dict[str, str]:
+        """The `archive.s3` section for a new bucket."""
+        bucket = unique_name("audit").replace("_", "-")
+        self._put(bucket)
+        if versioning:
+            self._put(f"{bucket}?versioning=", _VERSIONING)
         return {
             "endpoint": self.url,
             "bucket": bucket,

@@ -5,6 +5,7 @@
 #include "base/terminal.hpp"
 #include "cli/archive/commands.hpp"
 #include "cli/time_range.hpp"
+#include "collect/archive/erasures.hpp"
 #include "collect/archive/events.hpp"
 #include "collect/archive/root.hpp"
 #include "collect/archive/seals.hpp"
@@ -12,6 +13,7 @@
 #include "store/retention.hpp"
 #include "store/seals.hpp"
 #include "store/session.hpp"
+#include "store/subject.hpp"
 #include "store/writer.hpp"
 
 #include <fmt/core.h>
@@ -60,14 +62,19 @@ struct Counts {
 };
 
 void restore_file(Archive& archive, const Manifest& manifest, const Range& range,
-                  store::Writer& writer, Counts& counts) {
+                  const event::Eraser& eraser, store::Writer& writer, Counts& counts) {
   archive.read(manifest);  // nothing is taken from a damaged file
   archive.read_lines(manifest, [&](std::string_view text) {
     const Line line = parse_line(text);
     if (line.at < range.since || line.at >= range.until) {
       return;
     }
-    if (const auto problem = writer.add(line.event, line.place, line.orphaned)) {
+    const std::string source = store::source_of(line.event);
+    const auto blanked = eraser.may_cover(source, parse_time(line.at).value_or(Timestamp()))
+                             ? eraser.apply(source, line.event).text
+                             : std::nullopt;
+    if (const auto problem =
+            writer.add(blanked ? *blanked : line.event, line.place, line.orphaned)) {
       throw Damage(fmt::format("the store refuses its event {}: {}", line.id, *problem));
     }
     counts.found += 1;
@@ -103,6 +110,29 @@ bool restore_seals(postgres::Connection& store, Archive& archive) {
   return is_whole;
 }
 
+// Some files may still have their values, as in a bucket that refuses deletions. Restoring counts
+// as approving those that were in force.
+std::vector<event::Erasure> restore_erasures(postgres::Connection& store, Archive& archive,
+                                             store::Writer& writer) {
+  std::vector<event::Erasure> in_force;
+  for (const store::StoredErasure& archived : read_erasures(archive)) {
+    if (!store::read_erasures(store, "(id, source) = ($1, $2)", {archived.id, archived.source})
+             .empty()) {
+      continue;
+    }
+    if (const auto problem = writer.add(archived.text, {}, false)) {
+      throw std::runtime_error(
+          fmt::format("the store refuses erasure {}: {}", archived.id, *problem));
+    }
+    writer.restore();
+    if (archived.is_in_force) {
+      store::save_followed(store, in_force.emplace_back(archived.parse().value()));
+      store::approve_erasure(store, archived.id, archived.source);
+    }
+  }
+  return in_force;
+}
+
 }  // namespace
 
 postgres::Connection open_store(const Config& config, const std::string& application_name) {
@@ -129,11 +159,13 @@ int run_restore(const Config& config, const RestoreOptions& options) {
   store::Writer writer(store, config.store.partition_by);
   Counts counts;
   int status = restore_seals(store, archive) ? kExitDone : kExitFailed;
+  // The writer applies those that the store has in force.
+  const event::Eraser eraser = store::eraser_for(store, restore_erasures(store, archive, writer));
   for (const auto& [file, sha256] : files_for(store, archive, range)) {
     try {
       const Manifest manifest = archive.manifest(file, sha256);
       if (manifest.last_at >= range.since && manifest.first_at < range.until) {
-        restore_file(archive, manifest, range, writer, counts);
+        restore_file(archive, manifest, range, eraser, writer, counts);
       }
     } catch (const Damage& damage) {
       log::error("{} was not restored: {}", file, damage.what());

@@ -46,7 +46,7 @@ std::optional<std::map<std::string, std::string>> ask_store(const Config& config
 void check_files(const Config& config, Archive& archive, Findings& findings) {
   const auto recorded = ask_store(config, archive, findings);
   auto files = recorded.value_or(std::map<std::string, std::string>());
-  for (const std::string& folder : {kEventsFolder, kSealsFolder, kLogsFolder}) {
+  for (const std::string& folder : kFolders) {
     for (const std::string& file : archive.files(folder)) {
       files.emplace(file, "");
     }

@@ -31,23 +31,9 @@ class ArchiveReader {
   // Returns the time of the latest event that has a salt.
   Timestamp read_events() {
     log::info("reading the archive's events");
-    std::vector<archive::Manifest> files = manifests(archive::kEventsFolder);
-    // A manifest that lies about its times only makes its events count as missing.
-    std::erase_if(files, [this](const archive::Manifest& file) {
-      return parse_time(file.last_at) < inquiry_.since ||
-             parse_time(file.first_at) >= inquiry_.until;
-    });
-    std::int64_t lines = 0;
-    for (const archive::Manifest& file : files) {
-      lines += file.lines;
-    }
-    ProgressBar progress(lines);
-    for (const archive::Manifest& file : files) {
-      read_lines(file, [&](std::string_view text) {
-        take_event(archive::parse_line(text), archive::file_number(file.file));
-        progress.advance();
-      });
-    }
+    do {
+      read_new_files();
+    } while (std::exchange(has_lost_a_file_, false));
     return latest_salted_;
   }
 
@@ -70,6 +56,27 @@ class ArchiveReader {
   }
 
  private:
+  void read_new_files() {
+    std::vector<archive::Manifest> files = manifests(archive::kEventsFolder);
+    // A manifest that lies about its times only makes its events count as missing.
+    std::erase_if(files, [this](const archive::Manifest& file) {
+      return read_files_.contains(file.file) || parse_time(file.last_at) < inquiry_.since ||
+             parse_time(file.first_at) >= inquiry_.until;
+    });
+    std::int64_t lines = 0;
+    for (const archive::Manifest& file : files) {
+      lines += file.lines;
+    }
+    ProgressBar progress(lines);
+    for (const archive::Manifest& file : files) {
+      read_files_.insert(file.file);
+      read_lines(file, [&](std::string_view text) {
+        take_event(archive::parse_line(text), archive::file_number(file.file));
+        progress.advance();
+      });
+    }
+  }
+
   std::vector<archive::Manifest> manifests(const std::string& folder) {
     std::vector<archive::Manifest> all;
     for (const std::string& file : archive_.files(folder)) {
@@ -112,6 +119,7 @@ class ArchiveReader {
     evidence.origin = file_number;
     if (inquiry_.covers(event::time_in(key.id).value_or(evidence.at)) ||
         inquiry_.covers(evidence.at)) {
+      inquiry_.erasures.inspect(line.event, evidence);
       inquiry_.docket.add(key.source, key.id, evidence);
     }
     if (evidence.salt != event::Salt::kNone) {
@@ -119,13 +127,22 @@ class ArchiveReader {
     }
   }
 
+  // An erasure may have replaced the file since it was listed.
   void complain(const std::string& file, const archive::Damage& damage) {
-    inquiry_.report.add({"unreadable", "", file, damage.what()});
+    if (file.starts_with(archive::kEventsFolder) &&
+        !archive_.files(file.substr(0, file.rfind('/') + 1)).contains(file)) {
+      has_lost_a_file_ = true;
+    } else if (complaints_.insert(file + damage.what()).second) {
+      inquiry_.report.add({"unreadable", "", file, damage.what()});
+    }
   }
 
   Inquiry& inquiry_;
   archive::Archive archive_;
   Timestamp latest_salted_;
+  std::set<std::string> read_files_;
+  std::set<std::string> complaints_;
+  bool has_lost_a_file_ = false;
 };
 
 // By the verifier's own settings, or further if the archive shows that its periods are shorter.

@@ -11,10 +11,7 @@
 namespace tupletrail::verify {
 
 Inquiry::Inquiry(const Config& given, Report& output)
-    : config(given),
-      report(output),
-      expected(seals::expectations_of(given.store, given.seal)),
-      keys_(given.seal.read_public_keys()) {
+    : config(given), report(output), expected(seals::expectations_of(given.store, given.seal)) {
   expected.has_kept_rows = expected.has_store = !config.store.postgres.empty();
   expected.has_archive = config.archive.has_value();
 }
@@ -22,7 +19,7 @@ Inquiry::Inquiry(const Config& given, Report& output)
 std::optional<event::Seal> Inquiry::authenticate(const event::SignedSeal& signed_seal,
                                                  const std::string& hash, std::string_view place) {
   std::optional<event::Seal> seal = signed_seal.parse();
-  if (const std::string fault = seal ? signed_seal.fault(*seal, keys_) : "";
+  if (const std::string fault = seal ? signed_seal.fault(*seal, keys) : "";
       !seal || !fault.empty()) {
     report.add(seals::bad_seal(seal, hash, place, fault));
     return std::nullopt;
@@ -139,6 +136,10 @@ std::optional<Timestamp> Inquiry::judge_events() {
     if (verdict.state == seals::Verdict::State::kPending) {
       oldest_pending = std::min(oldest_pending.value_or(at), at);
     }
+  });
+  erasures.finish(report, [this](Timestamp at) {
+    return covers(at) && (expected.has_store ? expected.has_archive || at >= expected.expired_before
+                                             : at < expected.archived_before);
   });
   return oldest_pending;
 }

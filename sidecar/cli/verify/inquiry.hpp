@@ -9,6 +9,7 @@
 #include "cli/config.hpp"
 #include "cli/verify/checkpoint.hpp"
 #include "cli/verify/docket.hpp"
+#include "cli/verify/erasures.hpp"
 #include "cli/verify/report.hpp"
 
 namespace tupletrail::verify {
@@ -41,6 +42,8 @@ class Inquiry {
   seals::Expectations expected;
   seals::Inspector inspector;
   Docket docket;
+  const std::vector<crypto::PublicKey> keys = config.seal.read_public_keys();
+  Erasures erasures{config, keys};
 
  private:
   // The chains that one forwarder began together.
@@ -55,7 +58,6 @@ class Inquiry {
   [[nodiscard]] bool is_collected(const std::string& topic) const;
   void judge_tail(const std::string& source, const Terms& terms, Timestamp horizon);
 
-  std::vector<crypto::PublicKey> keys_;
   std::map<std::string, seals::SealedSource> sources_;
   std::map<std::string, Terms> terms_;
   Checkpoint heads_;

@@ -8,6 +8,7 @@
 #include "clients/postgres/session.hpp"
 #include "clients/postgres/transaction.hpp"
 #include "event/encoder.hpp"
+#include "source/erasures.hpp"
 #include "source/outbox_reader.hpp"
 #include "source/status.hpp"
 
@@ -45,6 +46,7 @@ void OutboxPlace::read(bool has_caught_up) try {
   const bool may_route =
       std::ranges::count(inquiry_.config.rules, rules::Action::kRoute, &rules::Rule::action) > 0;
   const postgres::Transaction snapshot(*source_, "ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  erasures_ = source::erase_events(*source_);
   source::OutboxReader outbox(
       *source_,
       fmt::format("at >= '{}' AND at < '{}'",
@@ -53,7 +55,13 @@ void OutboxPlace::read(bool has_caught_up) try {
   ProgressBar progress(outbox.total_rows());
   event::Encoder encoder(name);
   while (const std::optional<event::Row> row = outbox.next()) {
-    seals::Evidence evidence = inquiry_.inspector.of_outbox(encoder.fields(*row));
+    const std::vector<event::Field>& fields = encoder.fields(*row);
+    seals::Evidence evidence = inquiry_.inspector.of_outbox(fields);
+    if (evidence.is_erased) {
+      const event::Outline outline(fields, row->at);
+      inquiry_.erasures.inspect(outline, evidence);
+      evidence.lacks_erasure = evidence.lacks_erasure && !is_on_its_way(outline);
+    }
     evidence.at = row->at;
     evidence.is_settled = has_caught_up && !may_route && row->seq <= watermark_;
     inquiry_.docket.add(name, event::id_of(row->at, row->seq), evidence);
@@ -62,6 +70,12 @@ void OutboxPlace::read(bool has_caught_up) try {
   inquiry_.report.checked.push_back("the outbox of " + name);
 } catch (const postgres::Error& error) {
   give_up(error);
+}
+
+// The outbox is blanked before its erasure reaches the trail.
+bool OutboxPlace::is_on_its_way(const event::Outline& event) const {
+  const std::vector<std::string> ids = event::strings_in(event.json("erased_by"));
+  return !ids.empty() && erasures_.contains(event::parse_uuid(ids.back()).value_or(event::Uuid()));
 }
 
 void OutboxPlace::give_up(const postgres::Error& error) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 
 #include "cli/verify/inquiry.hpp"
 #include "clients/postgres/connection.hpp"
@@ -42,11 +43,13 @@ class OutboxPlace {
   void read(bool has_caught_up);
 
  private:
+  [[nodiscard]] bool is_on_its_way(const event::Outline& event) const;
   void give_up(const postgres::Error& error);
 
   Inquiry& inquiry_;
   std::optional<postgres::Connection> source_;
   std::int64_t watermark_ = 0;
+  std::set<event::Uuid> erasures_;
 };
 
 }  // namespace tupletrail::verify

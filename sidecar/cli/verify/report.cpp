@@ -45,6 +45,29 @@ std::string coverage_text(const std::string& source, const Coverage& covered) {
   return text;
 }
 
+std::string erasure_text(const ErasureCount& count) {
+  std::vector<std::string> places;
+  for (const auto& [place, events] : count.events) {
+    places.push_back(fmt::format("{} in the {}", events, seals::name_of(place)));
+  }
+  const event::Erasure& erasure = count.erasure;
+  return printable(fmt::format("Erasure {} of source {}, at {} by {}: {}", erasure.id,
+                               erasure.source, to_the_second(erasure.at), erasure.author,
+                               erasure.reason)) +
+         (places.empty() ? "\n  events blanked: none of those that were checked\n"
+                         : fmt::format("\n  events blanked: {}\n", fmt::join(places, ", ")));
+}
+
+json::Object erasure_json(const ErasureCount& count) {
+  json::Object events;
+  for (const auto& [place, number] : count.events) {
+    events.add(seals::name_of(place), number);
+  }
+  const event::Erasure& erasure = count.erasure;
+  return {{"id", erasure.id},     {"source", erasure.source}, {"at", time_or_null(erasure.at)},
+          {"by", erasure.author}, {"reason", erasure.reason}, {"events", events}};
+}
+
 }  // namespace
 
 void Coverage::count(seals::Verdict::State state, Timestamp at) {
@@ -93,6 +116,9 @@ std::string Report::summary_text() const {
   for (const auto& [name, covered] : sources) {
     text += coverage_text(name, covered);
   }
+  for (const ErasureCount& count : erasures) {
+    text += erasure_text(count);
+  }
   text += fmt::format("Checked {}{}{}.\n", printable(fmt::format("{}", fmt::join(checked, ", "))),
                       since ? ", from " + to_the_second(since) : "",
                       until ? ", up to " + to_the_second(until) : "");
@@ -122,9 +148,12 @@ std::string Report::summary_json() const {
                                   {"pending", covered.pending},
                                   {"dropped", covered.dropped}});
   }
-  const json::Object rest{{"passed", problems_ == 0},     {"since", time_or_null(since)},
-                          {"until", time_or_null(until)}, {"checked", checked},
-                          {"not_checked", not_checked},   {"sources", all}};
+  json::Array erased;
+  std::ranges::transform(erasures, std::back_inserter(erased), erasure_json);
+  const json::Object rest{
+      {"passed", problems_ == 0}, {"since", time_or_null(since)}, {"until", time_or_null(until)},
+      {"checked", checked},       {"not_checked", not_checked},   {"sources", all},
+      {"erasures", erased}};
   return fmt::format("{}],\n{}\n", problems_ == 0 ? kJsonStart : "",
                      printable(rest.text().substr(1)));
 }

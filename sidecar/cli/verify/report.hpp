@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collect/seals/judge.hpp"
+#include "event/erasure/eraser.hpp"
 
 namespace tupletrail::verify {
 
@@ -26,6 +27,11 @@ struct Coverage {
   std::int64_t dropped = 0;
 };
 
+struct ErasureCount {
+  event::Erasure erasure;
+  std::map<seals::Place, std::int64_t> events;
+};
+
 class Report {
  public:
   explicit Report(bool json) : json_(json) {}
@@ -39,6 +45,7 @@ class Report {
   std::optional<Timestamp> since;
   std::optional<Timestamp> until;
   std::map<std::string, Coverage> sources;
+  std::vector<ErasureCount> erasures;
   std::vector<std::string> checked;
   std::vector<std::string> not_checked;  // each with its reason
 

@@ -23,10 +23,6 @@ constexpr const char* kHasCollectors =
 StorePlace::StorePlace(const Config& config)
     : store_(store::open_session(
           {.conninfo = config.store.postgres, .application_name = "tupletrail verify"})) {
-  store::require_existing(store_);
-  if (store_.query("SELECT to_regclass('trail.seals')").is_null(0, 0)) {
-    throw postgres::Error("the store is from a version without seals; upgrade the collectors");
-  }
   const Timestamp start = from_unix_microseconds(
       store_.query("SELECT " + postgres::time_as_number("now()")).integer(0, 0));
   const auto deadline = std::chrono::steady_clock::now() + kLongestWaitForCollectors;
@@ -62,6 +58,7 @@ void StorePlace::read_events(Inquiry& inquiry) {
     store::read_events(store_, stretch.condition, [&](const store::StoredEvent& stored) {
       seals::Evidence evidence = inquiry.inspector.of_stored(stored, settled_revision_);
       evidence.is_archived = stored.revision <= stretch.archived_to;
+      inquiry.erasures.inspect(stored.text, evidence);
       inquiry.docket.add(stored.source, stored.id, evidence);
       progress.advance();
     });

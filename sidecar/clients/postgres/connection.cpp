@@ -159,6 +159,12 @@ Connection::Connection(const Options& options)
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
 }
 
+void Connection::show_warnings() {
+  PQsetNoticeProcessor(
+      connection_.get(),
+      [](void* /*context*/, const char* message) { log::warn("{}", one_line(message)); }, nullptr);
+}
+
 Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
   std::vector<const char*> values;
   values.reserve(parameters.size());

@@ -92,6 +92,9 @@ class Connection {
   Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
   [[nodiscard]] std::string literal(std::string_view text) const;
 
+  // From now on the server's notices are logged as warnings, and not for debugging.
+  void show_warnings();
+
   // Runs COPY ... TO STDOUT or START_REPLICATION. The views that follow last until the next read.
   void start_copy(const std::string& sql);
   // Waits for the next message. Returns nothing once the copy has ended.

@@ -107,6 +107,18 @@ std::vector<std::string> Bucket::list(const std::string& folder) {
   }
 }
 
+Removal Bucket::remove(const std::string& key) {
+  const Call request{"DELETE", config_.prefix + key};
+  http::Response response = send(request);
+  if (error_code(response) == "AccessDenied") {
+    return Removal::kRefused;
+  }
+  if (!response.ok() && error_code(response) != "NoSuchKey") {
+    refuse(request, response);
+  }
+  return response.headers["x-amz-delete-marker"] == "true" ? Removal::kHidden : Removal::kGone;
+}
+
 // Returns the request that completes the upload.
 std::string Bucket::put_parts(const std::string& path, const std::string& upload,
                               const File& content) {

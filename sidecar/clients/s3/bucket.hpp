@@ -1,6 +1,7 @@
 // The one adapter over S3's REST API. Keys are below the configured prefix.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,12 @@ class xml_document;
 
 namespace tupletrail::s3 {
 
+enum class Removal : std::uint8_t {
+  kGone,
+  kHidden,  // behind a delete marker, in a bucket with versioning
+  kRefused
+};
+
 // Every method throws http::Error.
 class Bucket {
  public:
@@ -23,6 +30,7 @@ class Bucket {
   // False if there is no such object.
   bool get(const std::string& key, const Sink& sink);
   std::vector<std::string> list(const std::string& folder);
+  Removal remove(const std::string& key);
 
  private:
   std::string put_parts(const std::string& path, const std::string& upload, const File& content);

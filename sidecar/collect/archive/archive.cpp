@@ -97,6 +97,21 @@ Manifest Archive::add(Draft& draft, Manifest about, std::string_view extension) 
   return about;
 }
 
+// The manifest first: a file that is left without one counts as an unfinished upload.
+Removal Archive::remove(const std::string& file) {
+  confirm_mark();
+  const Removal of_manifest = storage_->remove(file + std::string(kManifestSuffix));
+  return of_manifest == Removal::kRefused ? of_manifest : storage_->remove(file);
+}
+
+void Archive::remove_unfinished(const std::string& folder) {
+  for (const std::string& key : storage_->list(folder)) {
+    if (key.ends_with(kPartialSuffix)) {
+      storage_->remove(key);
+    }
+  }
+}
+
 std::set<std::string> Archive::files(const std::string& folder) {
   std::set<std::string> files;
   for (std::string& key : storage_->list(folder)) {

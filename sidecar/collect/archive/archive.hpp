@@ -1,4 +1,4 @@
-// Compressed files with their manifests, written once and checked whenever they are read.
+// Compressed files with their manifests, never changed in place and checked whenever they are read.
 #pragma once
 
 #include <memory>
@@ -64,6 +64,11 @@ class Archive {
   // Writes the file and its manifest, and reads both back. `about.file` is the start of the key. A
   // digest follows it, so that nothing is ever overwritten with other content.
   Manifest add(Draft& draft, Manifest about, std::string_view extension);
+
+  // Deletes a file and its manifest.
+  Removal remove(const std::string& file);
+  // Only for the one job that writes to that folder.
+  void remove_unfinished(const std::string& folder);
 
   // The keys of the files under a folder, also where only the file or only its manifest is left.
   std::set<std::string> files(const std::string& folder);

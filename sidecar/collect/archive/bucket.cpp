@@ -14,6 +14,7 @@ class BucketStorage : public Storage {
   void put(const std::string& key, const File& content) override { bucket_.put(key, content); }
   bool get(const std::string& key, const Sink& sink) override { return bucket_.get(key, sink); }
   std::vector<std::string> list(const std::string& folder) override { return bucket_.list(folder); }
+  Removal remove(const std::string& key) override { return bucket_.remove(key); }
 
  private:
   s3::Bucket bucket_;

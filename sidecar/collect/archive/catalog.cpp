@@ -29,6 +29,10 @@ void record_file(postgres::Connection& store, const Manifest& manifest, bool ado
        adopted ? "true" : "false"});
 }
 
+void forget_file(postgres::Connection& store, const std::string& file) {
+  store.query("DELETE FROM trail.archive_files WHERE file = $1", {file});
+}
+
 std::map<std::string, std::string> recorded_files(postgres::Connection& store) {
   const auto rows = store.query("SELECT file, manifest_sha256 FROM trail.archive_files");
   std::map<std::string, std::string> files;

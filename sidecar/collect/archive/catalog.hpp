@@ -13,9 +13,13 @@ namespace tupletrail::archive {
 
 inline const std::string kEventsFolder = "events/";
 inline const std::string kSealsFolder = "seals/";
+inline const std::string kErasuresFolder = "erasures/";
 inline const std::string kLogsFolder = "logs/";
+inline const std::vector<std::string> kFolders{kEventsFolder, kSealsFolder, kErasuresFolder,
+                                               kLogsFolder};
 
 void record_file(postgres::Connection& store, const Manifest& manifest, bool adopted = false);
+void forget_file(postgres::Connection& store, const std::string& file);
 
 // The SHA-256 of each file's manifest, by the file's key.
 std::map<std::string, std::string> recorded_files(postgres::Connection& store);

@@ -36,9 +36,11 @@ COPY (
 
 // The files that may hold some of the period's events above a revision.
 constexpr const char* kOverlapping = R"sql(
-SELECT file, manifest_sha256, bool_or(adopted) OVER ()
+SELECT file, manifest_sha256, bool_or(adopted) OVER (), has_erased
 FROM trail.archive_files AS f,
-     (SELECT min(at), max(at) FROM trail.period_feed($1, $2, $3, $4)) AS e
+     (SELECT min(at), max(at), bool_or(EXISTS (SELECT FROM trail.erasures)
+                                        AND strpos(event, '"erased_by":[') > 0) AS has_erased
+      FROM trail.period_feed($1, $2, $3, $4)) AS e
 WHERE kind = 'events' AND f.first_at <= e.max AND f.last_at >= e.min
 ORDER BY number, file)sql";
 
@@ -90,7 +92,9 @@ class Exporter {
                                                    std::to_string(committed_)});
     std::vector<Problem> problems;
     const bool may_differ = files.rows() > 0 && (period_.was_dropped || files.boolean(0, 2));
-    if (!period_.needs_read_back && !may_differ) {
+    // An event that was blanked has a new revision, but its file is rewritten instead.
+    const bool has_erased = files.rows() > 0 && files.boolean(0, 3);
+    if (!period_.needs_read_back && !may_differ && !has_erased) {
       return problems;
     }
     for (int row = 0; row < files.rows(); ++row) {

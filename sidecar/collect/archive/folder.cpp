@@ -27,7 +27,7 @@ class Folder : public Storage {
 
   void put(const std::string& key, const File& content) override {
     const fs::path path = locate(key);
-    const fs::path partial = path.string() + ".partial";
+    const fs::path partial = path.string() + kPartialSuffix;
     make_folders(path.parent_path());
     try {
       File copy(partial, O_WRONLY | O_CREAT | O_TRUNC);
@@ -62,6 +62,21 @@ class Folder : public Storage {
       }
     }
     return keys;
+  }
+
+  Removal remove(const std::string& key) override {
+    const fs::path path = locate(key);
+    std::error_code error;
+    if (fs::remove(path, error)) {
+      sync_folder(path.parent_path());
+    } else if (error == std::errc::permission_denied ||
+               error == std::errc::operation_not_permitted ||
+               error == std::errc::read_only_file_system) {
+      return Removal::kRefused;
+    } else if (error) {
+      throw std::system_error(error, "cannot delete " + path.string());
+    }
+    return Removal::kGone;
   }
 
  private:

@@ -4,8 +4,10 @@
 #include <atomic>
 
 #include "base/log.hpp"
+#include "collect/archive/erasures.hpp"
 #include "collect/archive/events.hpp"
 #include "collect/archive/logs.hpp"
+#include "collect/archive/rewrite.hpp"
 #include "collect/archive/root.hpp"
 #include "collect/archive/seals.hpp"
 #include "store/feed.hpp"
@@ -15,6 +17,8 @@ namespace tupletrail::archive {
 namespace {
 
 using std::chrono::milliseconds;
+
+constexpr milliseconds kLookForErasuresEvery(1000);
 
 // $1 is archive.after in milliseconds.
 constexpr const char* kEndedPeriods = R"sql(
@@ -45,29 +49,21 @@ class EventArchiver : public store::Job {
   // Retention's job may be yet to record that there is an archive.
   void start(postgres::Connection& store) override {
     store.query("UPDATE trail.followers SET is_configured = true WHERE name = 'archive'");
+    // Files may be adopted that earlier erasures have not seen.
+    store.query(
+        "UPDATE trail.erasures AS e SET round = round + 1 WHERE (trail.copy_of(e, "
+        "'archive')).state "
+        "= 'none' AND (trail.copy_of(e, 'store')).state <> 'impossible'");
+    next_round_ = {};
   }
 
   milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
-    const std::int64_t committed = store::committed_revision(store);
-    const std::vector<Period> periods = due_periods(store);
-    due_ = static_cast<double>(periods.size());
-    const Cancelled cancelled = cancelled_by(stop);
-    Archive archive(config_, cancelled);
-    claim_root(store, archive);
-    // Seals go first, so that the archive never has an event without its seal.
-    const bool has_new_events = std::ranges::any_of(periods, &Period::has_new_events);
-    if (has_new_events || has_seals_due(store, ended_before(store))) {
-      archive_seals(store, archive, committed, config_.file_size);
+    const bool has_erasures = has_erasures_due(store);
+    if (has_erasures || Clock::now() >= next_round_) {
+      do_round(store, stop, has_erasures);
+      next_round_ = Clock::now() + config_.every;
     }
-    if (!periods.empty()) {
-      adopt_files(store, archive);
-      for (const Period& period : periods) {
-        report(archive_period(store, archive, period, committed, config_.file_size), cancelled);
-        due_ -= period.is_expired && !period.needs_read_back ? 0 : 1;
-      }
-    }
-    measure(store);
-    return config_.every;
+    return std::min(config_.every, kLookForErasuresEvery);
   }
 
   [[nodiscard]] std::vector<Metric> metrics() const override {
@@ -78,6 +74,35 @@ class EventArchiver : public store::Job {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void do_round(postgres::Connection& store, const std::stop_token& stop, bool has_erasures) {
+    const std::int64_t committed = store::committed_revision(store);
+    const std::vector<Period> periods = due_periods(store);
+    due_ = static_cast<double>(periods.size());
+    const Cancelled cancelled = cancelled_by(stop);
+    Archive archive(config_, cancelled);
+    claim_root(store, archive);
+    // Seals and erasures go first, so that the archive never has an event without them.
+    const bool has_new_events = std::ranges::any_of(periods, &Period::has_new_events);
+    if (has_new_events || has_erasures || lacks_erasures(store) ||
+        has_seals_due(store, ended_before(store))) {
+      archive_seals(store, archive, committed, config_.file_size);
+      archive_erasures(store, archive);
+    }
+    if (!periods.empty()) {
+      adopt_files(store, archive);
+      for (const Period& period : periods) {
+        report(archive_period(store, archive, period, committed, config_.file_size), cancelled);
+        due_ -= period.is_expired && !period.needs_read_back ? 0 : 1;
+      }
+    }
+    if (has_erasures) {
+      apply_erasures(store, archive);
+    }
+    measure(store);
+  }
+
   std::vector<Period> due_periods(postgres::Connection& store) const {
     const auto rows =
         store.query(kEndedPeriods, {std::to_string(config_.after.count()), retention_});
@@ -135,6 +160,7 @@ class EventArchiver : public store::Job {
   std::string retention_;
   std::string span_;
   std::set<std::string> reported_;
+  Clock::time_point next_round_;
   std::atomic<double> due_ = 0;
   std::atomic<double> files_ = 0;
   std::atomic<double> bytes_ = 0;

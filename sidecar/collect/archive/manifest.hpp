@@ -29,7 +29,7 @@ struct Measure {
 
 struct Manifest {
   std::string file;  // its key
-  std::string kind;  // events, seals or log
+  std::string kind;  // events, seals, erasure or log
   Measure stored;
   Measure content;  // uncompressed
   std::int64_t lines = 0;

@@ -39,7 +39,7 @@ Share recorded_files_in(postgres::Connection& store, Archive& archive) {
   const auto recorded = recorded_files(store);
   Share share{.recorded = recorded.size()};
   if (!recorded.empty()) {
-    for (const std::string& folder : {kEventsFolder, kSealsFolder, kLogsFolder}) {
+    for (const std::string& folder : kFolders) {
       share.found += std::ranges::count_if(
           archive.files(folder), [&](const std::string& file) { return recorded.contains(file); });
     }
@@ -119,6 +119,8 @@ std::string adopt_root(postgres::Connection& store, Archive& archive) {
   store.query(R"(UPDATE trail.archive_files SET adopted = true;
                  DELETE FROM trail.archive_read_backs;
                  DELETE FROM trail.archive_logs;
+                 DELETE FROM trail.archive_erasures;
+                 UPDATE trail.erasures SET round = round + 1;
                  SELECT trail.drop_cursors('archive'))");
   transaction.commit();
   return fmt::format(

@@ -8,9 +8,15 @@
 
 #include "base/cancelled.hpp"
 #include "base/file.hpp"
+#include "clients/s3/bucket.hpp"
 #include "collect/archive/config.hpp"
 
 namespace tupletrail::archive {
+
+using s3::Removal;
+
+// Of a file in a folder, while it is being written.
+inline constexpr const char* kPartialSuffix = ".partial";
 
 class Storage {
  public:
@@ -22,6 +28,8 @@ class Storage {
   virtual bool get(const std::string& key, const Sink& sink) = 0;
   // Every key under a folder, whose name ends with a slash.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
+  // A key that is not there counts as gone.
+  virtual Removal remove(const std::string& key) = 0;
 };
 
 std::unique_ptr<Storage> open_folder(const std::string& path);

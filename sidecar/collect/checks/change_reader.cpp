@@ -18,7 +18,8 @@ constexpr const char* kBatchEnd = R"(
     WHERE before < 8388608)";
 
 // One row for each column that a change has, and one for a change that has none. OFFSET 0 keeps to
-// the index on revision, and parses each event once.
+// the index on revision, and parses each event once. Erased events, and held ones of an expired
+// period, come again only for the followers that keep a copy.
 constexpr const char* kCells = R"(
     SELECT e.revision, e.id, e.at, e.source, w.schema_name, w.table_name, e.op = 'update', c.*
     FROM (SELECT * FROM trail.feed($1, $2, NULL) OFFSET 0) AS e
@@ -31,7 +32,9 @@ constexpr const char* kCells = R"(
             trail.cell(j, e.source, e.table_id, name, j -> 'old' -> name) AS was,
             trail.cell(j, e.source, e.table_id, name, coalesce(j -> 'new' -> name, e.key -> name)) AS is_now
         WHERE is_now.kind <> 'absent' OFFSET 0) AS c ON true
-    WHERE e.op IN ('insert', 'update', 'snapshot') AND NOT e.orphaned
+    WHERE e.op IN ('insert', 'update', 'snapshot') AND NOT e.orphaned AND trail.erasures_in(e.event) IS NULL
+        AND NOT EXISTS (SELECT FROM trail.held_periods AS h JOIN trail.partitions AS p USING (name)
+                        WHERE e.revision <= h.revision AND e.at >= p.from_at AND e.at < p.to_at)
     ORDER BY e.revision)";
 
 Cell cell_at(const postgres::Result& rows, int row, int column) {

@@ -93,6 +93,7 @@ std::vector<MirrorChoice> read_mirror_tables(const Value& value) {
 ConfigKeys mirror_keys(MirrorConfig& mirror) {
   return {
       {"mirror.tables", [&](const Value& v) { mirror.tables = read_mirror_tables(v); }},
+      {"mirror.retention", [&](const Value& v) { mirror.retention = v.duration("1d", "36500d"); }},
       {"mirror.target", [&](const Value& v) { mirror.target = read_mirror_target(v); }},
       {"mirror.audit_suffix", [&](const Value& v) { mirror.audit_suffix = read_name_part(v); }},
       {"mirror.column_prefix", [&](const Value& v) { mirror.column_prefix = read_name_part(v); }}};

@@ -1,6 +1,8 @@
 // The section `mirror`.
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct MirrorConfig {
   std::string audit_suffix = "_audit";
   std::string column_prefix = "trail_";
   std::vector<MirrorChoice> tables = {MirrorChoice{}};
+  std::optional<std::chrono::milliseconds> retention;  // of the audit tables' rows
 };
 
 ConfigKeys mirror_keys(MirrorConfig& mirror);

@@ -153,4 +153,17 @@ void switch_off(postgres::Connection& store) {
   store.query("SELECT trail.mirror_off()");
 }
 
+void expire_rows(postgres::Connection& store, const std::string& retention) {
+  const postgres::Result mirrors = store.query("SELECT id FROM trail.mirrors WHERE active");
+  for (int row = 0; row < mirrors.rows(); ++row) {
+    store.query("SELECT trail.mirror_expire($1, $2)", {mirrors.text(row, 0), retention});
+  }
+}
+
+void remember_losses(postgres::Connection& store) {
+  store.query(
+      "UPDATE trail.mirrors AS m SET needs_snapshot = true "
+      "WHERE NOT needs_snapshot AND trail.mirror_needs_snapshot(m)");
+}
+
 }  // namespace tupletrail::mirror

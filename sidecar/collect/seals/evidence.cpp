@@ -6,6 +6,10 @@
 
 namespace tupletrail::seals {
 
+std::string_view name_of(Place place) {
+  return place == Place::kArchive ? "archive" : place == Place::kOutbox ? "outbox" : "store";
+}
+
 std::int64_t topic_hash(std::string_view topic) {
   return static_cast<std::int64_t>(std::hash<std::string_view>()(topic));
 }
@@ -80,10 +84,6 @@ void Inspector::take_digests(Evidence& evidence) try {
   }
   if (evidence.salt != event::Salt::kNone) {
     evidence.digest = digester_.digest();
-  }
-  if (evidence.is_erased || !digester_.field("hashes").empty() ||
-      !digester_.field("erased").empty()) {
-    evidence.flaw = "it has been blanked without a sealed erasure";
   }
 } catch (const event::Undigestible& error) {
   evidence.flaw = error.what();

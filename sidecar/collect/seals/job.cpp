@@ -32,6 +32,18 @@ constexpr const char* kMendable =
     "SELECT source, subject FROM trail.seal_problems "
     "WHERE kind IN ('missing', 'unsealed', 'false_flag')";
 
+// `query` gives sources and ids.
+std::set<EventKey> read_events(postgres::Connection& store, const char* query) {
+  std::set<EventKey> keys;
+  const postgres::Result rows = store.query(query);
+  for (int row = 0; row < rows.rows(); ++row) {
+    if (const auto id = event::parse_uuid(rows.text(row, 1))) {
+      keys.insert({rows.text(row, 0), *id});
+    }
+  }
+  return keys;
+}
+
 // What is stored between two revisions.
 class Round {
  public:
@@ -149,24 +161,24 @@ class VerifyJob : public store::Job {
               std::int64_t settled) {
     Round round(store, keys_, is_collected_, settled);
     round.read(after, up_to);
-    std::set<std::pair<std::string, std::string>> mendable;
-    const postgres::Result rows = store.query(kMendable);
-    for (int row = 0; row < rows.rows(); ++row) {
-      mendable.emplace(rows.text(row, 0), rows.text(row, 1));
-    }
+    const auto mendable = read_events(store, kMendable);
+    const auto orders = read_events(store, "SELECT source, id FROM trail.unverified_orders");
     std::vector<EventKey> mended;
-    round.events().judge_all(expectations_of(config_.store, config_.seal),
-                             [&](const EventKey& key, const Verdict& verdict) {
-                               const bool is_verified = verdict.state == Verdict::State::kVerified;
-                               verified_ += is_verified ? 1 : 0;
-                               unsealed_ += verdict.state == Verdict::State::kUnsealed ? 1 : 0;
-                               if (is_verified && !mendable.empty() &&
-                                   mendable.contains({key.source, event::uuid_text(key.id)})) {
-                                 mended.push_back(key);
-                               }
-                               std::ranges::copy(verdict.problems,
-                                                 std::back_inserter(round.problems));
-                             });
+    std::vector<EventKey> verified_orders;
+    Expectations expected = expectations_of(config_.store, config_.seal);
+    expected.waits_for_erasures = true;
+    round.events().judge_all(expected, [&](const EventKey& key, const Verdict& verdict) {
+      const bool is_verified = verdict.state == Verdict::State::kVerified;
+      verified_ += is_verified ? 1 : 0;
+      unsealed_ += verdict.state == Verdict::State::kUnsealed ? 1 : 0;
+      if (is_verified && mendable.contains(key)) {
+        mended.push_back(key);
+      }
+      if (is_verified && orders.contains(key)) {
+        verified_orders.push_back(key);
+      }
+      std::ranges::copy(verdict.problems, std::back_inserter(round.problems));
+    });
 
     postgres::Transaction transaction(store);
     for (const EventKey& key : mended) {
@@ -174,6 +186,9 @@ class VerifyJob : public store::Job {
           "DELETE FROM trail.seal_problems WHERE (source, subject) = ($1, $2) AND kind <> "
           "'altered'",
           {key.source, event::uuid_text(key.id)});
+    }
+    for (const EventKey& key : verified_orders) {
+      store.query("SELECT trail.note_verified($1, $2)", {key.source, event::uuid_text(key.id)});
     }
     record(store, round.problems);
     kSealsCursor.move_to(store, up_to);

@@ -11,10 +11,6 @@ namespace {
 using event::Salt;
 using State = Verdict::State;
 
-std::string_view name_of(Place place) {
-  return place == Place::kArchive ? "archive" : place == Place::kOutbox ? "outbox" : "store";
-}
-
 class Trial {
  public:
   Trial(const EventKey& key, std::span<const Evidence> evidence, const SealedSource& source,
@@ -164,6 +160,11 @@ class Trial {
       } else if (copy.place != Place::kSeal && copy.place != Place::kKeptRow && !fits_seal(copy) &&
                  !is_excused(copy)) {
         fail("altered", fmt::format("the {}'s copy is not what was sealed", name_of(copy.place)));
+      } else if (copy.lacks_erasure && expected_.waits_for_erasures) {
+        verdict_.state = State::kPending;
+      } else if (copy.lacks_erasure) {
+        fail("altered", fmt::format("in the {}, it has been blanked without a sealed erasure",
+                                    name_of(copy.place)));
       }
     }
     if (expected_.has_kept_rows && stored_ != nullptr && stored_->has_kept_row &&

@@ -37,6 +37,8 @@ struct Expectations {
   bool has_kept_rows = false;                    // the evidence includes them
   Timestamp expired_before = Timestamp::min();   // the store need not have earlier events
   Timestamp archived_before = Timestamp::min();  // without a store: the archive must have them
+  // A refill brings blanked events before their erasure.
+  bool waits_for_erasures = false;
   std::vector<UnsealedPeriod> unsealed;
 
   [[nodiscard]] bool is_knowingly_unsealed(const std::string& source, Timestamp at) const;

@@ -36,10 +36,17 @@ Expectations expectations_of(const StoreConfig& store, const SealConfig& seal) {
 }
 
 void SpotCheck::add_stored(const std::string& condition) {
-  store::read_events(store_, condition, [this](const store::StoredEvent& stored) {
-    sources_[std::string(stored.source)][stored.id].push_back(
-        inspector_.of_stored(stored, settled_revision_));
+  // The connection is busy until all have been read.
+  std::vector<std::pair<std::string, std::vector<Evidence>*>> erased;
+  store::read_events(store_, condition, [&](const store::StoredEvent& stored) {
+    std::vector<Evidence>& evidence = sources_[std::string(stored.source)][stored.id];
+    if (evidence.emplace_back(inspector_.of_stored(stored, settled_revision_)).is_erased) {
+      erased.emplace_back(stored.text, &evidence);
+    }
   });
+  for (const auto& [text, evidence] : erased) {
+    grounds_.judge(event::Outline(text), evidence->back());
+  }
 }
 
 void SpotCheck::add_named(const event::Seal& seal) {

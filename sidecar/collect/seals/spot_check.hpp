@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "collect/seals/grounds.hpp"
 #include "collect/seals/judge.hpp"
 #include "store/config.hpp"
 #include "store/seals.hpp"
@@ -22,7 +23,10 @@ class SpotCheck {
 
   // The settled revision must have been read before anything else.
   SpotCheck(postgres::Connection& store, const Keys& keys, std::int64_t settled_revision)
-      : store_(store), keys_(keys), settled_revision_(settled_revision) {}
+      : store_(store),
+        keys_(keys),
+        settled_revision_(settled_revision),
+        grounds_(store_register(store, keys)) {}
 
   // `condition` is SQL over trail.events.
   void add_stored(const std::string& condition);
@@ -43,6 +47,7 @@ class SpotCheck {
   const Keys& keys_;
   std::int64_t settled_revision_;
   Inspector inspector_;
+  Grounds grounds_;
   std::map<std::string, Cases, std::less<>> sources_;
 };
 

@@ -23,7 +23,7 @@ using rules::Match;
 constexpr std::size_t kLongestRuleName = 100;
 constexpr std::size_t kFingerprintDigits = 16;
 constexpr auto kOps = std::to_array<std::string_view>(
-    {"insert", "update", "delete", "truncate", "snapshot", "schema", "admin"});
+    {"insert", "update", "delete", "truncate", "snapshot", "schema", "admin", "erase"});
 
 std::string name_pattern(const Value& value) {
   return value.text("a name or a list of names, in which * stands for any text");
@@ -147,9 +147,13 @@ void check_rule(const rules::Rule& rule, const Value& item) {
     item.fail(rule.topic.empty() ? R"(action route needs a "topic")"
                                  : R"(only action route takes a "topic")");
   }
-  for (const char* op : {"schema", "admin"}) {
-    if (rule.action == Action::kDrop && std::ranges::count(rule.match.op, op) > 0) {
+  for (const char* op : {"schema", "admin", "erase"}) {
+    const bool is_named = std::ranges::count(rule.match.op, op) > 0;
+    if (is_named && rule.action == Action::kDrop) {
       item.fail(fmt::format("{} events are never dropped", op));
+    }
+    if (is_named && rule.action == Action::kRoute && std::string_view(op) != "schema") {
+      item.fail(fmt::format("{} events are never routed, since every collector needs them", op));
     }
   }
 }

@@ -146,7 +146,8 @@ const Judge::RuleSet& Judge::rules_for_place(const event::Row& row) {
   return places_.get(place_, [&] {
     const RuleSet fitting = rules_where([&](const Rule& rule) {
       return allow(rule.match.op, row.op) && may_match(rule, row.schema, row.table) &&
-             (!row.is_about_trail() || rule.action != Action::kDrop);
+             (!row.is_about_trail() || rule.action != Action::kDrop) &&
+             (!row.is_for_every_copy() || rule.action != Action::kRoute);
     });
     return row.op == "update" ? fitting : fitting & ~asking_for_changes_;
   });

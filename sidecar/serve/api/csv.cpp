@@ -11,10 +11,11 @@ namespace tupletrail::api {
 namespace {
 
 constexpr auto kColumns = std::to_array<std::string_view>(
-    {"id",      "at",          "source", "schema",   "table",     "op",         "key",
-     "old_key", "old",         "new",    "masked",   "as_text",   "actor",      "login",
-     "role",    "application", "client", "context",  "statement", "txid",       "tx_at",
-     "seq",     "orphaned",    "tags",   "old_tags", "hashed",    "masked_json"});
+    {"id",        "at",      "source",      "schema",      "table",    "op",
+     "key",       "old_key", "old",         "new",         "masked",   "as_text",
+     "actor",     "login",   "role",        "application", "client",   "context",
+     "statement", "txid",    "tx_at",       "seq",         "orphaned", "tags",
+     "old_tags",  "hashed",  "masked_json", "erased",      "erased_by"});
 constexpr std::size_t kDigitsOfSpreadsheet = 15;
 
 bool would_be_computed(std::string_view text) {

@@ -54,6 +54,9 @@ http::Reply export_events(const Call& call);
 // In proof_routes.cpp.
 http::Reply proof(const Call& call);
 
+// In erasure_routes.cpp.
+http::Reply erasures(const Call& call);
+
 // In status_routes.cpp.
 http::Reply who_am_i(const Call& call);
 http::Reply audited_tables(const Call& call);

@@ -14,7 +14,8 @@ SELECT e.id, e.seq, e.at, e.txid, (j ->> 'tx_at')::timestamptz AS tx_at, e.schem
        e.kafka_topic, e.kafka_partition, e.kafka_offset, e.orphaned,
        trail.marked_field(j, 'tags') AS tags, trail.marked_field(j, 'old_tags') AS old_tags,
        trail.texts(trail.marked_field(j, 'hashed')) AS hashed,
-       trail.texts(trail.marked_field(j, 'masked_json')) AS masked_json
+       trail.texts(trail.marked_field(j, 'masked_json')) AS masked_json,
+       trail.texts(trail.marked_field(j, 'erased')) AS erased, trail.texts(trail.marked_field(j, 'erased_by')) AS erased_by
 FROM trail.events AS e LEFT JOIN LATERAL trail.parse_event(e.event) AS p (j, old_row, new_row) ON true;
 COMMENT ON VIEW trail.changes IS 'Every stored event.';
 

@@ -23,7 +23,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE BEGIN ATOMIC
           OFFSET 0) AS parsed (j);
 END;
 
--- Without the marker, tags, old_tags, hashed, masked_json and the op admin are a service's own data.
+-- Without the marker, tags, old_tags, hashed, masked_json, erased and the ops admin and erase are a service's own data.
 CREATE OR REPLACE FUNCTION trail.is_marked(event jsonb) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN ((event -> 'tupletrail')::text = '2') IS TRUE;
 
@@ -33,3 +33,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN CASE WHEN trail.is_marked(event) THE
 -- A sealing forwarder has drawn its salt, so each publication has another. See event/digest.hpp.
 CREATE OR REPLACE FUNCTION trail.has_late_salt(event text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN right(event, 18) = ',"late_salt":true}';
+
+-- Null unless an erasure has blanked the event. Only then is it parsed.
+CREATE OR REPLACE FUNCTION trail.erasures_in(event text) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN strpos(event, '"erased_by":[') > 0 THEN trail.marked_field(trail.without_values(event), 'erased_by') END;

@@ -203,11 +203,27 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION trail.health_of_erasures() RETURNS SETOF trail.health_part
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'store', 'erasure', s.id::text, CASE WHEN is_lost_at_source THEN 'lost' ELSE state END, 'troubled', now() - e.stored_at,
+           CASE WHEN is_lost_at_source THEN format('a failover of %s has undone this erasure in its outbox', s.source)
+                WHEN state = 'impossible' THEN 'a copy cannot apply this erasure'
+                ELSE format('this erasure has been unfinished for %s', trail.in_words(now() - e.stored_at)) END,
+           CASE WHEN is_lost_at_source THEN format('Run tupletrail erase --repeat %s.', s.id) ELSE 'Run tupletrail erase --status.' END
+    FROM (SELECT id, source, stored_at FROM trail.erasures
+          WHERE orphaned OR finished_round IS DISTINCT FROM round
+              OR id IN (SELECT id FROM trail.erasure_copies WHERE state = 'impossible')) AS e,
+        LATERAL (SELECT * FROM trail.erasure_status AS s WHERE (s.id, s.source) = (e.id, e.source) OFFSET 0) AS s
+    WHERE is_lost_at_source OR state = 'impossible' OR state NOT IN ('done', 'held') AND e.stored_at < now() - interval '1 day'
+    ORDER BY s.at LIMIT 20
+$$;
+
 CREATE OR REPLACE FUNCTION trail.health(max_lag interval DEFAULT '1 minute') RETURNS SETOF trail.health_part
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT * FROM trail.health_of_forwarders(max_lag)
     UNION ALL SELECT * FROM trail.health_of_kafka(max_lag)
     UNION ALL SELECT * FROM trail.health_of_collectors(max_lag)
     UNION ALL SELECT * FROM trail.health_of_store(max_lag)
+    UNION ALL SELECT * FROM trail.health_of_erasures()
     UNION ALL SELECT * FROM trail.health_of_followers(max_lag)
 $$;

@@ -66,6 +66,28 @@ BEGIN
 END
 $$;
 
+-- Whether two of an event's objects are the same, but for the members that either has blanked.
+CREATE OR REPLACE FUNCTION trail.is_same_but_blanked(one jsonb, other jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN jsonb_typeof(one) = 'object' AND jsonb_typeof(other) = 'object' THEN NOT EXISTS (
+    SELECT FROM jsonb_each(one) AS a FULL JOIN jsonb_each(other) AS b USING (key)
+    WHERE ('"***"' IN (a.value, b.value) OR a.value = b.value) IS NOT TRUE OR a.value IS NULL OR b.value IS NULL)
+    ELSE one IS NOT DISTINCT FROM other END;
+
+CREATE OR REPLACE FUNCTION trail.is_same_but_erased(stored text, again text, ignored text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN (
+    SELECT trail.is_same_but_blanked(one - own - others, other - own - others) AND bool_and(
+               trail.is_same_but_blanked(trail.event_field(stored, name), trail.event_field(again, name))
+               OR name LIKE '%tags' AND (one ? ('own_' || name) OR other ? ('own_' || name)))
+    FROM trail.without_values(stored) AS one, trail.without_values(again) AS other,
+        CAST('{key,old_key,old,new,tags,old_tags}' AS text[]) AS rows, unnest(rows) AS name,
+        CAST('{tupletrail,salt,salts,hashes,erased,erased_by,late_salt,tags,old_tags,hashed,masked_json}' AS text[]) AS marked,
+        LATERAL (SELECT marked || ARRAY(SELECT 'own_' || m FROM unnest(marked) AS m),
+                        rows || ignored || CASE WHEN '***' IN (one ->> 'actor', other ->> 'actor') THEN 'client'::text END)
+            AS left_out (own, others)
+    GROUP BY one, other, own, others);
+
 -- The one place that says whether a record with a stored source and id is a repeat. Values count,
 -- not their spelling, and not the fields that vary between an event's publications.
 CREATE OR REPLACE FUNCTION trail.is_same_event(stored text, again text) RETURNS boolean
@@ -78,6 +100,8 @@ BEGIN
     END IF;
     IF stored = again THEN
         RETURN true;
+    ELSIF coalesce(trail.erasures_in(stored), trail.erasures_in(again)) IS NOT NULL THEN
+        RETURN trail.is_same_but_erased(stored, again, ignored);
     ELSIF NOT (trail.is_large(stored) OR trail.is_large(again)) THEN
         RETURN stored::jsonb - ignored = again::jsonb - ignored;
     END IF;
@@ -170,7 +194,8 @@ BEGIN
 END
 $$;
 
--- An event that was stored before sealing began gets the copy that a seal now names.
+-- An event that was stored before sealing began gets the copy that a seal now names, unless that
+-- would apply an erasure, or undo one.
 CREATE OR REPLACE FUNCTION trail.take_sealed_copies(day timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -178,7 +203,8 @@ DECLARE
 BEGIN
     UPDATE trail.events AS e SET event = i.event, revision = DEFAULT FROM incoming AS i
     WHERE (e.at, e.id, e.source) = (i.at, i.id, i.source) AND e.at >= day AND e.at < next_day
-        AND trail.has_late_salt(i.event) AND NOT trail.has_late_salt(e.event);
+        AND trail.has_late_salt(i.event) AND NOT trail.has_late_salt(e.event)
+        AND trail.erasures_in(i.event) IS NOT DISTINCT FROM trail.erasures_in(e.event);
 END
 $$;
 

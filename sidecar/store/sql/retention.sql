@@ -24,10 +24,13 @@ LANGUAGE sql STABLE RETURN EXISTS (
     SELECT FROM trail.retention_holds
     WHERE from_at < period_to AND to_at > period_from AND until > now());
 
+-- One that has only held events left is expired again once others come, or a hold is released.
 CREATE OR REPLACE FUNCTION trail.is_expired(period trail.partitions, retention interval) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN (period.present AND period.to_at + retention <= now()
-        AND NOT trail.is_held(period.from_at, period.to_at)) IS TRUE;
+        AND NOT trail.is_held(period.from_at, period.to_at) AND NOT EXISTS (
+            SELECT FROM trail.held_periods AS h
+            WHERE h.name = period.name AND NOT h.is_stale AND h.revision >= trail.last_revision_in(period))) IS TRUE;
 
 CREATE OR REPLACE FUNCTION trail.period_needed_by(period trail.partitions) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -47,9 +50,9 @@ END
 $$;
 COMMENT ON FUNCTION trail.period_needed_by(trail.partitions) IS 'The followers that keep retention from a period.';
 
--- Drops a partition unless it is held or needed. Also returns false rather than keep writers
--- waiting behind a long reader.
-CREATE OR REPLACE FUNCTION trail.drop_partition(partition_name text) RETURNS boolean
+-- Drops a partition unless it is needed, whatever holds there are on its events. Also returns false
+-- rather than keep writers waiting behind a long reader.
+CREATE OR REPLACE FUNCTION trail.drop_whole_partition(partition_name text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
 DECLARE
     period trail.partitions;
@@ -69,6 +72,7 @@ BEGIN
         EXECUTE format('DROP TABLE trail.%I', period.name);
     END IF;
     DELETE FROM trail.untimed_ids WHERE at >= period.from_at AND at < period.to_at;
+    DELETE FROM trail.held_periods WHERE name = period.name;
     UPDATE trail.partitions SET present = false, dropped_at = now() WHERE name = period.name;
     FOR follower IN SELECT name FROM trail.followers LOOP
         EXECUTE format('SELECT trail.%I($1)', follower || '_forget_period') USING period;
@@ -76,5 +80,64 @@ BEGIN
     RETURN true;
 EXCEPTION WHEN lock_not_available THEN
     RETURN false;
+END
+$$;
+
+-- The same, unless any hold is in force: only the collector can tell which events those keep.
+CREATE OR REPLACE FUNCTION trail.drop_partition(partition_name text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF trail.drop_whole_partition(partition_name) THEN
+        -- Asked under the lock, which has waited for whoever was storing one.
+        IF EXISTS (SELECT FROM trail.holds WHERE released_at IS NULL) THEN
+            RAISE object_in_use;
+        END IF;
+        RETURN true;
+    END IF;
+    RETURN false;
+EXCEPTION WHEN object_in_use THEN
+    RETURN false;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION trail.try_to_freeze(period trail.partitions) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
+BEGIN
+    IF trail.is_attached(period.name) THEN
+        EXECUTE format('LOCK TABLE trail.%I IN SHARE MODE', period.name);
+    END IF;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END
+$$;
+
+-- Replaces a frozen partition with one that has only the revisions in pg_temp.held. They are numbered anew,
+-- for the followers that forget the period. Roll back if it returns false.
+CREATE OR REPLACE FUNCTION trail.drop_but_held(partition_name text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = UTC SET DateStyle = ISO AS $$
+DECLARE
+    period CONSTANT trail.partitions := (SELECT p FROM trail.partitions AS p WHERE name = partition_name);
+    spare CONSTANT text := partition_name || '_held';
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_temp.held) THEN
+        RETURN trail.drop_whole_partition(partition_name);
+    END IF;
+    PERFORM trail.begin_writing();
+    EXECUTE format('CREATE TABLE trail.%1$I (LIKE trail.events INCLUDING ALL, CHECK (at >= %3$L AND at < %4$L));
+                    INSERT INTO trail.%1$I SELECT * FROM trail.%2$I WHERE revision IN (SELECT * FROM pg_temp.held)',
+                   spare, period.name, period.from_at, period.to_at);
+    IF NOT trail.drop_whole_partition(partition_name) THEN
+        RETURN false;
+    END IF;
+    EXECUTE format('UPDATE trail.%1$I SET revision = DEFAULT;
+                    INSERT INTO trail.untimed_ids (id, source, at)
+                    SELECT id, source, at FROM trail.%1$I WHERE at IS DISTINCT FROM trail.time_in(id) ON CONFLICT DO NOTHING;
+                    ALTER TABLE trail.%1$I RENAME TO %2$I;
+                    ALTER TABLE trail.events ATTACH PARTITION trail.%2$I FOR VALUES FROM (%3$L) TO (%4$L)',
+                   spare, period.name, period.from_at, period.to_at);
+    UPDATE trail.partitions SET present = true WHERE name = period.name;
+    INSERT INTO trail.held_periods VALUES (period.name, trail.last_revision());
+    RETURN true;
 END
 $$;

@@ -14,3 +14,11 @@ CREATE OR REPLACE FUNCTION trail.archive_forget_period(period trail.partitions) 
 LANGUAGE sql BEGIN ATOMIC
     DELETE FROM trail.archive_read_backs AS r WHERE r.name = period.name;
 END;
+
+-- The archive's own job rewrites the files, and notes how that went.
+CREATE OR REPLACE FUNCTION trail.archive_erase(e trail.erasures, OUT state text, OUT detail text)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT CASE WHEN EXISTS (SELECT FROM trail.archive_files WHERE kind = 'events') THEN 'pending' ELSE 'none' END,
+           'the collector''s configuration no longer has the archive'
+    WHERE NOT trail.is_following('archive');
+END;

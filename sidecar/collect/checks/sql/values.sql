@@ -61,6 +61,7 @@ LANGUAGE sql STABLE AS $$
                       WHEN event -> 'masked' ? name THEN 'masked'
                       WHEN trail.marked_field(event, 'hashed') ? name THEN 'masked'
                       WHEN trail.marked_field(event, 'masked_json') ? name THEN 'masked'
+                      WHEN trail.marked_field(event, 'erased') ? name THEN 'masked'
                       WHEN octet_length(value #>> '{}') > 1048576 THEN 'opaque'
                       WHEN event -> 'as_text' ? name AND jsonb_typeof(value) = 'object' THEN 'opaque'
                       WHEN event -> 'as_text' ? name AND jsonb_typeof(value) = 'string' THEN 'json'

@@ -27,10 +27,16 @@ RETURN (
                  CASE WHEN action = 'DELETE' AND m.key <> '{}' THEN m.key ELSE trail.names_in(m.layout) END)
         AS lists (places, names));
 
+CREATE OR REPLACE FUNCTION trail.without_erased(patch jsonb, erased jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE
+RETURN patch || (SELECT coalesce(jsonb_object_agg(name, 'null'::jsonb), '{}') FROM unnest(trail.texts(erased)) AS name
+                 WHERE patch ? name);
+
 -- jsonb_populate_record reads a string as a type's text form, except for json and jsonb.
 CREATE OR REPLACE FUNCTION trail.assign_sql(m trail.mirrors, variable text, patch text) RETURNS text
 LANGUAGE sql STABLE
-RETURN format('patch := %s; %s := jsonb_populate_record(%2$s, patch); ', patch, variable) || trail.list_sql(
+RETURN format('patch := %s; IF erased IS NOT NULL THEN patch := trail.without_erased(patch, erased); END IF;
+               %s := jsonb_populate_record(%2$s, patch); ', patch, variable) || trail.list_sql(
     ARRAY(SELECT name FROM trail.columns_in(m.layout) WHERE type IN ('json', 'jsonb')),
     'IF body -> ''as_text'' ? %L AND patch ? %1$L THEN ' || variable || '.%2$s := patch ->> %1$L; END IF;', ' ');
 
@@ -42,6 +48,9 @@ LANGUAGE sql STABLE RETURN format('coalesce(body -> %L, trail.event_field(e.even
 CREATE OR REPLACE FUNCTION trail.keyed_step_sql(m trail.mirrors) RETURNS text
 LANGUAGE sql STABLE
 RETURN format($step$
+        IF erased IS NOT NULL THEN
+            CONTINUE WHEN e.key ?| trail.texts(erased);
+        END IF;
         %2$s
         IF e.key IS NULL OR num_nulls(%3$s) > 0 THEN
             RAISE data_exception USING MESSAGE = 'its key is missing, or holds a null';
@@ -112,9 +121,11 @@ BEGIN
 #variable_conflict use_variable
 DECLARE
     source text := (SELECT s.source FROM trail.mirrors AS s WHERE s.id = %6$s);
+    expired_seq bigint := (SELECT s.expired_seq FROM trail.mirrors AS s WHERE s.id = %6$s);
     e trail.events;
     body jsonb;
     patch jsonb;
+    erased jsonb;
     was %1$s;
     now %1$s;
     is_there boolean;
@@ -128,16 +139,17 @@ BEGIN
             RETURN;
         END IF;
         SELECT s.* INTO e FROM trail.event_at(queue[place].at, queue[place].id, source) AS s;
-        CONTINUE WHEN NOT FOUND;
+        CONTINUE WHEN NOT FOUND OR e.seq <= expired_seq;
         IF e.seq <= applied_seq OR e.orphaned THEN
             is_there := EXISTS (SELECT FROM %2$s AS a WHERE a.%3$I = e.seq AND a.%4$I = e.id);
-            CONTINUE WHEN is_there <> e.orphaned;
+            CONTINUE WHEN is_there <> e.orphaned OR NOT is_there AND e.key @? '$.* ? (@ == "***")';
             IF is_there OR e.seq < fence_seq THEN
                 is_late := true;
                 RETURN;
             END IF;
         END IF;
         body := CASE WHEN trail.is_large(e.event) THEN trail.without_values(e.event) ELSE e.event::jsonb END;
+        erased := CASE WHEN body ? 'erased' THEN trail.marked_field(body, 'erased') END;
         was := NULL;
         now := NULL;%5$s
     END LOOP;
@@ -156,25 +168,31 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION trail.copy_cells_sql(m trail.mirrors) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT string_agg(CASE WHEN masked THEN '''***''::text' ELSE format('a.%I::%s', name, type) END, ', ')
+        FROM trail.columns_in(m.layout));
+
+-- Of the audit table's rows `a` that meet a condition, the places of those that no later one replaces.
+CREATE OR REPLACE FUNCTION trail.standing_rows_sql(m trail.mirrors, condition text) RETURNS text
+LANGUAGE sql STABLE
+RETURN format(CASE m.key WHEN '{}' THEN
+        'SELECT unnest((array_agg(a.ctid) FILTER (WHERE a.%3$I <> ''DELETE''))[:sum(CASE a.%3$I WHEN ''DELETE'' THEN -1 ELSE 1 END)])
+         FROM %1$s AS a WHERE a.%2$I >= %7$s AND %4$s GROUP BY ROW(%6$s)::text'
+    ELSE
+        'SELECT DISTINCT ON (%5$s) CASE WHEN a.%3$I <> ''DELETE'' AND num_nulls(%5$s) = 0 THEN a.ctid END
+         FROM %1$s AS a WHERE a.%2$I >= %7$s AND %4$s ORDER BY %5$s, a.%2$I DESC, a.%3$I DESC' END,
+    m.audit_table, m.prefix || 'seq', m.prefix || 'action', condition, trail.list_sql(m.key, 'a.%I'), trail.copy_cells_sql(m),
+    (SELECT coalesce(max(seq), 0) FROM trail.mirror_table_events WHERE mirror = m.id AND is_baseline));
+
 -- Gives the copy the rows that the audit table's rows `a` leave, of those that meet a condition.
 CREATE OR REPLACE FUNCTION trail.mirror_restore(m trail.mirrors, condition text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    cells text := (SELECT string_agg(CASE WHEN masked THEN '''***''::text' ELSE format('a.%I::%s', name, type) END, ', ')
-                   FROM trail.columns_in(m.layout));
-    rows text := CASE m.key WHEN '{}' THEN
-        'SELECT unnest((array_agg(a.ctid))[:sum(CASE a.%3$I WHEN ''DELETE'' THEN -1 ELSE 1 END)])
-         FROM %1$s AS a WHERE a.%2$I >= $1 AND %4$s GROUP BY ROW(%6$s)::text'
-    ELSE
-        'SELECT DISTINCT ON (%5$s) CASE WHEN a.%3$I <> ''DELETE'' THEN a.ctid END
-         FROM %1$s AS a WHERE a.%2$I >= $1 AND %4$s ORDER BY %5$s, a.%2$I DESC, a.%3$I DESC' END;
 BEGIN
-    IF cells IS NOT NULL THEN
+    IF m.layout <> '[]' THEN
         EXECUTE format('INSERT INTO %s (%s) SELECT %s FROM (%s) AS kept (place) JOIN %s AS a ON a.ctid = kept.place',
-                       m.copy_table, trail.list_sql(trail.names_in(m.layout), '%I'), cells,
-                       format(rows, m.audit_table, m.prefix || 'seq', m.prefix || 'action', condition,
-                              trail.list_sql(m.key, 'a.%I'), cells), m.audit_table)
-        USING (SELECT coalesce(max(seq), 0) FROM trail.mirror_table_events WHERE mirror = m.id AND is_baseline);
+                       m.copy_table, trail.list_sql(trail.names_in(m.layout), '%I'), trail.copy_cells_sql(m),
+                       trail.standing_rows_sql(m, condition), m.audit_table);
     END IF;
 END
 $$;

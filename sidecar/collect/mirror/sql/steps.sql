@@ -25,7 +25,7 @@ BEGIN
                         AND NOT EXISTS (SELECT FROM trail.definitions AS d WHERE (d.id, d.source) = (a.%4$I, $2)))',
                    m.audit_table, m.prefix || 'seq', m.prefix || 'at', m.prefix || 'event_id')
     INTO answer USING from_seq, m.source;
-    RETURN answer;
+    RETURN answer AND (from_seq <= m.expired_seq) IS NOT TRUE;
 END
 $$;
 
@@ -243,10 +243,16 @@ END;
 CREATE OR REPLACE FUNCTION trail.mirror_step(mirror_id integer, ready_up_to bigint) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' SET jit = off AS $$
 DECLARE
-    m trail.mirrors := (SELECT s FROM trail.mirrors AS s WHERE id = mirror_id);
+    m trail.mirrors;
     queue trail.mirror_queue[];
     table_event integer;
 BEGIN
+    -- An erasure may be at work on its tables.
+    SELECT * INTO m FROM trail.mirrors WHERE id = mirror_id FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        PERFORM pg_sleep(0.02);
+        RETURN NULL;
+    END IF;
     IF NOT trail.mirror_is_placed(m) THEN
         m := trail.mirror_place(m);
     END IF;

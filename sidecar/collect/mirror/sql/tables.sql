@@ -72,6 +72,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF m.prefix IS NOT NULL THEN
         DELETE FROM trail.mirror_table_events WHERE mirror = m.id;
+        UPDATE trail.mirrors SET expired_seq = NULL WHERE id = m.id;
+        m.expired_seq := NULL;
         PERFORM trail.mirror_enqueue(m, m.queued_names, 0, '-infinity');
     END IF;
     SELECT m.wanted_prefix, '[]', '{}', '{}', -1, false, NULL, NULL

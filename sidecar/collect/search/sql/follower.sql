@@ -14,6 +14,19 @@ LANGUAGE sql BEGIN ATOMIC
     DELETE FROM trail.search_shared_ids WHERE at >= period.from_at AND at < period.to_at;
 END;
 
+-- A blanked event has a new revision, and so replaces its document.
+CREATE OR REPLACE FUNCTION trail.search_erase(e trail.erasures, OUT state text, OUT detail text)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT CASE WHEN indexes = 0 THEN 'none' WHEN why IS NULL THEN 'done' ELSE 'pending' END, why
+    FROM (SELECT count(*), count(*) FILTER (WHERE NOT current) FROM trail.search_indexes) AS i (indexes, former),
+    LATERAL (SELECT CASE
+        WHEN NOT trail.is_following('search')
+            THEN 'an index is left from an earlier configuration; delete it, and the rows of trail.search_indexes'
+        WHEN former > 0 THEN 'an earlier index is yet to be deleted'
+        WHEN EXISTS (SELECT FROM trail.search_expiries) THEN 'expired events are yet to leave the index'
+        WHEN coalesce(trail.cursor_of('search'), 0) < (trail.copy_of(e, 'store')).revision THEN 'the index is behind' END) AS w (why);
+END;
+
 -- Call it for each batch, in the snapshot that reads it. The choice is kept, so that a later revision
 -- of an event replaces its document.
 CREATE OR REPLACE FUNCTION trail.note_shared_ids(after bigint, up_to bigint, most integer) RETURNS void

@@ -6,6 +6,7 @@ import type {
   Change,
   Check,
   Count,
+  Erasure,
   Page,
   Pipeline,
   Proof,
@@ -71,6 +72,10 @@ export class Api {
 
   proof({ id, source, at }: Change) {
     return this.get<Proof>(`events/${encodeURIComponent(id)}/proof`, { source, at });
+  }
+
+  async erasures(id: string) {
+    return (await this.get<{ erasures: Erasure[] }>("erasures", { id })).erasures;
   }
 
   pipeline() {

@@ -3,7 +3,7 @@
 import { type Content, h } from "./dom";
 import { isObject, type Json, type JsonObject, writeJson } from "./json";
 import { keyLabel } from "./links";
-import { isAdmin, lists, tagLinks } from "./tags";
+import { erasuresIn, isAdmin, isErase, lists, tagLinks } from "./tags";
 import type { Change } from "./types";
 import { fullValue, shortValue, special, spelling, text } from "./value";
 import { badge, facts, note, table, type Tone } from "./widgets";
@@ -16,6 +16,7 @@ const TONES = new Map<string, Tone>([
   ["truncate", "bad"],
   ["schema", "warn"],
   ["admin", "warn"],
+  ["erase", "warn"],
 ]);
 
 export function opTone(op: string): Tone {
@@ -30,7 +31,8 @@ interface Column {
   name: string;
   before: Json | undefined;
   after: Json | undefined;
-  masked: boolean;
+  /** What to show instead of its values. */
+  blank: "masked" | "erased" | null;
   hashed: boolean;
   partlyMasked: boolean;
   /** With full_row, or without a key, an update also carries what stayed as it was. */
@@ -42,18 +44,19 @@ function columnsOf(change: Change): Column[] {
   return [...names].map((name) => {
     const [before, after] = [change.old?.[name], change.new?.[name]];
     const masked = change.masked?.includes(name) ?? false;
+    const blank = lists(change, "erased", name) ? "erased" : masked ? "masked" : null;
     const both = before !== undefined && after !== undefined;
     const hashed = lists(change, "hashed", name);
     const partlyMasked = lists(change, "masked_json", name);
-    const same = both && !masked && !partlyMasked && writeJson(before) === writeJson(after);
-    return { name, before, after, masked, hashed, partlyMasked, same };
+    const same = both && !blank && !partlyMasked && writeJson(before) === writeJson(after);
+    return { name, before, after, blank, hashed, partlyMasked, same };
   });
 }
 
-function brief({ name, before, after, masked, hashed }: Column): HTMLElement {
+function brief({ name, before, after, blank, hashed }: Column): HTMLElement {
   const values = [before, after].flatMap((value) => (value === undefined ? [] : [value]));
-  const shown = masked
-    ? special("masked")
+  const shown = blank
+    ? special(blank)
     : values.map((value, index) => [
         index > 0 && " → ",
         hashed && value !== null ? special("hashed") : shortValue(value, 28),
@@ -65,6 +68,7 @@ export function summary(change: Change): Content {
   if (change.op === "truncate") return "Every row was removed";
   if (change.op === "schema") return text(actionOf(change.new));
   if (isAdmin(change)) return text(actionOf(change.new));
+  if (isErase(change)) return ["Values were erased: ", text(spelling(change.new?.reason ?? ""))];
   const telling = columnsOf(change).filter(
     ({ name, same }) => !same && (change.op === "update" || change.key?.[name] === undefined),
   );
@@ -91,6 +95,8 @@ const ACTIONS = new Map([
   ["configure", "The trail's settings changed"],
   ["allow", "A role was given access to the trail"],
   ["disallow", "A role lost access to the trail"],
+  ["hold", "A hold was placed"],
+  ["release", "A hold was released"],
   ["drop_forwarder", "A forwarder was dropped"],
   ["segment_dropped", "Old events were dropped from the outbox"],
   ["privileges", "The table's privileges changed"],
@@ -116,11 +122,11 @@ function definitionFacts(definition: JsonObject): HTMLElement {
 }
 
 function sideBySide(columns: Column[]): HTMLElement {
-  const rows = columns.map(({ name, before, after, masked, hashed, partlyMasked, same }) => {
+  const rows = columns.map(({ name, before, after, blank, hashed, partlyMasked, same }) => {
     const cell = (side: string, value: Json | undefined, other: Json | undefined) =>
       value === undefined
         ? h("td")
-        : h("td", { class: !same && side }, masked ? special("masked") : fullValue(value, other));
+        : h("td", { class: !same && side }, blank ? special(blank) : fullValue(value, other));
     const hidden = hashed ? "hashed" : partlyMasked && "partly masked";
     const label = h("th", { scope: "row" }, text(name), hidden && [" ", badge(hidden, "plain")]);
     return h("tr", {}, label, cell("old", before, after), cell("new", after, before));
@@ -138,7 +144,7 @@ export function difference(change: Change): Content {
     old_key &&
       key &&
       note("info", "The key changed from ", keyLabel(old_key), " to ", keyLabel(key)),
-    (change.op === "schema" || isAdmin(change)) && change.new
+    (change.op === "schema" || isAdmin(change) || isErase(change)) && change.new
       ? definitionFacts(change.new)
       : columns.length > 0
         ? sideBySide(columns)
@@ -147,8 +153,13 @@ export function difference(change: Change): Content {
   ];
 }
 
+function originValue(change: Change, value: Json | undefined): Content {
+  if (value === "***" && erasuresIn(change).length > 0) return special("erased");
+  return value !== undefined && fullValue(value);
+}
+
 export function origin(change: Change): Record<string, Content> {
-  const shown = (value: Json | undefined) => value !== undefined && fullValue(value);
+  const shown = (value: Json | undefined) => originValue(change, value);
   return {
     Actor: shown(change.actor),
     Login: shown(change.login),
@@ -161,6 +172,6 @@ export function origin(change: Change): Record<string, Content> {
 }
 
 export function details(change: Change): Content {
-  const statement = change.statement && fullValue(change.statement);
+  const statement = change.statement && originValue(change, change.statement);
   return [difference(change), facts({ ...origin(change), Statement: statement })];
 }

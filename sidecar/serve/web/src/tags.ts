@@ -14,7 +14,20 @@ export function isAdmin(change: Change): boolean {
   return change.op === "admin" && isMarked(change);
 }
 
-export function lists(change: Change, field: "hashed" | "masked_json", column: string): boolean {
+export function isErase(change: Change): boolean {
+  return change.op === "erase" && isMarked(change);
+}
+
+export function erasuresIn(change: Change): string[] {
+  const ids = change.erased_by;
+  return isMarked(change) && Array.isArray(ids) ? ids.map(spelling) : [];
+}
+
+export function lists(
+  change: Change,
+  field: "hashed" | "masked_json" | "erased",
+  column: string,
+): boolean {
   const names = change[field];
   return isMarked(change) && Array.isArray(names) && names.includes(column);
 }

@@ -29,12 +29,14 @@ export interface Change extends TableName {
   old?: JsonObject;
   new?: JsonObject;
   masked?: string[];
-  /** Unless it is 2, the next four and the op admin are another service's own, of any type. */
+  /** Unless it is 2, the next six and the ops admin and erase are another service's own, of any type. */
   tupletrail?: Json;
   tags?: Json;
   old_tags?: Json;
   hashed?: Json;
   masked_json?: Json;
+  erased?: Json;
+  erased_by?: Json;
   omitted?: string[];
   login?: string;
   role?: string;
@@ -50,6 +52,14 @@ export interface Proof {
   state: "verified" | "unsealed" | "pending" | "failed";
   problems: { kind: string; detail: string }[];
   last_verification: { at: string; passed: boolean; whole: boolean } | null;
+}
+
+export interface Erasure {
+  source: string;
+  at: string;
+  reason: string | null;
+  login: string | null;
+  actor: string | null;
 }
 
 export interface Page<Item> {

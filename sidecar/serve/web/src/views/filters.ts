@@ -6,7 +6,7 @@ import { qualifiedName } from "../links";
 import { go, href, type Parameters } from "../route";
 import type { Context } from "../view";
 
-const OPS = ["insert", "update", "delete", "truncate", "snapshot", "schema", "admin"];
+const OPS = ["insert", "update", "delete", "truncate", "snapshot", "schema", "admin", "erase"];
 const RARER = {
   key: "Key",
   column: "Column",

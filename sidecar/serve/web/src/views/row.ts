@@ -1,5 +1,6 @@
 import { details, opBadge, opTone } from "../change";
 import { type Content, h } from "../dom";
+import { erasuresOf } from "../erasures";
 import { time } from "../format";
 import { isObject, parseJson } from "../json";
 import { keyLabel, transactionLink, whoLink } from "../links";
@@ -33,6 +34,7 @@ function step(context: Context, change: Change): HTMLElement {
     { class: "panel card" },
     header,
     details(change),
+    erasuresOf(context, change),
     sealOf(context, change),
   );
   return h("li", { class: opTone(change.op), "data-item": true, tabindex: -1 }, card);

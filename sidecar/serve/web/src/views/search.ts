@@ -2,6 +2,7 @@ import type { Api } from "../api";
 import { details, opBadge, summary } from "../change";
 import { activityChart } from "../chart";
 import { type Content, h } from "../dom";
+import { erasuresOf } from "../erasures";
 import { time } from "../format";
 import { rowLink, tableLink, transactionLink, whoLink } from "../links";
 import { sealOf } from "../proof";
@@ -22,7 +23,13 @@ function result(context: Context, change: Change): HTMLElement {
       : h(
           "tr",
           { class: "opened" },
-          h("td", { colspan: HEADINGS.length }, details(change), sealOf(context, change)),
+          h(
+            "td",
+            { colspan: HEADINGS.length },
+            details(change),
+            erasuresOf(context, change),
+            sealOf(context, change),
+          ),
         );
     if (opened) body.append(opened);
     toggle.ariaExpanded = String(Boolean(opened));

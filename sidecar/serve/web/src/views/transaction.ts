@@ -1,5 +1,6 @@
 import { difference, opBadge, opTone, origin } from "../change";
 import { append, type Content, h } from "../dom";
+import { erasuresOf } from "../erasures";
 import { plural, time } from "../format";
 import { writeJson } from "../json";
 import { rowLink, tableLink, transactionLink } from "../links";
@@ -98,7 +99,7 @@ async function contents(context: Context): Promise<Content> {
   let previous: Change | undefined;
   const nextCard = (change: Change) => {
     const made = card(change, first, previous);
-    append(made, sealOf(context, change));
+    append(made, [erasuresOf(context, change), sealOf(context, change)]);
     previous = change;
     return made;
   };

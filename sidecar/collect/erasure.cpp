@@ -1,0 +1,142 @@
+#include "collect/erasure.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "base/log.hpp"
+
+#include "base/sleep.hpp"
+#include "base/text.hpp"
+#include "clients/kafka/admin.hpp"
+#include "clients/kafka/group_consumer.hpp"
+#include "store/erasure/dead_letters.hpp"
+#include "store/erasure/events.hpp"
+
+namespace tupletrail::collect {
+namespace {
+
+constexpr std::chrono::milliseconds kLookForErasuresEvery(500);
+
+constexpr const char* kIsUnfinished =
+    "in_force_at IS NOT NULL AND finished_round IS DISTINCT FROM round";
+
+class ErasureJob : public store::Job {
+ public:
+  explicit ErasureJob(const Config& config) : config_(config) {}
+
+  [[nodiscard]] std::string name() const override { return "erasure"; }
+
+  std::chrono::milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
+    store.query("SELECT trail.enforce_orders($1, $2)",
+                {fmt::format("{}", !config_.seal.public_keys.empty()),
+                 fmt::format("{}", config_.erase.needs_approval)});
+    bool has_more = store::sweep_events(store, eraser_.refresh(store));
+    store::sweep_dead_letters(store);
+    for (const store::StoredErasure& stored : store::read_erasures(store, kIsUnfinished)) {
+      if (!stop.stop_requested()) {
+        has_more |= !advance(store, stored);
+      }
+    }
+    unfinished_ =
+        store
+            .query(
+                "SELECT count(*) FROM trail.erasures WHERE finished_round IS DISTINCT FROM round")
+            .integer(0, 0);
+    return has_more ? std::chrono::milliseconds(0) : kLookForErasuresEvery;
+  }
+
+  [[nodiscard]] std::vector<Metric> metrics() const override {
+    return {gauge("erasures_pending", "Erasures that a copy is yet to apply.", unfinished_)};
+  }
+
+ private:
+  // Returns false if the erasure has begun another round instead.
+  static bool advance(postgres::Connection& store, const store::StoredErasure& stored) {
+    if (!store::has_dealt_with(store, stored, "store")) {
+      const std::optional<event::Erasure> erasure = stored.parse();
+      if (!erasure) {
+        store::note_copy(store, stored, {"store", "impossible", "its scope cannot be read"});
+      } else if (store::follow_keys(store, *erasure)) {
+        return false;
+      } else {
+        const std::int64_t held =
+            store::erase_events(store, *erasure) + store::erase_dead_letters(store, *erasure);
+        store::note_copy(store, stored, store::finished("store", held));
+        log::info("applied erasure {} of source {} to the store", stored.id, stored.source);
+      }
+    }
+    store::erase_followers(store, stored);
+    return true;
+  }
+
+  const Config& config_;
+  store::CurrentEraser eraser_;
+  std::atomic<std::int64_t> unfinished_ = 0;
+};
+
+// A job of its own, so that no erasure waits for Kafka.
+class KafkaExpiryJob : public store::Job {
+ public:
+  explicit KafkaExpiryJob(const Config& config) : config_(config) {}
+
+  [[nodiscard]] std::string name() const override { return "erasure.kafka"; }
+
+  std::chrono::milliseconds run(postgres::Connection& store, const std::stop_token& stop) override {
+    const auto due = store::read_erasures(
+        store, fmt::format("{} AND (trail.copy_of(e, 'store')).id IS NOT NULL AND "
+                           "(trail.copy_of(e, 'kafka')).id IS NULL",
+                           kIsUnfinished));
+    if (!due.empty()) {
+      const auto client =
+          kafka::GroupConsumer::open_uncommitted({.brokers = config_.kafka.brokers,
+                                                  .properties = config_.kafka.properties,
+                                                  .cancelled = cancelled_by(stop)},
+                                                 config_.collector.group);
+      kafka::Admin admin(*client);
+      for (const store::StoredErasure& erasure : due) {
+        store::note_copy(store, erasure, state_in(admin, store::topics_of(store, erasure)));
+      }
+    }
+    return kLookForErasuresEvery;
+  }
+
+ private:
+  // Kafka deletes a segment once its newest record is past retention.
+  static store::CopyState state_in(kafka::Admin& admin, const std::vector<std::string>& topics) {
+    store::CopyState state{"kafka", "none"};
+    for (const std::string& topic : topics) {
+      if (!admin.find_topic(topic)) {
+        continue;
+      }
+      kafka::Properties settings = admin.topic_settings(topic).value_or(kafka::Properties());
+      const std::optional<std::int64_t> retention =
+          parse_number<std::int64_t>(settings["retention.ms"]);
+      const std::optional<std::int64_t> segment =
+          parse_number<std::int64_t>(settings["segment.ms"]);
+      if (!retention || !segment) {
+        return {"kafka", "not checked", "Kafka does not tell the retention of topic " + topic};
+      }
+      constexpr std::int64_t kCenturyMs = std::int64_t{100} * 365 * 24 * 3600 * 1000;
+      if (*retention < 0 || std::max(*retention, *segment) > kCenturyMs ||
+          settings["cleanup.policy"].find("delete") == std::string::npos) {
+        return {"kafka", "impossible", fmt::format("topic {} keeps its records for ever", topic)};
+      }
+      const Timestamp gone_at = current_time() + std::chrono::milliseconds(*retention + *segment);
+      state.state = "pending";
+      state.gone_at = std::max(state.gone_at.value_or(gone_at), gone_at);
+    }
+    return state;
+  }
+
+  const Config& config_;
+};
+
+}  // namespace
+
+void add_erasure_jobs(const Config& config, store::Jobs& jobs) {
+  jobs.push_back(std::make_unique<ErasureJob>(config));
+  jobs.push_back(std::make_unique<KafkaExpiryJob>(config));
+}
+
+}  // namespace tupletrail::collect

@@ -1,0 +1,69 @@
+"""Holds against retention and erasure, and the retention of mirrors and dead letters."""
+
+from harness.collector import publish
+from harness.erasures import copies, dumped, erase, unpacked, wait_erased
+from harness.seals import require_passed
+
+KEYS = "SELECT DISTINCT key FROM trail.changes WHERE table_name = 'orders' AND key IS NOT NULL"
+
+
+def test_a_hold_outlasts_retention_and_erasure_in_every_copy(trail):
+    source, store, collector = trail.source, trail.store, trail.collector
+    source.psql("""INSERT INTO orders VALUES (1, 7, 'HELD'), (2, 7, 'GONE'), (3, 8, 'OTHER');
+                   DELETE FROM orders WHERE customer = 7""")
+    trail.age(200)
+    source.execute("SELECT audit.hold('case-9', 'orders', '1', reason => 'lawsuit')")
+    trail.start()
+    trail.settle()
+    collector.stop()
+    collector.configure({"store": {"retention": "100d"}})
+    collector.start()
+    collector.wait_for("SELECT count(*) FROM trail.held_periods")
+    assert store.column(KEYS) == [{"id": 1}]
+
+    erasure = erase(source, """tags => '{"customer_id": 7}'""")
+    wait_erased(collector, erasure, "held")
+    states = {name: copy["state"] for name, copy in copies(collector, erasure).items()}
+    assert [states[name] for name in ("store", "mirror", "archive")] == ["held"] * 3
+    mirrored = str(store.rows("TABLE m.orders_audit"))
+    for text in (dumped(source), dumped(store), mirrored, unpacked(trail.archive)):
+        assert ("HELD" in text, "GONE" in text, "OTHER" in text) == (True, False, True)
+    trail.settle()
+    require_passed(trail.verify())
+
+    source.execute("SELECT audit.release('case-9')")
+    wait_erased(collector, erasure)
+    collector.wait_for("SELECT count(*) = 0 FROM trail.held_periods")
+    assert store.column(KEYS) == []
+    assert "HELD" not in dumped(source) + dumped(store) + unpacked(trail.archive)
+    trail.settle()
+    require_passed(trail.verify())
+
+
+def test_mirrors_and_dead_letters_expire_unless_held(trail, kafka, topic):
+    source, store, collector = trail.source, trail.store, trail.collector
+    source.psql("""INSERT INTO orders SELECT n, n, 'first' FROM generate_series(1, 3) AS n;
+                   UPDATE orders SET note = 'second'; DELETE FROM orders WHERE id = 3""")
+    trail.age(200)
+    source.execute("UPDATE orders SET total = 1 WHERE id = 1")
+    source.execute("SELECT audit.hold('case-9', 'orders', '2', reason => 'lawsuit')")
+    trail.start()
+    trail.settle()
+    publish(kafka, topic, ['{"source":"billing"', f'{{"source":"{source.name}"', "new"])
+    collector.wait_mirrored()
+    collector.stop()
+    store.execute("UPDATE trail.dead_letters SET stored_at = '2020-01-01' WHERE source IS NOT NULL")
+    collector.configure({"mirror": {"retention": "100d"}, "store": {"dead_letter_retention": "7d"}})
+    collector.start()
+    collector.wait_for("SELECT count(expired_seq) FROM trail.mirrors WHERE table_name = 'orders'")
+
+    audit_rows = "SELECT id, note, total FROM m.orders_audit ORDER BY id, trail_seq"
+    left = [(1, "second", None), (1, "second", 1), (2, "first", None), (2, "second", None)]
+    assert store.rows(audit_rows) == left
+    assert store.column("SELECT source FROM trail.dead_letters ORDER BY 1") == [source.name, None]
+
+    # An erasure brings the expired events to the mirror again.
+    wait_erased(collector, erase(source, "'orders', '3'"))
+    collector.wait_mirrored()
+    assert store.rows(audit_rows) == left
+    assert store.rows("TABLE m.orders ORDER BY id") == source.rows("TABLE orders ORDER BY id")
