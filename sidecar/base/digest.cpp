@@ -4,6 +4,7 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
@@ -75,6 +76,19 @@ std::string md5_base64(std::string_view bytes) {
   encoded.size =
       EVP_EncodeBlock(encoded.bytes.data(), md5.bytes.data(), static_cast<int>(md5.size));
   return encoded.text();
+}
+
+std::string from_base64url(std::string text) {
+  const std::size_t size = text.size() * 3 / 4;
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  text.append((4 - text.size() % 4) % 4, '=');
+  std::string bytes(text.size(), '\0');
+  const int decoded = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                      reinterpret_cast<const unsigned char*>(text.data()),
+                                      static_cast<int>(text.size()));
+  bytes.resize(decoded < 0 ? 0 : size);
+  return bytes;
 }
 
 }  // namespace tupletrail::crypto

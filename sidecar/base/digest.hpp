@@ -27,5 +27,7 @@ Hash sha256(std::initializer_list<std::string_view> pieces);
 std::string sha256_hex(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 std::string md5_base64(std::string_view bytes);
+// Empty if the text is not that.
+std::string from_base64url(std::string text);
 
 }  // namespace tupletrail::crypto

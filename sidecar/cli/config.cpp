@@ -113,6 +113,7 @@ Config parse_config(const std::string& text, const std::string& file, Needs need
     require_keys(given, config, needs);
     require_mirror_for_checks(given, config);
     refuse_unsealable(given, config);
+    check_kafka_login(given, config.kafka);
   });
   return config;
 }

@@ -37,12 +37,6 @@ postgres::Options source_options(const Config& config) {
           .settings = {{"idle_in_transaction_session_timeout", "0"}}};
 }
 
-kafka::Options kafka_options(const Config& config) {
-  return {.brokers = config.kafka.brokers,
-          .properties = config.kafka.properties,
-          .timeout = kKafkaTimeout};
-}
-
 // Over the outbox's columns.
 std::string replay_condition(postgres::Connection& connection, const ReplayOptions& options) {
   const auto [since, until] = time_range(connection, options.since, options.until);
@@ -86,7 +80,7 @@ Destinations prepare_topics(const Config& config, TopicNames names) {
     names.emplace(*notices, "");
   }
   const event::TopicTemplate live(config.kafka.topic, config.source.name);
-  kafka::Producer client(kafka_options(config));
+  kafka::Producer client(config.kafka.client(kKafkaTimeout));
   kafka::Admin admin(client);
   Destinations destinations;
   for (const auto& [name, spare] : names) {
@@ -168,7 +162,7 @@ void publish(const Config& config, const std::optional<crypto::PrivateKey>& key,
     settings.transactional_id =
         event::transactional_id_prefix(config.source.name, config.forwarder.name) + "replay";
   }
-  kafka::Producer producer(kafka_options(config), settings);
+  kafka::Producer producer(config.kafka.client(kKafkaTimeout), settings);
   formats::Formatter formatter(config.kafka.format, config.source.name, source_options(config));
   const auto notices = destinations.find(
       formats::notices_topic(config.kafka.format, config.source.name).value_or(""));

@@ -89,9 +89,7 @@ class KafkaExpiryJob : public store::Job {
                            kIsUnfinished));
     if (!due.empty()) {
       const auto client =
-          kafka::GroupConsumer::open_uncommitted({.brokers = config_.kafka.brokers,
-                                                  .properties = config_.kafka.properties,
-                                                  .cancelled = cancelled_by(stop)},
+          kafka::GroupConsumer::open_uncommitted(config_.kafka.client(cancelled_by(stop)),
                                                  config_.collector.group);
       kafka::Admin admin(*client);
       for (const store::StoredErasure& erasure : due) {

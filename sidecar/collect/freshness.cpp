@@ -141,9 +141,7 @@ class FreshnessJob : public store::Job {
     json::Array heartbeats;
     try {
       if (!survey_) {
-        survey_.emplace(config_.collector, kafka::Options{.brokers = config_.kafka.brokers,
-                                                          .properties = config_.kafka.properties,
-                                                          .cancelled = cancelled_by(stop)});
+        survey_.emplace(config_.collector, config_.kafka.client(cancelled_by(stop)));
       }
       heartbeats = survey_->take();
     } catch (const kafka::Error& error) {

@@ -48,9 +48,7 @@ void Watcher::note_failed_reads(kafka::Troubles failed) {
 
 void Watcher::watch(const std::stop_token& stop) {
   const auto rounds = [&] {
-    const auto client = kafka::GroupConsumer::open({.brokers = config_.kafka.brokers,
-                                                    .properties = config_.kafka.properties,
-                                                    .cancelled = cancelled_by(stop)},
+    const auto client = kafka::GroupConsumer::open(config_.kafka.client(cancelled_by(stop)),
                                                    config_.collector.group);
     std::vector<kafka::Partition> partitions;
     int round = 0;

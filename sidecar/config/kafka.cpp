@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "config/kafka_oauth.hpp"
 #include "config/kafka_properties.hpp"
 #include "config/readers.hpp"
 #include "event/topic.hpp"
@@ -54,7 +55,26 @@ ConfigKeys kafka_keys(KafkaConfig& kafka) {
                                                   {"at_least_once", Delivery::kAtLeastOnce}});
            }},
           {"kafka.format", [&](const Value& v) { kafka.format = read_format(v); }},
+          {"kafka.oauth", [&](const Value& v) { kafka.tokens = read_kafka_oauth(v); }},
           {"kafka.properties", [&](const Value& v) { kafka.properties = kafka_properties(v); }}};
+}
+
+void check_kafka_login(const KeysRead& given, const KafkaConfig& kafka) {
+  kafka::Properties properties = kafka.properties;
+  const std::string mechanism = properties["sasl.mechanism"] + properties["sasl.mechanisms"];
+  const std::string protocol = lower_case(properties["security.protocol"]);
+  if (kafka.tokens && ((!mechanism.empty() && mechanism != "OAUTHBEARER") ||
+                       (!protocol.empty() && !protocol.starts_with("sasl")))) {
+    throw yaml::Error(given.line("kafka.oauth"),
+                      "kafka.oauth: leave out sasl.mechanism, and security.protocol unless it is "
+                      "sasl_plaintext");
+  }
+  // A newer librdkafka may be built to fetch tokens itself.
+  if (!kafka.tokens && mechanism == "OAUTHBEARER" && !properties.contains("sasl.oauthbearer.method") &&
+      !properties.contains("enable.sasl.oauthbearer.unsecure.jwt")) {
+    throw yaml::Error(given.line("kafka.properties"),
+                      "kafka.properties: OAUTHBEARER needs kafka.oauth, which says where tokens come from");
+  }
 }
 
 std::string read_topic(const Value& value) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "clients/kafka/client.hpp"
 #include "config/keys.hpp"
 #include "event/format.hpp"
 
@@ -22,9 +23,21 @@ struct KafkaConfig {
   Delivery delivery = Delivery::kTransactional;
   event::Format format = event::Format::kJson;
   std::map<std::string, std::string> properties;  // for librdkafka; values may be secret
+  kafka::TokenSource tokens;                      // null without kafka.oauth
+
+  // What every client needs to reach the brokers.
+  [[nodiscard]] kafka::Options client(Cancelled cancelled = signals::stop_requested) const {
+    return {brokers, properties, tokens, std::move(cancelled)};
+  }
+  [[nodiscard]] kafka::Options client(std::chrono::milliseconds timeout,
+                                      Cancelled cancelled = signals::stop_requested) const {
+    return {brokers, properties, tokens, std::move(cancelled), timeout};
+  }
 };
 
 ConfigKeys kafka_keys(KafkaConfig& kafka);
+// Once all keys are read. Throws a yaml::Error.
+void check_kafka_login(const KeysRead& given, const KafkaConfig& kafka);
 
 // A topic for events, which may use {source}, {schema} and {table}.
 std::string read_topic(const Value& value);

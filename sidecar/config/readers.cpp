@@ -101,6 +101,21 @@ std::string read_file_name(const Value& value) {
   return name;
 }
 
+// Its arguments may be secret.
+std::vector<std::string> read_command(const Value& value) {
+  constexpr std::string_view kWhat =
+      "a program and its arguments, as a list such as [/usr/bin/helper, --now]; no shell is used";
+  std::vector<std::string> words;
+  for (const Value& item : value.items()) {
+    words.push_back(item.secret(kWhat));
+  }
+  if (words.empty() || words.front().empty() ||
+      (words.size() == 1 && words.front().find(' ') != std::string::npos)) {
+    value.fail("expected " + std::string(kWhat));
+  }
+  return words;
+}
+
 std::string read_conninfo(const Value& value) {
   constexpr std::string_view kWhat =
       R"(a libpq connection string such as "host=db dbname=shop", or a postgresql:// URI)";

@@ -23,6 +23,7 @@ std::string read_folder(const Value& value);
 std::string read_file_name(const Value& value);
 http::Url read_url(const Value& value);
 std::string read_server_url(const Value& value);  // without credentials or a closing slash
+std::vector<std::string> read_command(const Value& value);  // a program and its arguments
 std::string read_conninfo(const Value& value);
 
 }  // namespace tupletrail

@@ -25,7 +25,7 @@ kafka::TopicSpec position_topic_spec(const std::string& name, const KafkaConfig&
   return {.name = name,
           .partitions = 1,
           .replication_factor = config.replication_factor,
-          .settings = {{"cleanup.policy", "compact"}, {"segment.bytes", "16777216"}}};
+          .settings = {{"cleanup.policy", "compact"}}};
 }
 
 std::vector<std::string> topic_templates(const Config& config, const rules::Rules& rules) {
@@ -55,10 +55,7 @@ KafkaSink::KafkaSink(const Config& config, State& state, Claimant claimant,
       claimant_(std::move(claimant)),
       producer_batch_bytes_(producer_batch_bytes),
       lead_ended_(source.cancelled),
-      options_{.brokers = config.kafka.brokers,
-               .properties = config.kafka.properties,
-               .cancelled = [this] { return cancelled(); },
-               .timeout = kKafkaTimeout},
+      options_(config.kafka.client(kKafkaTimeout, [this] { return cancelled(); })),
       transactional_(config.kafka.delivery == Delivery::kTransactional),
       position_topic_(event::position_topic(config.source.name, config.forwarder.name)),
       router_(state.rules, config.kafka.topic, config.source.name),

@@ -28,9 +28,7 @@ std::optional<Doubt> examine(const Config& config, const Claimant& claimant,
                              const postgres::Options& source, Trouble& trouble,
                              Time::duration failover_grace) {
   const std::string topic = event::position_topic(config.source.name, config.forwarder.name);
-  kafka::Consumer consumer({.brokers = config.kafka.brokers,
-                            .properties = config.kafka.properties,
-                            .cancelled = source.cancelled});
+  kafka::Consumer consumer(config.kafka.client(source.cancelled));
   bool has_said_so = false;
   const Witnesses witnesses{
       .read_position = [&]() -> std::optional<Position> {

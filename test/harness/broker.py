@@ -96,14 +96,19 @@ class Broker:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": str(files.authority),
             "ssl.client.auth": "requested",
-            "sasl.enabled.mechanisms": ",".join(["PLAIN", *_SCRAM]),
+            "sasl.enabled.mechanisms": ",".join(["PLAIN", "OAUTHBEARER", *_SCRAM]),
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS;User:admin;User:CN=client",
         }
         users = " ".join(f'user_{user}="{password}"' for user, password in PASSWORDS.items())
         logins = {"plain": f"plain.PlainLoginModule required {users}"}
         logins |= {mechanism.lower(): "scram.ScramLoginModule required" for mechanism in _SCRAM}
+        # By default the broker takes tokens without a signature.
+        logins["oauthbearer"] = (
+            'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="admin"'
+        )
         for listener in ("sasl_plaintext", "sasl_ssl"):
+            settings[f"listener.name.{listener}.oauthbearer.connections.max.reauth.ms"] = "3600000"
             for mechanism, login in logins.items():
                 name = f"listener.name.{listener}.{mechanism}.sasl.jaas.config"
                 settings[name] = f"org.apache.kafka.common.security.{login};"

@@ -11,6 +11,7 @@ from harness import Database, Forwarder, Kafka, Postgres, process, unique_name
 from harness.collector import STORE_OWNER, Collector
 from harness.memory import CheckedPostgres
 from harness.opensearch import OpenSearch
+from harness.s3 import S3
 from harness.tools import MissingToolError
 
 _LOG_SIZES = pytest.StashKey[dict[process.Process, int]]()
@@ -52,6 +53,12 @@ def opensearch(shared_opensearch: OpenSearch) -> OpenSearch:
     """One node. A test may leave it killed."""
     shared_opensearch.start()
     return shared_opensearch
+
+
+@pytest.fixture(scope="module")
+def s3() -> Iterator[S3]:
+    with S3() as server:
+        yield server
 
 
 @pytest.fixture

@@ -27,9 +27,7 @@ bool has_problem(const Findings& findings, std::string_view check) {
 
 void check_collected_topics(const Config& config, Findings& findings) {
   try {
-    kafka::Producer client({.brokers = config.kafka.brokers,
-                            .properties = config.kafka.properties,
-                            .timeout = kServiceTimeout});
+    kafka::Producer client(config.kafka.client(kServiceTimeout));
     const std::vector<kafka::TopicInfo> topics = kafka::Admin(client).list_topics();
     for (const std::string& pattern : config.collector.topics) {
       const auto count = std::ranges::count_if(topics, [&](const kafka::TopicInfo& topic) {

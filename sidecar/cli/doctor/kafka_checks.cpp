@@ -68,9 +68,7 @@ void check_transactions(const Config& config, Findings& findings) {
   const std::string prefix =
       event::transactional_id_prefix(config.source.name, config.forwarder.name);
   try {
-    kafka::Producer({.brokers = config.kafka.brokers,
-                     .properties = config.kafka.properties,
-                     .timeout = kCoordinatorTimeout},
+    kafka::Producer(config.kafka.client(kCoordinatorTimeout),
                     {.transactional_id = prefix + "doctor"})
         .init_transactions();
     findings.push_back({Level::kOk, "transactions", "Kafka allows the ids " + prefix + "*"});
@@ -160,9 +158,7 @@ void check_kafka(const Config& config, const std::vector<source::Table>& tables,
   check_protocol(config.kafka.properties, findings);
   const std::set<rules::TopicName> topics = event_topics(config, tables);
   try {
-    kafka::Producer client({.brokers = config.kafka.brokers,
-                            .properties = config.kafka.properties,
-                            .timeout = kAnswerTimeout});
+    kafka::Producer client(config.kafka.client(kAnswerTimeout));
     kafka::Admin admin(client);
     admin.list_topics();
     findings.push_back(

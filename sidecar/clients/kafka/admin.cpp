@@ -66,6 +66,19 @@ Properties settings_of(const rd_kafka_ConfigResource_t* resource) {
   return settings;
 }
 
+std::string policy_refusal(const TopicSpec& spec, const std::string& cause) {
+  std::string asked = fmt::format("{} partitions, replication factor {}", spec.partitions,
+                                  spec.replication_factor < 0 ? "of the broker"
+                                                              : std::to_string(spec.replication_factor));
+  for (const auto& [name, value] : spec.settings) {
+    asked += fmt::format(", {}={}", name, value);
+  }
+  return fmt::format(
+      "the cluster's policy refuses {}, and says \"{}\"; change kafka.partitions or "
+      "kafka.replication_factor, or create the topic yourself",
+      asked, cause);
+}
+
 }  // namespace
 
 std::vector<TopicInfo> Admin::list_topics() {
@@ -205,7 +218,10 @@ bool Admin::create_topic(const TopicSpec& spec) {
     log::info("created topic {}", spec.name);
   } else if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
     const char* detail = rd_kafka_topic_result_error_string(result);
-    throw client_.failure(action, detail != nullptr ? detail : rd_kafka_err2str(error));
+    const std::string cause = detail != nullptr ? detail : rd_kafka_err2str(error);
+    const bool is_policy =
+        error == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || error == RD_KAFKA_RESP_ERR_INVALID_CONFIG;
+    throw client_.failure(action, is_policy ? policy_refusal(spec, cause) : cause);
   }
   return true;
 }

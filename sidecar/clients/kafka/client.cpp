@@ -77,6 +77,15 @@ Client::Client(Kind kind, Options options, const Properties& defaults, const Pro
                  {"reconnect.backoff.max.ms", "1000"},
                  {"log.thread.name", "false"}});
   set_all(conf, defaults);
+  if (options_.tokens) {
+    set_all(conf, {{"security.protocol", "sasl_ssl"}, {"sasl.mechanism", "OAUTHBEARER"}});
+    // On librdkafka's own thread, since not every client is polled.
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(
+        conf.get(), [](rd_kafka_t* handle, const char* /*settings*/, void* self) {
+          static_cast<Client*>(self)->give_token(handle);
+        });
+  }
   set_all(conf, options_.properties);
   set_all(conf, required);
   set_all(conf, {{"bootstrap.servers", fmt::format("{}", fmt::join(options_.brokers, ","))},
@@ -102,9 +111,38 @@ Client::Client(Kind kind, Options options, const Properties& defaults, const Pro
     conf.reset(given);
     throw failure("set up a Kafka client", reason.data());
   }
+  if (options_.tokens) {
+    if (rd_kafka_error_t* error = rd_kafka_sasl_background_callbacks_enable(handle())) {
+      const std::string cause = rd_kafka_error_string(error);
+      rd_kafka_error_destroy(error);
+      throw failure("set up a Kafka client", cause);
+    }
+  }
 }
 
 Client::~Client() = default;
+
+// librdkafka asks again after four fifths of the token's life, or ten seconds after a failure.
+void Client::give_token(rd_kafka_t* handle) try {
+  const Token token = options_.tokens();
+  std::vector<const char*> extensions;
+  for (const auto& [name, value] : token.extensions) {
+    extensions.insert(extensions.end(), {name.c_str(), value.c_str()});
+  }
+  const auto expiry = std::chrono::floor<std::chrono::milliseconds>(token.expires_at);
+  Reason reason{};
+  // Its reason may quote the token.
+  if (rd_kafka_oauthbearer_set_token(handle, token.value.c_str(), expiry.time_since_epoch().count(),
+                                     "tupletrail", extensions.data(), extensions.size(),
+                                     reason.data(), reason.size()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    throw Error("librdkafka refuses the token or an extension");
+  }
+} catch (const std::exception& error) {
+  const std::string trouble = fmt::format("no token for Kafka: {}", error.what());
+  log::warn("{}", trouble);
+  note_trouble(trouble);
+  rd_kafka_oauthbearer_set_token_failure(handle, trouble.c_str());
+}
 
 void Client::close() {
   topics_.clear();

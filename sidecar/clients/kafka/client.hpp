@@ -16,6 +16,7 @@
 
 #include "base/cancelled.hpp"
 #include "base/signals.hpp"
+#include "base/time.hpp"
 
 struct rd_kafka_s;
 struct rd_kafka_conf_s;
@@ -30,9 +31,19 @@ class Error : public std::runtime_error {
 
 using Properties = std::map<std::string, std::string>;
 
+// For SASL OAUTHBEARER.
+struct Token {
+  std::string value;
+  Timestamp expires_at;
+  Properties extensions;
+};
+// Called from librdkafka's threads. Throws std::runtime_error.
+using TokenSource = std::function<Token()>;
+
 struct Options {
   std::vector<std::string> brokers;
   Properties properties;  // the user's, for librdkafka
+  TokenSource tokens = nullptr;
   // Asked at least once a second during a wait. True ends the wait with an Error.
   Cancelled cancelled = signals::stop_requested;
   // The longest wait for one operation, while no record is delivered.
@@ -74,6 +85,8 @@ class Client {
  private:
   friend class Admin;
   using TopicHandle = std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)>;
+
+  void give_token(rd_kafka_s* handle);
 
   Options options_;
   std::atomic<bool> progressed_{false};

@@ -44,7 +44,7 @@ std::string canonical_query(const Call& call) {
   return query;
 }
 
-std::string authorization(const Config& config, const std::string& target,
+std::string authorization(const Config& config, const Credentials& keys, const std::string& target,
                           const http::Headers& headers) {
   std::string canonical = target + "\n";
   std::string names;
@@ -55,7 +55,7 @@ std::string authorization(const Config& config, const std::string& target,
   canonical += "\n" + names + "\n" + headers.at("x-amz-content-sha256");
 
   const std::string& time = headers.at("x-amz-date");
-  std::string key = "AWS4" + config.secret_access_key;
+  std::string key = "AWS4" + keys.secret_access_key;
   std::string scope;
   for (const std::string& step :
        {time.substr(0, 8), config.region, std::string("s3"), std::string("aws4_request")}) {
@@ -64,11 +64,15 @@ std::string authorization(const Config& config, const std::string& target,
   }
   const std::string statement =
       "AWS4-HMAC-SHA256\n" + time + "\n" + scope + "\n" + crypto::sha256_hex(canonical);
-  return "AWS4-HMAC-SHA256 Credential=" + config.access_key_id + "/" + scope +
+  return "AWS4-HMAC-SHA256 Credential=" + keys.access_key_id + "/" + scope +
          ",SignedHeaders=" + names + ",Signature=" + hex(crypto::hmac_sha256(key, statement));
 }
 
 }  // namespace
+
+std::string amazon_sts(const std::string& region) {
+  return "https://sts." + region + "." + amazon_domain(region);
+}
 
 http::Request signed_request(const Config& config, const Call& call, Timestamp now) {
   return signed_request(config, bucket_url(config), call, now);
@@ -88,11 +92,12 @@ http::Request signed_request(const Config& config, const http::Url& bucket, cons
     headers["content-md5"] = crypto::md5_base64(call.body);  // a bucket with Object Lock demands it
     headers["content-type"] = "application/octet-stream";
   }
-  if (!config.session_token.empty()) {
-    headers["x-amz-security-token"] = config.session_token;
+  const Credentials keys = config.credentials();
+  if (!keys.session_token.empty()) {
+    headers["x-amz-security-token"] = keys.session_token;
   }
   headers.emplace("authorization",
-                  authorization(config, call.method + "\n" + path + "\n" + query, headers));
+                  authorization(config, keys, call.method + "\n" + path + "\n" + query, headers));
   return {.method = call.method,
           .url = bucket.origin() + path + (query.empty() ? "" : "?") + query,
           .headers = headers,

@@ -18,6 +18,9 @@ struct Call {
   std::string_view body = {};
 };
 
+// The address of a region's Security Token Service.
+std::string amazon_sts(const std::string& region);
+
 http::Request signed_request(const Config& config, const Call& call, Timestamp now);
 
 // The same at a given address: a scheme, a host, and the bucket unless the host names it.

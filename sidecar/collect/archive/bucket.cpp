@@ -23,10 +23,11 @@ class BucketStorage : public Storage {
 }  // namespace
 
 std::unique_ptr<Storage> open_bucket(const s3::Config& config, Cancelled cancelled) {
-  if (config.access_key_id.empty() || config.secret_access_key.empty()) {
+  if (!config.credentials) {
     throw UsageError(
-        "archive.s3: set access_key_id and secret_access_key, or the variables AWS_ACCESS_KEY_ID "
-        "and AWS_SECRET_ACCESS_KEY");
+        "archive.s3: set access_key_id and secret_access_key, or credential_command, or the "
+        "variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_WEB_IDENTITY_TOKEN_FILE and "
+        "AWS_ROLE_ARN; with an endpoint, those two need sts_endpoint");
   }
   return std::make_unique<BucketStorage>(config, std::move(cancelled));
 }

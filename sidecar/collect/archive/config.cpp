@@ -1,27 +1,11 @@
 #include "collect/archive/config.hpp"
 
-#include <cstdlib>
-
 #include "base/quantity.hpp"
-#include "base/text.hpp"
+#include "collect/archive/s3_config.hpp"
 #include "config/readers.hpp"
 
 namespace tupletrail {
 namespace {
-
-std::string key_prefix(const Value& value) {
-  std::string prefix = read_line(value) + "/";
-  prefix.erase(0, prefix.find_first_not_of('/'));
-  while (prefix.ends_with("//")) {
-    prefix.pop_back();
-  }
-  for (const char* oddity : {"//", "/./", "/../"}) {
-    if (("/" + prefix).find(oddity) != std::string::npos) {
-      value.expected("a path such as audit/shop");
-    }
-  }
-  return prefix;
-}
 
 std::int64_t file_size(const Value& value) {
   constexpr std::string_view kWhat = "a size from 1kB to 10GB, such as 128MB";
@@ -30,31 +14,6 @@ std::int64_t file_size(const Value& value) {
     value.expected(kWhat);
   }
   return *size;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : std::string(trimmed(value));
-}
-
-s3::Config read_s3(const Value& section) {
-  s3::Config s3;
-  read_keys(section,
-            {{"endpoint", [&](const Value& v) { s3.endpoint = read_server_url(v); }},
-             {"region", [&](const Value& v) { s3.region = read_name(v); }},
-             {"bucket", [&](const Value& v) { s3.bucket = read_name(v); }},
-             {"prefix", [&](const Value& v) { s3.prefix = key_prefix(v); }},
-             {"access_key_id", [&](const Value& v) { s3.access_key_id = read_line(v); }},
-             {"secret_access_key", [&](const Value& v) { s3.secret_access_key = read_line(v); }},
-             {"session_token", [&](const Value& v) { s3.session_token = read_line(v); }},
-             {"ca_file", [&](const Value& v) { s3.ca_file = read_line(v); }}});
-  require_value(section, "bucket", s3.bucket);
-  if (s3.access_key_id.empty() && s3.secret_access_key.empty()) {
-    s3.access_key_id = variable("AWS_ACCESS_KEY_ID");
-    s3.secret_access_key = variable("AWS_SECRET_ACCESS_KEY");
-    s3.session_token = variable("AWS_SESSION_TOKEN");
-  }
-  return s3;
 }
 
 std::string file_pattern(const Value& value) {

@@ -15,7 +15,6 @@ import pytest
 
 from harness.archive import archived_lines, wait_archived
 from harness.collector import foreign_event, publish
-from harness.s3 import S3
 
 MARCH, APRIL = "2020-03-05T10:00:00.000001Z", "2020-04-01T00:00:00Z"
 RETAIN = {"store": {"retention": "30d"}}
@@ -59,12 +58,6 @@ def webhook():
         server.attempts, server.calls = 0, []
         url = f"{server.url}/hook"
         server.config = {"notify": {"url": url, "headers": {"Authorization": "Bearer t"}}}
-        yield server
-
-
-@pytest.fixture(scope="module")
-def s3():
-    with S3() as server:
         yield server
 
 

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from harness.erasures import copies, dumped, erase, unpacked, wait_erased
-from harness.s3 import S3
 from harness.seals import require_passed
 
 
@@ -16,12 +15,6 @@ def aged(trail):
     trail.source.execute("DELETE FROM customers WHERE id = 1")
     trail.age(100)
     return trail
-
-
-@pytest.fixture(scope="module")
-def s3():
-    with S3() as server:
-        yield server
 
 
 def test_what_a_crash_leaves_is_cleared_and_a_new_store_remembers(aged, tmp_path):

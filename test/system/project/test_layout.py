@@ -22,7 +22,7 @@ LAYERS = [
 # Within a layer, a folder may use the folders before it. None uses the layer's own files, but for
 # its configuration.
 PARTS = {
-    "clients": ["postgres", "kafka", "http", "s3", "webhook", "monitor"],
+    "clients": ["postgres", "kafka", "http", "oauth", "s3", "webhook", "monitor"],
     "forward": ["rules", "formats"],
     "collect": ["mirror", "checks", "search", "archive", "seals"],
     "serve": ["web", "auth", "api"],

@@ -17,11 +17,14 @@ using testing::EndsWith;
 using testing::HasSubstr;
 using testing::Not;
 
+s3::Credentials amazons_example() {
+  return {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
+}
+
 // The example of a listing in Amazon's description of Signature Version 4.
 TEST(Signature, MatchesAmazonsExample) {
   s3::Config config;
-  config.access_key_id = "AKIAIOSFODNN7EXAMPLE";
-  config.secret_access_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY";
+  config.credentials = amazons_example;
   const auto request = signed_request(config, {"https", "examplebucket.s3.amazonaws.com", ""},
                                       {"GET", "", {{"prefix", "J"}, {"max-keys", "2"}}},
                                       *parse_time("2013-05-24T00:00:00Z"));
@@ -31,6 +34,7 @@ TEST(Signature, MatchesAmazonsExample) {
 
 TEST(Signature, PutsABucketThatIsNoHostNameInThePath) {
   s3::Config config;
+  config.credentials = amazons_example;
   config.bucket = "audit";
   EXPECT_EQ(signed_request(config, {"GET", "a b/c+"}, {}).url,
             "https://audit.s3.us-east-1.amazonaws.com/a%20b/c%2B");

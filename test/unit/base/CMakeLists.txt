@@ -1,1 +1,1 @@
-tupletrail_unit_test(base SOURCES json_test.cpp process_test.cpp quantity_test.cpp retry_test.cpp LIBRARIES tupletrail_base)
+tupletrail_unit_test(base SOURCES credentials_test.cpp json_test.cpp process_test.cpp quantity_test.cpp retry_test.cpp LIBRARIES tupletrail_base)
