@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <set>
 
 #include "base/log.hpp"
 
@@ -33,9 +34,12 @@ class ErasureJob : public store::Job {
                  fmt::format("{}", config_.erase.needs_approval)});
     bool has_more = store::sweep_events(store, eraser_.refresh(store));
     store::sweep_dead_letters(store);
+    // A later erasure may blank the keys by which an earlier one finds its events.
+    std::set<std::string> put_off;
     for (const store::StoredErasure& stored : store::read_erasures(store, kIsUnfinished)) {
-      if (!stop.stop_requested()) {
-        has_more |= !advance(store, stored);
+      if (!stop.stop_requested() && !put_off.contains(stored.source) && !advance(store, stored)) {
+        put_off.insert(stored.source);
+        has_more = true;
       }
     }
     unfinished_ =
@@ -53,20 +57,36 @@ class ErasureJob : public store::Job {
  private:
   // Returns false if the erasure has begun another round instead.
   static bool advance(postgres::Connection& store, const store::StoredErasure& stored) {
-    if (!store::has_dealt_with(store, stored, "store")) {
-      const std::optional<event::Erasure> erasure = stored.parse();
-      if (!erasure) {
-        store::note_copy(store, stored, {"store", "impossible", "its scope cannot be read"});
-      } else if (store::follow_keys(store, *erasure)) {
-        return false;
-      } else {
-        const std::int64_t held =
-            store::erase_events(store, *erasure) + store::erase_dead_letters(store, *erasure);
-        store::note_copy(store, stored, store::finished("store", held));
-        log::info("applied erasure {} of source {} to the store", stored.id, stored.source);
-      }
+    if (!store::has_dealt_with(store, stored, "store") && !erase_store(store, stored)) {
+      return false;
     }
     store::erase_followers(store, stored);
+    return true;
+  }
+
+  static bool erase_store(postgres::Connection& store, const store::StoredErasure& stored) try {
+    const std::optional<event::Erasure> erasure = stored.parse();
+    if (!erasure) {
+      store::note_copy(store, stored, {"store", "impossible", "its scope cannot be read"});
+      return true;
+    }
+    if (store::follow_keys(store, *erasure)) {
+      return false;
+    }
+    const std::int64_t held =
+        store::erase_events(store, *erasure) + store::erase_dead_letters(store, *erasure);
+    store::note_copy(store, stored, store::finished("store", held));
+    log::info("applied erasure {} of source {} to the store", stored.id, stored.source);
+    return true;
+  } catch (const postgres::Error& error) {
+    // A value or a size that the server will never take must not hold up other erasures.
+    if (!error.sqlstate().starts_with("22") && !error.sqlstate().starts_with("54")) {
+      throw;
+    }
+    store.query("CLOSE ALL");
+    store::note_copy(
+        store, stored,
+        {"store", "impossible", "PostgreSQL refuses it with SQLSTATE " + error.sqlstate()});
     return true;
   }
 
@@ -88,9 +108,8 @@ class KafkaExpiryJob : public store::Job {
                            "(trail.copy_of(e, 'kafka')).id IS NULL",
                            kIsUnfinished));
     if (!due.empty()) {
-      const auto client =
-          kafka::GroupConsumer::open_uncommitted(config_.kafka.client(cancelled_by(stop)),
-                                                 config_.collector.group);
+      const auto client = kafka::GroupConsumer::open_uncommitted(
+          config_.kafka.client(cancelled_by(stop)), config_.collector.group);
       kafka::Admin admin(*client);
       for (const store::StoredErasure& erasure : due) {
         store::note_copy(store, erasure, state_in(admin, store::topics_of(store, erasure)));

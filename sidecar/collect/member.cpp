@@ -31,8 +31,7 @@ Member::Member(const Config& config, Watcher& watcher, State& state)
           {.conninfo = config.store.postgres, .application_name = "tupletrail collect"})),
       intake_(connection_, config.store.partition_by, state),
       consumer_(kafka::GroupConsumer::open(
-          config.kafka.client(),
-          config.collector.group,
+          config.kafka.client(), config.collector.group,
           {.assigned = [this](const auto& partitions) { return start_offsets(partitions); },
            .revoked = [this](const auto& partitions) { release(partitions); },
            .unreadable = [this](const auto& partition,

@@ -70,10 +70,12 @@ void check_kafka_login(const KeysRead& given, const KafkaConfig& kafka) {
                       "sasl_plaintext");
   }
   // A newer librdkafka may be built to fetch tokens itself.
-  if (!kafka.tokens && mechanism == "OAUTHBEARER" && !properties.contains("sasl.oauthbearer.method") &&
+  if (!kafka.tokens && mechanism == "OAUTHBEARER" &&
+      !properties.contains("sasl.oauthbearer.method") &&
       !properties.contains("enable.sasl.oauthbearer.unsecure.jwt")) {
-    throw yaml::Error(given.line("kafka.properties"),
-                      "kafka.properties: OAUTHBEARER needs kafka.oauth, which says where tokens come from");
+    throw yaml::Error(
+        given.line("kafka.properties"),
+        "kafka.properties: OAUTHBEARER needs kafka.oauth, which says where tokens come from");
   }
 }
 

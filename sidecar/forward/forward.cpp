@@ -184,8 +184,8 @@ void Forwarder::run_attempt(const postgres::Connection& lock, const Leadership& 
         return signals::stop_requested() || !leadership.held();
       }};
   require_right_to_take_over(config_, claimant_, options, state_.trouble);
-  const source::SealingFacts facts =
-      source::register_sealing(options, config_.forwarder.name, key_.has_value());
+  const source::SealingFacts facts = source::register_sealing(
+      options, config_.forwarder.name, config_.source.name, key_.has_value());
   // The source goes first at the end: PostgreSQL's shutdown waits for it, and Kafka may be slow.
   auto sink =
       std::make_unique<KafkaSink>(config_, state_, claimant_, options, producer_batch_bytes_,

@@ -47,16 +47,17 @@ void register_forwarder(postgres::Connection& connection, const std::string& for
 }
 
 SealingFacts register_sealing(const postgres::Options& options, const std::string& forwarder,
-                              bool is_sealing) {
+                              const std::string& source, bool is_sealing) {
   postgres::Connection connection = open_forwarder_session(options);
   const bool knows_seals =
       !connection.query("SELECT to_regproc('audit_internal.register_sealing')").is_null(0, 0);
   const postgres::Result facts = connection.query(fmt::format(
       "SET LOCAL synchronous_commit = local; SELECT {}, {} FROM {} AS s (since, published_at)",
       postgres::time_as_number("coalesce(since, now())"), postgres::time_as_number("published_at"),
-      knows_seals ? fmt::format("audit_internal.register_sealing({}, {})",
-                                connection.literal(forwarder), is_sealing)
-                  : "(VALUES (now(), NULL::timestamptz))"));
+      knows_seals
+          ? fmt::format("audit_internal.register_sealing({}, {}, {})",
+                        connection.literal(forwarder), connection.literal(source), is_sealing)
+          : "(VALUES (now(), NULL::timestamptz))"));
   const auto published_at = facts.nullable_integer(0, 1);
   return {from_unix_microseconds(facts.integer(0, 0)),
           published_at ? std::optional(from_unix_microseconds(*published_at)) : std::nullopt};

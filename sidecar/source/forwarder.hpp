@@ -27,7 +27,7 @@ struct SealingFacts {
 // Says whether capture should salt events for this forwarder. Extension 0.1.0 cannot, and remembers
 // nothing.
 SealingFacts register_sealing(const postgres::Options& options, const std::string& forwarder,
-                              bool is_sealing);
+                              const std::string& source, bool is_sealing);
 
 // Among the instances of one forwarder.
 postgres::Election forwarder_election(const postgres::Connection& connection,

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/text.hpp"
 #include "clients/postgres/transaction.hpp"
 #include "event/row.hpp"
 #include "store/copy_rows.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 constexpr std::size_t kSealsInBatch = 500;
 constexpr std::size_t kSealBatchBytes = std::size_t{4} << 20;
-constexpr std::size_t kSignatureDigits = 128;
+constexpr std::size_t kSignatureBytes = 64;
 
 std::string time_literal(const std::optional<Timestamp>& time) {
   return time ? fmt::format("'{}'", time_text(*time).view()) : "NULL";
@@ -34,7 +36,8 @@ std::string span_literal(const event::Seal& seal) {
 
 void SealWriter::add(const event::SignedSeal& signed_seal) {
   const std::optional<event::Seal> seal = signed_seal.parse();
-  if (!seal || signed_seal.signature.size() != kSignatureDigits) {
+  if (std::array<char, kSignatureBytes> signature{};
+      !seal || !unhex(signed_seal.signature, signature)) {
     throw InvalidRecord("it is not a seal that this collector can read");
   }
   rows_.push_back(fmt::format(

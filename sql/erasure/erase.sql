@@ -156,8 +156,8 @@ BEGIN
 END
 $$;
 
--- Whether a row of the table itself has the values, as far as that can be asked safely.
-CREATE FUNCTION audit_internal.is_still_live(t audit.tables, entry jsonb, key jsonb, tags jsonb) RETURNS boolean
+-- A query for whether a row of the table itself has the values. Null if none can have.
+CREATE FUNCTION audit_internal.live_values_sql(t audit.tables, entry jsonb, key jsonb, tags jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     wanted CONSTANT jsonb := CASE WHEN key IS NULL THEN '{}' WHEN jsonb_typeof(key) = 'object' THEN key
@@ -168,20 +168,23 @@ DECLARE
         WHERE attrelid = t.relation AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v'
             AND attname <> ALL (t.mask || t.exclude || t.hash) AND (t.include = '{}' OR attname = ANY (t.include || t.key))
             AND coalesce(entry -> 'columns' ? attname, attname <> ALL (t.key) AND (entry -> 'keep' ? attname) IS NOT TRUE));
-    is_live boolean;
 BEGIN
-    IF recorded IS NULL OR NOT t.tags ?& coalesce(audit_internal.member_names(tags), '{}') OR EXISTS (
-        SELECT FROM pg_attribute WHERE attrelid = t.relation AND wanted ? attname AND NOT audit_internal.is_plain_type(atttypid)) THEN
-        RETURN false;
-    END IF;
-    EXECUTE format('SELECT EXISTS (SELECT FROM %s AS t WHERE NOT ROW(%s) IS NULL %s)', t.relation, recorded,
-                   (SELECT string_agg(format('AND t.%I = %L', w.key, w.value), ' ') FROM jsonb_each_text(wanted) AS w))
-    INTO is_live;
-    RETURN is_live;
-EXCEPTION WHEN data_exception OR undefined_column OR undefined_function THEN
-    RETURN false;
+    RETURN CASE WHEN recorded IS NOT NULL AND t.tags ?& coalesce(audit_internal.member_names(tags), '{}') THEN
+        format('SELECT EXISTS (SELECT FROM %s AS t WHERE NOT ROW(%s) IS NULL %s)', t.relation, recorded,
+               (SELECT string_agg(format('AND t.%I = %L', w.key, w.value), ' ') FROM jsonb_each_text(wanted) AS w)) END;
 END
 $$;
+
+CREATE FUNCTION audit_internal.live_value_queries(relation text, path name[], key text, tags jsonb, columns text[])
+RETURNS TABLE (table_name text, query text) LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT t.relation::text, audit_internal.live_values_sql(t, entry.value, audit_internal.given_key(live_value_queries.key),
+                                                            live_value_queries.tags)
+    FROM jsonb_each(audit_internal.scope_of(relation, path, key, tags, columns, NULL, NULL, NULL) -> 'tables') AS entry
+    JOIN audit.tables AS t ON t.table_id::text = entry.key ORDER BY 1;
+END;
+COMMENT ON FUNCTION audit_internal.live_value_queries(text, name[], text, jsonb, text[]) IS
+    'What to ask the tables of an erasure. Needs: erase.';
 
 CREATE FUNCTION audit_internal.summed(counts audit_internal.erased_count[]) RETURNS SETOF audit_internal.erased_count
 LANGUAGE sql STABLE
@@ -197,7 +200,6 @@ CREATE FUNCTION audit_internal.erase(relation text, path name[], key text, tags 
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope jsonb;
-    live text;
     e audit_internal.erasures;
 BEGIN
     PERFORM audit_internal.require_reason(reason);
@@ -211,13 +213,6 @@ BEGIN
     END IF;
     PERFORM audit_internal.take_turn('audit.erase') WHERE NOT dry_run;
     scope := audit_internal.scope_of(relation, path, key, tags, columns, actor, since, least(until, clock_timestamp()));
-    SELECT string_agg(t.relation::text, ', ') INTO live FROM audit.tables AS t
-    WHERE CASE WHEN actor IS NULL AND scope -> 'tables' ? t.table_id::text THEN audit_internal.is_still_live(
-        t, scope -> 'tables' -> t.table_id::text, audit_internal.given_key(erase.key), erase.tags) END;
-    IF live IS NOT NULL THEN
-        RAISE WARNING 'the values are still in table %, and its next change may record them again', live
-            USING HINT = 'Delete or change the rows, or mask the column, and erase after that.';
-    END IF;
     IF dry_run IS NOT FALSE THEN
         RAISE NOTICE 'this is a dry run, which counts only events in the outbox' USING HINT = 'Pass dry_run => false to erase.';
         RETURN QUERY SELECT * FROM audit_internal.summed(ARRAY(SELECT c FROM audit_internal.blank_outbox(scope, NULL) AS c));
@@ -232,6 +227,36 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION audit_internal.erase(text, name[], text, jsonb, text[], text, timestamptz, timestamptz, text, boolean) IS
+    'Counts or blanks the events of the outbox. Needs: erase.';
+
+-- The tables are read with the caller's rights, since planning a query can run their owners' functions.
+CREATE FUNCTION audit_internal.erase_and_warn(relation text, path name[], key text, tags jsonb, columns text[], actor text,
+    since timestamptz, until timestamptz, reason text, dry_run boolean) RETURNS SETOF audit_internal.erased_count
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    t record;
+    is_live boolean;
+BEGIN
+    IF actor IS NULL AND reason IS NOT NULL AND (num_nonnulls(key, tags) > 0 OR relation IS NOT NULL AND columns <> '{}') THEN
+        FOR t IN SELECT * FROM audit_internal.live_value_queries(relation, path, key, tags, columns) WHERE query IS NOT NULL LOOP
+            BEGIN
+                EXECUTE t.query INTO is_live;
+            EXCEPTION WHEN insufficient_privilege OR data_exception OR undefined_column OR undefined_function THEN
+                is_live := NULL;
+            END;
+            IF is_live THEN
+                RAISE WARNING 'the values are still in table %, and its next change may record them again', t.table_name
+                    USING HINT = 'Delete or change the rows, or mask the column, and erase after that.';
+            ELSIF is_live IS NULL THEN
+                RAISE WARNING 'it is not checked whether the values are still in table %', t.table_name
+                    USING HINT = 'That needs SELECT on all its rows. If they are, its next change may record them again.';
+            END IF;
+        END LOOP;
+    END IF;
+    RETURN QUERY SELECT * FROM audit_internal.erase(relation, path, key, tags, columns, actor, since, until, reason, dry_run);
+END
+$$;
+COMMENT ON FUNCTION audit_internal.erase_and_warn(text, name[], text, jsonb, text[], text, timestamptz, timestamptz, text, boolean) IS
     'The body of audit.erase. Needs: erase.';
 
 CREATE FUNCTION audit.erase(relation text DEFAULT NULL, key text DEFAULT NULL, tags jsonb DEFAULT NULL,
@@ -239,7 +264,7 @@ CREATE FUNCTION audit.erase(relation text DEFAULT NULL, key text DEFAULT NULL, t
     reason text DEFAULT NULL, dry_run boolean DEFAULT true) RETURNS SETOF audit_internal.erased_count
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT * FROM audit_internal.erase(relation, current_schemas(false), key, tags, columns, actor, since, until, reason, dry_run);
+    SELECT * FROM audit_internal.erase_and_warn(relation, current_schemas(false), key, tags, columns, actor, since, until, reason, dry_run);
 END;
 COMMENT ON FUNCTION audit.erase(text, text, jsonb, text[], text, timestamptz, timestamptz, text, boolean) IS
     'Blanks values in every copy of the trail; by default only counts them. Needs: erase.';
@@ -268,7 +293,7 @@ BEGIN
         RAISE undefined_object USING MESSAGE = format('no hold "%s" is in force', name), HINT = 'audit.holds lists them.';
     END IF;
     PERFORM audit_internal.record_admin_event('release', jsonb_build_object('name', btrim(name), 'reason', reason));
-    PERFORM audit_internal.carry_out(e) FROM audit_internal.erasures AS e WHERE e.held > 0;
+    PERFORM audit_internal.carry_out(e) FROM (SELECT s FROM audit_internal.erasures AS s WHERE s.held > 0 ORDER BY s.at) AS oldest_first (e);
 END
 $$;
 COMMENT ON FUNCTION audit.release(text, text) IS 'Ends a hold, and completes the erasures that it kept back. Needs: erase.';

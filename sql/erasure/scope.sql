@@ -62,13 +62,18 @@ END
 $$;
 
 -- The given key, and the row's others for as long as it had them. Other rows may have had those at other times.
+-- Planning a query on a user's table runs its owner's functions, so nothing here may read one.
 CREATE FUNCTION audit_internal.rows_of(table_id bigint, label text, key jsonb) RETURNS jsonb
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET client_min_messages = warning
+SET tupletrail.reads_tables = 'off' AS $$
 BEGIN
     IF EXISTS (SELECT FROM unnest(audit_internal.key_eras(table_id)) AS era, jsonb_array_elements(era.columns) AS c
                WHERE era.names -> 0 ? (c ->> 'name') AND NOT audit_internal.is_plain_type(to_regtype(c ->> 'type'))) THEN
         RAISE feature_not_supported USING MESSAGE = format('the key of table %s has a composite or array type of its own', label),
             HINT = 'Choose the events by tags, columns or time instead.';
+    ELSIF NOT EXISTS (SELECT FROM audit_internal.given_rows(table_id, key)) THEN
+        PERFORM count(*) FROM audit_internal.history(table_id, label, key);  -- It says what is wrong.
+        RAISE invalid_parameter_value USING MESSAGE = format('that is no key of table %s', label);
     END IF;
     RETURN (
         WITH steps AS (

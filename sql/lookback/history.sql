@@ -189,7 +189,7 @@ DECLARE
     t audit.tables := (SELECT a FROM audit.tables AS a WHERE a.table_id = present_values.table_id);
     result jsonb;
 BEGIN
-    IF t.key <> '{}' AND key ?& t.key THEN
+    IF t.key <> '{}' AND key ?& t.key AND current_setting('tupletrail.reads_tables', true) IS DISTINCT FROM 'off' THEN
         EXECUTE format(
             'SELECT jsonb_build_object(%s) FROM %s AS t WHERE %s',
             (SELECT string_agg(format('%L, audit_internal.encode(t.%I)::jsonb', name, name), ', ')

@@ -27,21 +27,23 @@ COMMENT ON FUNCTION audit_internal.register_forwarder(text) IS
 CREATE TABLE audit_internal.sealing_forwarders (
     name       text PRIMARY KEY,
     is_sealing boolean NOT NULL,
-    since      timestamptz NOT NULL
+    since      timestamptz NOT NULL,
+    source     text
 );
 SELECT pg_catalog.pg_extension_config_dump('audit_internal.sealing_forwarders', '');
 
--- published_at tells a forwarder without a position that it has had chains of seals before.
-CREATE FUNCTION audit_internal.register_sealing(forwarder text, has_key boolean,
+-- published_at tells a forwarder without a position that it has had chains of seals before. Under
+-- another source's name it begins anew.
+CREATE FUNCTION audit_internal.register_sealing(forwarder text, of_source text, has_key boolean,
     OUT since timestamptz, OUT published_at timestamptz)
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    INSERT INTO audit_internal.sealing_forwarders SELECT forwarder, true, clock_timestamp() WHERE has_key
-    ON CONFLICT DO NOTHING;
+    INSERT INTO audit_internal.sealing_forwarders AS s SELECT forwarder, true, clock_timestamp(), of_source WHERE has_key
+    ON CONFLICT (name) DO UPDATE SET (since, source) = (excluded.since, of_source) WHERE s.source <> of_source;
     UPDATE audit_internal.sealing_forwarders SET is_sealing = has_key WHERE name = forwarder AND is_sealing <> has_key;
     SELECT s.since, CASE WHEN f.watermark_at > s.since THEN f.watermark_at END
     FROM audit_internal.sealing_forwarders AS s JOIN audit_internal.forwarders AS f USING (name) WHERE name = forwarder;
 $$;
-COMMENT ON FUNCTION audit_internal.register_sealing(text, boolean) IS
+COMMENT ON FUNCTION audit_internal.register_sealing(text, text, boolean) IS
     'Says whether a forwarder seals. Needs: forward.';
 
 -- sidecar/event/row.hpp lists the same columns.

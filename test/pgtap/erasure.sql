@@ -96,6 +96,25 @@ SELECT ok(NOT test.leaks('ann@') AND test.leaks('bob@'), 'a key goes if columns 
 SELECT is((SELECT count(row_locator) FROM audit.outbox WHERE table_name = 'mailboxes' AND op = 'i'), 1::bigint, 'with its locator');
 SELECT throws_like(format('SELECT * FROM audit.as_of(NULL::mailboxes, %L)', :'before'), 'an erasure has blanked what tells%');
 
+CREATE TABLE keyless (v text);
+SELECT audit.enable('keyless') \gset
+INSERT INTO keyless VALUES ('a');
+SELECT throws_like($$SELECT counts('''keyless'', ''a''')$$, '%without a key', 'a key never widens to the whole table');
+SELECT throws_like($$SELECT audit.hold('h', 'keyless', 'a', reason => 'x')$$, '%without a key');
+SELECT throws_ok($$SELECT counts('''orders'', ''{"nope": 1}''')$$);
+
+CREATE FUNCTION note_user() RETURNS int LANGUAGE sql
+RETURN length(set_config('test.ran_as', current_setting('test.ran_as') || current_user, false));
+CREATE FUNCTION folded() RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 0 * public.note_user(); END';
+SET test.ran_as = '';
+CREATE INDEX ON orders ((id + folded()));
+GRANT SELECT ON orders TO officer;
+SET test.ran_as = '';
+SET ROLE officer;
+SELECT counts($$'orders', '2'$$) \gset
+RESET ROLE;
+SELECT matches(current_setting('test.ran_as'), '^(officer)+$', 'an owner''s function runs with the caller''s rights only');
+
 SELECT audit.hold('audit-26', 'orders', '2', reason => 'tax') \gset
 SELECT audit.configure(retention => '1 ms', segment_span => '1 ms') \gset
 SELECT pg_sleep(0.01), count(*) FROM audit.maintain() \gset

@@ -116,16 +116,16 @@ std::vector<event::Erasure> restore_erasures(postgres::Connection& store, Archiv
                                              store::Writer& writer) {
   std::vector<event::Erasure> in_force;
   for (const store::StoredErasure& archived : read_erasures(archive)) {
-    if (!store::read_erasures(store, "(id, source) = ($1, $2)", {archived.id, archived.source})
-             .empty()) {
-      continue;
+    const auto known =
+        store::read_erasures(store, "(id, source) = ($1, $2)", {archived.id, archived.source});
+    if (known.empty()) {
+      if (const auto problem = writer.add(archived.text, {}, false)) {
+        throw std::runtime_error(
+            fmt::format("the store refuses erasure {}: {}", archived.id, *problem));
+      }
+      writer.restore();
     }
-    if (const auto problem = writer.add(archived.text, {}, false)) {
-      throw std::runtime_error(
-          fmt::format("the store refuses erasure {}: {}", archived.id, *problem));
-    }
-    writer.restore();
-    if (archived.is_in_force) {
+    if (archived.is_in_force && (known.empty() || !known.front().is_in_force)) {
       store::save_followed(store, in_force.emplace_back(archived.parse().value()));
       store::approve_erasure(store, archived.id, archived.source);
     }

@@ -12,9 +12,7 @@ constexpr auto kLookEvery = std::chrono::seconds(3);
 }  // namespace
 
 TopicReader::TopicReader(const KafkaConfig& kafka, event::TopicTemplate topics, Span span)
-    : consumer_(kafka.client()),
-      topics_(std::move(topics)),
-      span_(span) {
+    : consumer_(kafka.client()), topics_(std::move(topics)), span_(span) {
   // Ask for every offset first: once reading has begun, each answer waits behind a fetch.
   std::map<Place, kafka::OffsetRange> ranges;
   for (const Place& place : unknown_places()) {

@@ -167,6 +167,10 @@ void Erasures::finish(Report& report, const std::function<bool(Timestamp)>& shou
       report.add({"altered", key.source, erasure.id,
                   "this erasure has been given a key that its row never had"});
     }
+    if (!ground->events.empty() && !std::ranges::all_of(erasure.scope.links(), should_have)) {
+      report.not_checked.push_back("the other keys of the row of erasure " + erasure.id +
+                                   ", since an event that changed its key was not read");
+    }
     report.erasures.push_back({erasure, ground->events});
   }
 }

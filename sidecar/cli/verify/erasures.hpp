@@ -20,6 +20,8 @@ class Erasures {
   void inspect(std::string_view text, seals::Evidence& evidence);
   void inspect(const event::Outline& event, seals::Evidence& evidence);
 
+  bool is_sealed(const seals::EventKey& erasure) { return grounds_.is_sealed(erasure); }
+
   // `should_have` tells whether an event of some time has been inspected, if it exists.
   void finish(Report& report, const std::function<bool(Timestamp)>& should_have) const;
 

@@ -93,8 +93,15 @@ void Inquiry::judge_tail(const std::string& source, const Terms& terms, Timestam
     return last;
   };
   const auto is_silent = [&](Timestamp last, Timestamp end) {
-    return last + patience < end && end >= since &&
-           !expected.is_knowingly_unsealed(source, last + patience);
+    // The seals must go on once a time without sealing has ended.
+    for (std::size_t turn = 0; turn < expected.unsealed.size(); ++turn) {
+      for (const UnsealedPeriod& period : expected.unsealed) {
+        if (period.source == source && period.since <= last + patience) {
+          last = std::max(last, std::min(period.until, end));
+        }
+      }
+    }
+    return last + patience < end && end >= since;
   };
   bool is_home_collected = false;
   for (const auto& [chain, term] : terms) {
@@ -134,7 +141,13 @@ std::optional<Timestamp> Inquiry::judge_events() {
       report.sources[key.source].count(verdict.state, at);
     }
     if (verdict.state == seals::Verdict::State::kPending) {
-      oldest_pending = std::min(oldest_pending.value_or(at), at);
+      // A forger chooses both times, and no clock is a day ahead.
+      Timestamp dated = at;
+      for (const seals::Evidence& one : evidence) {
+        dated = std::min(dated, one.place == seals::Place::kSeal ? dated : one.at);
+      }
+      dated = dated > started_at + std::chrono::days(1) ? Timestamp() : dated;
+      oldest_pending = std::min(oldest_pending.value_or(dated), dated);
     }
   });
   erasures.finish(report, [this](Timestamp at) {

@@ -74,8 +74,11 @@ void OutboxPlace::read(bool has_caught_up) try {
 
 // The outbox is blanked before its erasure reaches the trail.
 bool OutboxPlace::is_on_its_way(const event::Outline& event) const {
-  const std::vector<std::string> ids = event::strings_in(event.json("erased_by"));
-  return !ids.empty() && erasures_.contains(event::parse_uuid(ids.back()).value_or(event::Uuid()));
+  return std::ranges::all_of(
+      event::strings_in(event.json("erased_by")), [&](const std::string& text) {
+        const event::Uuid id = event::parse_uuid(text).value_or(event::Uuid());
+        return erasures_.contains(id) || inquiry_.erasures.is_sealed({event.text("source"), id});
+      });
 }
 
 void OutboxPlace::give_up(const postgres::Error& error) {

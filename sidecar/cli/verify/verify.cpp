@@ -5,6 +5,7 @@
 #include "base/exit.hpp"
 #include "base/log.hpp"
 #include "cli/verify/places.hpp"
+#include "collect/seals/spot_check.hpp"
 
 namespace tupletrail::verify {
 namespace {
@@ -27,7 +28,7 @@ void expect_checkpoint(const Checkpoint& checkpoint, Inquiry& inquiry, seals::Ch
   std::size_t beyond = 0;
   for (const auto& [chain, head] : checkpoint) {
     if (inquiry.expected.has_store || head.at < inquiry.expected.archived_before) {
-      chains.expect(chain, head, "the checkpoint");
+      chains.demand(chain, head, "the checkpoint");
     } else {
       ++beyond;
     }
@@ -61,6 +62,9 @@ int run(const Config& config, const Options& options) {
   std::optional<StorePlace> store;
   if (inquiry.expected.has_store) {
     store.emplace(config).read(inquiry, in_store, in_archive);
+    // Retention has gone on meanwhile.
+    inquiry.expected.expired_before =
+        seals::expectations_of(config.store, config.seal).expired_before;
   }
   if (inquiry.expected.has_archive) {
     read_archive(inquiry, in_archive, in_store);

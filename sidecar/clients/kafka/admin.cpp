@@ -67,9 +67,9 @@ Properties settings_of(const rd_kafka_ConfigResource_t* resource) {
 }
 
 std::string policy_refusal(const TopicSpec& spec, const std::string& cause) {
-  std::string asked = fmt::format("{} partitions, replication factor {}", spec.partitions,
-                                  spec.replication_factor < 0 ? "of the broker"
-                                                              : std::to_string(spec.replication_factor));
+  std::string asked = fmt::format(
+      "{} partitions, replication factor {}", spec.partitions,
+      spec.replication_factor < 0 ? "of the broker" : std::to_string(spec.replication_factor));
   for (const auto& [name, value] : spec.settings) {
     asked += fmt::format(", {}={}", name, value);
   }

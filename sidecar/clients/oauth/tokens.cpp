@@ -24,7 +24,8 @@ constexpr std::int64_t kLastSecond = 253'402'300'799;
 std::optional<std::chrono::seconds> seconds_in(const json::ParsedObject& object, const char* name) {
   const std::string text = object.text(name);
   const auto number = parse_number<std::int64_t>(text.substr(0, text.find('.')));
-  return number ? std::optional(std::chrono::seconds(std::clamp<std::int64_t>(*number, 0, kLastSecond)))
+  return number ? std::optional(
+                      std::chrono::seconds(std::clamp<std::int64_t>(*number, 0, kLastSecond)))
                 : std::nullopt;
 }
 
@@ -40,7 +41,8 @@ std::optional<Timestamp> expiry_of_jwt(const std::string& token) {
 Token token_from(const std::string& origin, std::string_view text,
                  std::optional<std::chrono::seconds> lifetime = std::nullopt) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string value(trimmed(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)));
+  std::string value(
+      trimmed(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)));
   const auto is_visible = [](unsigned char letter) { return std::isgraph(letter) != 0; };
   if (value.empty() || value.size() > kLongestToken || !std::ranges::all_of(value, is_visible)) {
     throw std::runtime_error(origin + " does not give one token, of up to 64 kB without spaces");

@@ -21,7 +21,7 @@ struct Config {
   std::string endpoint;  // empty for Amazon's
   std::string region = "us-east-1";
   std::string bucket;
-  std::string prefix;  // empty, or ends with a slash
+  std::string prefix;            // empty, or ends with a slash
   CredentialSource credentials;  // null if none are configured
   std::string ca_file;
 };

@@ -58,7 +58,8 @@ Credentials assume_role(const WebIdentity& identity) try {
     throw http::Error(fmt::format("STS answered with status {} {:.60}", response.status,
                                   root.child("Error").child_value("Code")));
   }
-  const pugi::xml_node given = root.first_element_by_path("AssumeRoleWithWebIdentityResult/Credentials");
+  const pugi::xml_node given =
+      root.first_element_by_path("AssumeRoleWithWebIdentityResult/Credentials");
   return read_credentials("STS", [&](const char* name) { return given.child_value(name); });
 } catch (const std::runtime_error& error) {
   throw http::Error(fmt::format("cannot assume role {}: {}", identity.role_arn, error.what()));

@@ -53,7 +53,7 @@ class EventArchiver : public store::Job {
     store.query(
         "UPDATE trail.erasures AS e SET round = round + 1 WHERE (trail.copy_of(e, "
         "'archive')).state "
-        "= 'none' AND (trail.copy_of(e, 'store')).state <> 'impossible'");
+        "= 'none'");
     next_round_ = {};
   }
 

@@ -40,9 +40,15 @@ class Rewriter {
     list_files();
     while (survey()) {
     }
-    // The store must see such keys too, and the files wait for that.
-    std::erase_if(tasks_,
-                  [this](const Task& task) { return store::save_followed(store_, task.erasure); });
+    // The store must see such keys too, and the files wait for that. So do later erasures, which
+    // may blank those keys.
+    std::set<std::string> put_off;
+    std::erase_if(tasks_, [&](const Task& task) {
+      if (store::save_followed(store_, task.erasure)) {
+        put_off.insert(task.erasure.source);
+      }
+      return put_off.contains(task.erasure.source);
+    });
     archive_erasures(store_, archive_);
     for (const Manifest& file : files_) {
       if (covered_files_.contains(file.file)) {

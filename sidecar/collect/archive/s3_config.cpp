@@ -52,11 +52,12 @@ s3::CredentialSource from_environment(const s3::Config& s3, const std::string& s
     return keys;
   }
   const std::string session = variable("AWS_ROLE_SESSION_NAME");
-  const s3::WebIdentity identity{.token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE"),
-                                 .role_arn = variable("AWS_ROLE_ARN"),
-                                 .session_name = session.empty() ? "tupletrail" : session,
-                                 .sts_endpoint = sts_endpoint.empty() ? s3::amazon_sts(s3.region) : sts_endpoint,
-                                 .ca_file = sts_endpoint.empty() ? "" : s3.ca_file};
+  const s3::WebIdentity identity{
+      .token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE"),
+      .role_arn = variable("AWS_ROLE_ARN"),
+      .session_name = session.empty() ? "tupletrail" : session,
+      .sts_endpoint = sts_endpoint.empty() ? s3::amazon_sts(s3.region) : sts_endpoint,
+      .ca_file = sts_endpoint.empty() ? "" : s3.ca_file};
   // A token that is meant for another server must not go to Amazon.
   if (identity.token_file.empty() || identity.role_arn.empty() ||
       (sts_endpoint.empty() && !s3.endpoint.empty())) {

@@ -132,6 +132,10 @@ void ChainCheck::expect(const ChainKey& chain, const event::Head& head, std::str
                        std::string(witness)}));
 }
 
+void ChainCheck::demand(const ChainKey& chain, const event::Head& head, std::string_view witness) {
+  expect(chain, {head.number, head.hash, Timestamp::max()}, witness);
+}
+
 void ChainCheck::finish(const Complain& complain) {
   std::optional<Walk> walk;
   while (const auto text = links_.next()) {

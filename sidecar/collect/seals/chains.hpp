@@ -35,6 +35,8 @@ class ChainCheck {
   void add(const event::Seal& seal, const std::string& hash, bool is_judged = false);
   // `witness` says, in a few words, who knows of that seal.
   void expect(const ChainKey& chain, const event::Head& head, std::string_view witness);
+  // The same, however old the head is.
+  void demand(const ChainKey& chain, const event::Head& head, std::string_view witness);
 
   void finish(const Complain& complain);
 

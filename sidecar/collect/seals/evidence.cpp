@@ -31,6 +31,9 @@ Evidence Inspector::of_stored(const store::StoredEvent& stored, std::int64_t set
   evidence.is_orphaned = stored.orphaned;
   evidence.at = stored.at;
   if (const auto record = parse(stored.text, evidence)) {
+    // Readers get the text.
+    evidence.at = std::max(evidence.at, record->at);
+    evidence.names_other_source = record->source != stored.source;
     evidence.has_kept_row = record->op == "schema" || record->op == "admin";
     if (const std::string_view column = stored.differing_column(*record); !column.empty()) {
       evidence.flaw = fmt::format("its column {} does not say what its text says", column);

@@ -24,12 +24,13 @@ struct Facts {
   // All that was published with it has been stored. Of an outbox row: it has been published.
   bool is_settled = true;
   bool is_orphaned = false;
-  bool is_archived = false;    // the store says so of its copy
-  bool is_erased = false;      // it says so; Grounds judges that
-  bool lacks_erasure = false;  // it names one that the trail does not have sealed
-  bool has_kept_row = false;   // it should: it is a schema or an admin event
-  std::int64_t origin = 0;     // a hash of the seal's topic, or the number of the archive's file
-  Timestamp at;                // of the seal, or else of the event
+  bool is_archived = false;         // the store says so of its copy
+  bool is_erased = false;           // it says so; Grounds judges that
+  bool lacks_erasure = false;       // it names one that the trail does not have sealed
+  bool names_other_source = false;  // its text does, than the one that it is stored under
+  bool has_kept_row = false;        // it should: it is a schema or an admin event
+  std::int64_t origin = 0;  // a hash of the seal's topic, or the number of the archive's file
+  Timestamp at;             // of the seal, or else of the event
   crypto::Hash digest{};
   crypto::Hash values{};  // the digest of values, unless capture has salted it
 };

@@ -43,6 +43,8 @@ class Grounds {
   // For an event whose evidence says that it is erased. Sets the evidence's flaw, if it has one.
   void judge(const event::Outline& event, Evidence& evidence);
 
+  bool is_sealed(const EventKey& erasure) { return sealed_erasure(erasure) != nullptr; }
+
   // Nothing for an erasure that an event names, and that was not found.
   [[nodiscard]] const std::map<EventKey, std::optional<Ground>>& known() const { return known_; }
 

@@ -75,6 +75,9 @@ class Trial {
     const Evidence* copy = stored_ != nullptr ? stored_ : archived_;
     if (copy == nullptr) {
       judge_unnamed_elsewhere();
+    } else if (copy->names_other_source || (should_be_sealed(*copy) && !copy->flaw.empty())) {
+      fail("unsealed",
+           fmt::format("no seal names it, and in the {}, {}", name_of(copy->place), copy->flaw));
     } else if (!should_be_sealed(*copy) && copy->salt == Salt::kNone) {
       verdict_.state = State::kUnsealed;
     } else if (expected_.has_store ? !copy->is_settled : copy->at >= expected_.archived_before) {
@@ -220,6 +223,10 @@ class Trial {
 
   void judge_flags() {
     if (!last_settled_at_ || (stored_ != nullptr && !stored_->is_settled)) {
+      if ((stored_ != nullptr && stored_->is_orphaned) ||
+          has_divergence_after(last_sealed_at_, [](auto&) { return true; })) {
+        verdict_.state = State::kPending;
+      }
       return;
     }
     if (stored_ != nullptr) {

@@ -18,6 +18,8 @@ constexpr auto kRewrittenFields = std::to_array<std::string_view>(
 constexpr auto kOtherMarkedFields =
     std::to_array<std::string_view>({"tupletrail", "tags", "old_tags", "hashed", "masked_json"});
 
+constexpr auto kMarkedOps = std::to_array<std::string_view>({"admin", "erase", "seal"});
+
 class Blanker {
  public:
   Blanker(std::string_view event, const Scope& scope)
@@ -61,6 +63,9 @@ class Blanker {
     if (!outline_.is_marked() &&
         (is_rewritten || std::ranges::count(kOtherMarkedFields, field.name) > 0)) {
       add("own_" + std::string(field.name), field.json);
+    } else if (!outline_.is_marked() && field.name == "op" &&
+               std::ranges::count(kMarkedOps, outline_.text("op")) > 0) {
+      add("op", json::quoted("own_" + outline_.text("op")));
     } else if (holds_columns(field)) {
       add(field.name, "{");
       take_columns(field);

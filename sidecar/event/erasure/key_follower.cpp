@@ -39,8 +39,10 @@ bool KeyFollower::widen() {
   bool has_changed = false;
   if (scope_->tables) {
     for (auto& [id, table] : *scope_->tables) {
-      // A key that is added now is followed once its events have been seen.
-      for (std::size_t index = table.rows ? table.rows->size() : 0; index-- > 0;) {
+      // A key comes after the one that led to it, which so bounds its time first. One that is added
+      // now is followed once its events have been seen.
+      const std::size_t count = table.rows ? table.rows->size() : 0;
+      for (std::size_t index = 0; index < count; ++index) {
         has_changed |= follow(table, index);
       }
     }

@@ -18,7 +18,7 @@ std::optional<Timestamp> time_member(const Json& object, const char* name) {
   if (!time) {
     throw InvalidScope();
   }
-  return time;
+  return std::clamp(*time, Timestamp(), from_postgres_time(INT64_MAX));
 }
 
 Span read_span(const Json& object) {
@@ -239,7 +239,10 @@ void Scope::follow(std::string_view json) try {
     auto* own = tables && tables->contains(id) ? &tables->at(id).rows : nullptr;
     for (const Json& row : rows) {
       const RowKey key = read_row_key(row);
-      if (own == nullptr || !own->has_value() || !key.link) {
+      const bool is_at_link =
+          key.link && (key.span.since == *key.link ||
+                       key.span.until == *key.link + std::chrono::microseconds(1));
+      if (own == nullptr || !own->has_value() || !is_at_link || *key.link >= span.until) {
         throw InvalidScope();
       }
       add_followed_key(**own, key);

@@ -23,10 +23,10 @@ constexpr std::int64_t kRevisionsInSweep = 50'000;
 constexpr const char* kBlankEvents = R"(
     WITH blanked AS (
         UPDATE trail.events AS e
-        SET (event, key, old_key, actor, tag_sets, revision)
-          = (b.event, nullif(b.key, '')::jsonb, nullif(b.old_key, '')::jsonb, coalesce(nullif(b.actor, ''), e.actor),
+        SET (event, op, key, old_key, actor, tag_sets, revision)
+          = (b.event, b.op, nullif(b.key, '')::jsonb, nullif(b.old_key, '')::jsonb, coalesce(nullif(b.actor, ''), e.actor),
              nullif(b.tag_sets, '')::jsonb, DEFAULT)
-        FROM unnest({columns}) AS b (at, id, event, key, old_key, actor, tag_sets)
+        FROM unnest({columns}) AS b (at, id, event, op, key, old_key, actor, tag_sets)
         WHERE {period} AND (e.at, e.id, e.source) = (b.at, b.id, {source})
         RETURNING e.table_id, e.seq, e.kafka_topic),
     listed AS (
@@ -72,7 +72,7 @@ class Pass {
   }
 
  private:
-  enum Column : std::uint8_t { kAt, kId, kEvent, kKey, kOldKey, kActor, kTagSets, kColumns };
+  enum Column : std::uint8_t { kAt, kId, kEvent, kOp, kKey, kOldKey, kActor, kTagSets, kColumns };
   using Columns = std::array<event::Texts, kColumns>;
 
   void blank(const event::Texts& times, const event::Texts& ids) {
@@ -108,6 +108,7 @@ class Pass {
     const auto object = [&](const char* name) {
       return std::string(event.json(name).starts_with('{') ? event.json(name) : "");
     };
+    columns[kOp].push_back(event.text("op"));
     columns[kKey].push_back(object("key"));
     columns[kOldKey].push_back(object("old_key"));
     columns[kActor].emplace_back(event.json("actor") == event::kBlank ? "***" : "");

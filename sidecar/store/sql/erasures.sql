@@ -21,12 +21,13 @@ CREATE OR REPLACE FUNCTION trail.in_scope_form(value text, salt text) RETURNS te
 LANGUAGE sql STABLE
 RETURN CASE WHEN salt IS NULL THEN value ELSE encode(sha256(convert_to(salt || value, 'UTF8')), 'hex') END;
 
--- Anyone may have written `hold`, and a bad one must not keep its event out of the store.
-CREATE OR REPLACE FUNCTION trail.keep_hold(of_source text, hold jsonb, placed text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Anyone may have written `hold`, and a bad one must not keep its event out of the store, nor a
+-- late time keep it from being released.
+CREATE OR REPLACE FUNCTION trail.keep_hold(of_source text, hold jsonb, placed text, known_at timestamptz)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     INSERT INTO trail.holds
-    SELECT of_source, left(hold ->> 'name', 100), placed::timestamptz, hold -> 'scope'
+    SELECT of_source, left(hold ->> 'name', 100), least(placed::timestamptz, known_at, now()), hold -> 'scope'
     WHERE jsonb_typeof(hold -> 'scope') = 'object' AND NOT EXISTS (
         SELECT FROM trail.holds AS h
         WHERE (h.source, h.name, h.scope) = (of_source, hold ->> 'name', hold -> 'scope') AND h.released_at IS NULL
@@ -52,9 +53,9 @@ BEGIN
         VALUES (NEW.id, NEW.source, NEW.at, NEW.event, NEW.orphaned, array_remove(ARRAY[NEW.kafka_topic], ''))
         ON CONFLICT (id, source) DO UPDATE
         SET orphaned = excluded.orphaned, event = CASE WHEN TG_OP = 'UPDATE' THEN excluded.event ELSE erasures.event END;
-        PERFORM trail.keep_hold(NEW.source, hold, hold ->> 'at') FROM jsonb_path_query(body, '$.new.holds[*]') AS hold;
+        PERFORM trail.keep_hold(NEW.source, hold, hold ->> 'at', NEW.at) FROM jsonb_path_query(body, '$.new.holds[*]') AS hold;
     ELSIF body #>> '{new,action}' = 'hold' THEN
-        PERFORM trail.keep_hold(NEW.source, body -> 'new', NEW.at::text);
+        PERFORM trail.keep_hold(NEW.source, body -> 'new', NULL, NEW.at);
     END IF;
     RETURN NULL;
 END
@@ -170,7 +171,7 @@ BEGIN
     IF trail.copy_of(e, 'store') IS NULL OR before.state <> 'pending' THEN
         RETURN;
     ELSIF (trail.copy_of(e, 'store')).state = 'impossible' THEN
-        PERFORM trail.note_copy(e.id, e.source, follower, e.round, 'none');
+        PERFORM trail.note_copy(e.id, e.source, follower, e.round, 'impossible', 'the store comes first');
         RETURN;
     END IF;
     BEGIN

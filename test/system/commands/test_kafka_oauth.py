@@ -17,7 +17,9 @@ def with_oauth(kafka):
     return config
 
 
-def test_client_credentials_are_renewed(database, store, make_forwarder, make_collector, with_oauth, cleanup):
+def test_client_credentials_are_renewed(
+    database, store, make_forwarder, make_collector, with_oauth, cleanup
+):
     provider = cleanup.enter_context(IdentityProvider(seconds=8))
     config = with_oauth(
         token_url=f"{provider.url}/token",
@@ -44,7 +46,9 @@ def test_client_credentials_are_renewed(database, store, make_forwarder, make_co
 def test_a_token_from_a_file_or_a_command(database, make_forwarder, with_oauth, tmp_path, key):
     file = tmp_path / "a token; with $igns"
     file.write_text(f"\ufeff{unsigned_jwt(-5)}\r\n")
-    forwarder = make_forwarder(with_oauth(**{key: str(file) if key == "token_file" else ["cat", str(file)]}))
+    forwarder = make_forwarder(
+        with_oauth(**{key: str(file) if key == "token_file" else ["cat", str(file)]})
+    )
     assert "gives a token that expired at 20" in refusal(forwarder)
     file.write_text(f"\ufeff{unsigned_jwt(600)}\r\n")
     check_whole_path(forwarder, database, "eyJ")
@@ -72,7 +76,9 @@ def refusal_of_file(forwarder):
 
 
 def test_a_brokers_policy_is_named(database, make_forwarder):
-    forwarder = make_forwarder({"kafka": {"partitions": 10_000, "topic": unique_name("audit.wide")}})
+    forwarder = make_forwarder(
+        {"kafka": {"partitions": 10_000, "topic": unique_name("audit.wide")}}
+    )
     database.execute("CREATE TABLE t (id int PRIMARY KEY); SELECT audit.enable('t')")
     forwarder.start()
     line = forwarder.wait_for_log("the cluster's policy refuses")

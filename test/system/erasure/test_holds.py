@@ -1,6 +1,6 @@
 """Holds against retention and erasure, and the retention of mirrors and dead letters."""
 
-from harness.collector import publish
+from harness.collector import foreign_event, publish
 from harness.erasures import copies, dumped, erase, unpacked, wait_erased
 from harness.seals import require_passed
 
@@ -43,10 +43,10 @@ def test_a_hold_outlasts_retention_and_erasure_in_every_copy(trail):
 def test_mirrors_and_dead_letters_expire_unless_held(trail, kafka, topic):
     source, store, collector = trail.source, trail.store, trail.collector
     source.psql("""INSERT INTO orders SELECT n, n, 'first' FROM generate_series(1, 3) AS n;
-                   UPDATE orders SET note = 'second'; DELETE FROM orders WHERE id = 3""")
+                   UPDATE orders SET note = 'second'; DELETE FROM orders WHERE id > 1""")
     trail.age(200)
     source.execute("UPDATE orders SET total = 1 WHERE id = 1")
-    source.execute("SELECT audit.hold('case-9', 'orders', '2', reason => 'lawsuit')")
+    source.execute("""SELECT audit.hold('case-9', tags => '{"customer_id": 2}', reason => 'x')""")
     trail.start()
     trail.settle()
     publish(kafka, topic, ['{"source":"billing"', f'{{"source":"{source.name}"', "new"])
@@ -59,6 +59,7 @@ def test_mirrors_and_dead_letters_expire_unless_held(trail, kafka, topic):
 
     audit_rows = "SELECT id, note, total FROM m.orders_audit ORDER BY id, trail_seq"
     left = [(1, "second", None), (1, "second", 1), (2, "first", None), (2, "second", None)]
+    left.append((2, None, None))
     assert store.rows(audit_rows) == left
     assert store.column("SELECT source FROM trail.dead_letters ORDER BY 1") == [source.name, None]
 
@@ -67,3 +68,37 @@ def test_mirrors_and_dead_letters_expire_unless_held(trail, kafka, topic):
     collector.wait_mirrored()
     assert store.rows(audit_rows) == left
     assert store.rows("TABLE m.orders ORDER BY id") == source.rows("TABLE orders ORDER BY id")
+
+    # The rows that first had this value have expired.
+    wait_erased(
+        collector,
+        erase(source, "'orders', columns => '{customer}', until => now() - interval '150d'"),
+        "held",
+    )
+    assert store.column("SELECT DISTINCT customer FROM m.orders_audit WHERE id = 1") == [None]
+
+
+def test_malformed_orders_hold_up_no_other(trail, kafka, topic):
+    source, collector = trail.source, trail.collector
+    del collector.config["seal"]
+    collector.configure({})
+    source.execute("INSERT INTO orders VALUES (1, 7, 'GONE')")
+    trail.start()
+    trail.forwarder.wait_drained()
+    holds = [{"name": "bad", "at": "infinity", "scope": {"since": "x"}}]
+    scopes = [{"tables": []}, {"actor": "a", "until": "0001-01-01T00:00:00+01:00"}]
+    orders = [
+        foreign_event(
+            source=source.name, op="erase", tupletrail=2, new={"scope": s, "holds": holds}
+        )
+        for s in scopes
+    ]
+    publish(kafka, topic, orders)
+    wait_erased(collector, orders[0]["id"], "impossible")
+    wait_erased(collector, orders[1]["id"])
+    collector.wait_mirrored()
+    erasure = erase(source, "'orders', '1'")
+    wait_erased(collector, erasure, "held")
+    source.execute("SELECT audit.hold('bad', 'customers', reason => 'x'), audit.release('bad')")
+    wait_erased(collector, erasure)
+    assert "GONE" not in dumped(trail.store)

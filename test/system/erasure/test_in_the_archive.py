@@ -24,7 +24,9 @@ def test_what_a_crash_leaves_is_cleared_and_a_new_store_remembers(aged, tmp_path
     erasure = erase(aged.source, "'customers', '1'")
     wait_erased(aged.collector, erasure)
 
-    [old] = (file for file in before.glob("*/*.gz") if b"GONE" in gzip.decompress(file.read_bytes()))
+    [old] = (
+        file for file in before.glob("*/*.gz") if b"GONE" in gzip.decompress(file.read_bytes())
+    )
     folder = aged.archive / "events" / old.parent.name
     for leftovers in (old.parent.glob(f"{old.name}*"), [old]):
         for file in leftovers:
@@ -41,7 +43,8 @@ def test_what_a_crash_leaves_is_cleared_and_a_new_store_remembers(aged, tmp_path
     shutil.rmtree(folder)
     shutil.copytree(old.parent, folder)
     aged.store.execute("DROP SCHEMA trail, m CASCADE")
-    aged.collector.command("archive restore", "--since", "200d")
+    for since in ("1d", "200d"):
+        aged.collector.command("archive restore", "--since", since)
     assert ("GONE" in dumped(aged.store), "KEPT" in dumped(aged.store)) == (False, True)
     assert aged.store.column("SELECT id::text FROM trail.erasure_status") == [erasure]
 
@@ -77,7 +80,9 @@ def test_in_a_bucket(aged, s3, is_versioned, state):
         assert "the bucket has versioning" in copies(aged.collector, erasure)["archive"]["detail"]
     else:
         files = aged.store.column("SELECT file FROM trail.archive_files")
-        content = gzip.decompress(b"".join(s3.file("GET", f"{bucket['bucket']}/{f}") for f in files))
+        content = gzip.decompress(
+            b"".join(s3.file("GET", f"{bucket['bucket']}/{f}") for f in files)
+        )
         assert (b"GONE" in content, b"KEPT" in content) == (False, True)
     report = aged.verify()
     require_passed(report)

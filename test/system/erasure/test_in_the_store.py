@@ -243,3 +243,18 @@ def test_what_a_collector_stores_unaware_is_blanked_too(billing, store, kafka, t
         [late["at"], late["id"], json.dumps(late["key"]), json.dumps(late)],
     )
     billing.wait_for("SELECT bool_and(event !~ 'GONE') FROM trail.events")
+
+
+def test_blanking_in_the_outbox_needs_its_erasure_too(trail):
+    trail.source.execute("INSERT INTO customers VALUES (1, 'Ann'), (2, 'Bob')")
+    trail.start()
+    erasure = erase(trail.source, "'customers', '1'")
+    wait_erased(trail.collector, erasure)
+    trail.settle()
+    trail.source.execute(f"""
+        UPDATE audit.outbox AS o SET (new_values, notes) = (
+            SELECT new_values, replace(notes, '"erased_by":[', '"erased_by":["{uuid.uuid4()}",')
+            FROM audit_internal.blanked(o, jsonb_build_object('tables', jsonb_build_object(table_id, '{{}}'::jsonb)), '{erasure}'))
+        WHERE new_values ~ 'Bob'""")
+    [problem] = trail.verify()["problems"]
+    assert problem["detail"] == "in the outbox, it has been blanked without a sealed erasure"

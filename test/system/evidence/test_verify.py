@@ -119,6 +119,7 @@ def test_a_rollback_shows_in_a_checkpoint_in_the_outbox_and_in_time(trail, tmp_p
     both = ("--checkpoint", checkpoint, "--save-checkpoint", checkpoint)
     [problem] = verify(rolled_back, *both)["problems"]
     assert problem["detail"].endswith("although the checkpoint names the last of these")
+    assert verify(rolled_back, "--since", "now", *both)["problems"] == [problem]
     assert checkpoint.read_bytes() == saved
 
     impatient = rolled_back | {"seal": {"every": "1s"}, "health": {"max_lag": "3s"}}
@@ -126,6 +127,8 @@ def test_a_rollback_shows_in_a_checkpoint_in_the_outbox_and_in_time(trail, tmp_p
     assert found == {("cut_off", "the end of the trail")}
     impatient["seal"]["unsealed"] = [{"source": trail.source.name, "since": "2020-01-01"}]
     require_passed(verify(impatient))
+    impatient["seal"]["unsealed"][0]["until"] = trail.store.value("SELECT now()::text")
+    assert wait_until(lambda: named(verify(impatient)), "the excuse to run out") == found
 
     trail.store.execute("""
         DELETE FROM trail.events WHERE key = '{"id": 3}';
@@ -238,3 +241,42 @@ def test_being_behind_is_no_excuse_for_long(aged):
     aged.store.execute("""DELETE FROM trail.events WHERE key = '{"id": 7}';
                           UPDATE trail.settled SET revision = 0""")
     assert named(aged.verify(places="store")) == {("not_judged", "the store")}
+
+
+def test_a_forger_cannot_hide_in_a_revision_a_time_or_another_source(aged):
+    aged.collector.stop()
+    aged.store.execute("CREATE TABLE genuine AS TABLE trail.events")
+    copy = """INSERT INTO trail.events (at, id, revision, kafka_offset, kafka_partition, kafka_topic, source, op, event)
+              SELECT at, '{0}', {1}, 0, 0, '', {2}, 'note', json_build_object('id', '{0}', 'source', source, 'at', at, 'op', 'note')
+              FROM genuine WHERE key = '{{"id": 7}}'"""
+    in_2090 = "03720000-0000-7000-8000-000000000001"
+    stalling = ("not_judged", "the store")
+    for forgery, problem in {
+        """UPDATE trail.events SET orphaned = true, revision = 9e18 WHERE key = '{"id": 7}'""": stalling,
+        copy.format(in_2090, "9e18", "source"): stalling,
+        copy.format(in_2090, 1, "'billing'"): ("unsealed", in_2090),
+    }.items():
+        aged.store.execute(forgery)
+        assert named(aged.verify(places="store")) == {problem}
+        aged.store.execute("DELETE FROM trail.events; INSERT INTO trail.events TABLE genuine")
+
+
+def test_a_seal_that_the_store_would_refuse_is_a_dead_letter(trail, kafka, topic):
+    trail.start()
+    trail.settle()
+    seal = next(event for event in kafka.events(topic) if event["op"] == "seal")
+    far = seal | {"seal": seal["seal"] | {"at": "9999-12-31T23:59:59-15:00"}}
+    broken = seal | {"signature": "\n" * 128}
+    publish(kafka, topic, [json.dumps(one, separators=(",", ":")) for one in (far, broken)])
+    trail.settle()
+    assert trail.store.value("SELECT count(*) FROM trail.dead_letters") == 2
+
+
+def test_a_renamed_source_begins_anew(trail):
+    trail.forwarder.configure({"forwarder": {"name": trail.source.name}})
+    trail.forwarder.start()
+    trail.forwarder.wait_drained()
+    register = "SELECT published_at FROM audit_internal.register_sealing(%s, %s, true)"
+    trail.forwarder.wait_until(lambda: trail.source.value(register, [trail.source.name] * 2), "it")
+    trail.forwarder.stop()
+    assert trail.source.value(register, [trail.source.name, "copy"]) is None

@@ -44,10 +44,11 @@ TEST(Blanking, KeepsTheDigestInAnyOrder) {
 }
 
 TEST(Blanking, SetsAServicesOwnFieldsAside) {
-  EXPECT_EQ(blanked(R"({"key":{"id":1},"new":{"id":1,"a":2},"tags":{"x":1},"erased":0})",
-                    Scope::parse(R"({"tables":{"*":{}}})"), "e"),
-            R"({"key":{"id":1},"new":{"id":1,"a":"***"},"own_tags":{"x":1},"own_erased":0,)"
-            R"("tupletrail":2,"erased":["a"],"erased_by":["e"]})");
+  EXPECT_EQ(
+      blanked(R"({"op":"admin","key":{"id":1},"new":{"id":1,"a":2},"tags":{"x":1},"erased":0})",
+              Scope::parse(R"({"tables":{"*":{}}})"), "e"),
+      R"({"op":"own_admin","key":{"id":1},"new":{"id":1,"a":"***"},"own_tags":{"x":1},"own_erased":0,)"
+      R"("tupletrail":2,"erased":["a"],"erased_by":["e"]})");
 }
 
 TEST(Scopes, CompareValuesAsJsonbPrintsThem) {

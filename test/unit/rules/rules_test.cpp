@@ -75,12 +75,15 @@ TEST(Rules, NeverDropASchemaEvent) {
   EXPECT_TRUE(holds("op: schema", row, "route, topic: t"));
 }
 
-TEST(Rules, NeverDropAnAdminEvent) {
+TEST(Rules, NeverDropOrRouteAdminAndEraseEvents) {
   event::Row row = update();
-  row.op = "admin";
-  EXPECT_FALSE(holds("", row));
-  EXPECT_FALSE(holds("op: '*'", row));
-  EXPECT_TRUE(holds("op: admin", row, "route, topic: t"));
+  for (const char* op : {"admin", "erase"}) {
+    row.op = op;
+    EXPECT_FALSE(holds("", row));
+    EXPECT_FALSE(holds("op: '*'", row));
+    EXPECT_FALSE(holds("", row, "route, topic: t"));
+    EXPECT_ANY_THROW(holds(std::string("op: ") + op, row, "route, topic: t"));
+  }
 }
 
 TEST(Rules, MatchTagsByTheirText) {

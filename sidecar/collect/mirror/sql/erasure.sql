@@ -54,9 +54,24 @@ RETURN (
                 jsonb_array_elements(coalesce(nullif(r -> 'names', '[]'), jsonb_build_array(m.key))) AS names), 'false') END)
     FROM trail.table_scope(scope, followed, m.table_id, m.schema_name, m.table_name) AS entry WHERE entry IS NOT NULL);
 
+-- A hold whose scope cannot be read holds everything, as in the store.
+CREATE OR REPLACE FUNCTION trail.hold_sql(m trail.mirrors, scope jsonb) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    condition text;
+BEGIN
+    condition := '(' || trail.in_scope_sql(m, scope, '{}') || ')';
+    EXECUTE format('SELECT FROM %s AS a WHERE %s LIMIT 0', m.audit_table, coalesce(condition, 'true'));
+    RETURN condition;
+EXCEPTION WHEN data_exception OR syntax_error THEN
+    RETURN 'true';
+END
+$$;
+
+-- Null if no hold is about the table.
 CREATE OR REPLACE FUNCTION trail.is_held_sql(m trail.mirrors) RETURNS text
 LANGUAGE sql
-RETURN (SELECT format('((%s) IS TRUE)', coalesce(string_agg('(' || trail.in_scope_sql(m, h.scope, '{}') || ')', ' OR '), 'false'))
+RETURN (SELECT '((' || string_agg(trail.hold_sql(m, h.scope), ' OR ') || ') IS TRUE)'
         FROM trail.holds AS h WHERE h.source = m.source AND h.released_at IS NULL);
 
 CREATE OR REPLACE FUNCTION trail.erased_columns(m trail.mirrors, entry jsonb) RETURNS text[]
@@ -104,14 +119,20 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages =
 DECLARE
     scope CONSTANT jsonb := trail.scope_of(e);
     columns CONSTANT text[] := trail.erased_columns(m, trail.table_scope(scope, '{}', m.table_id, m.schema_name, m.table_name));
-    held CONSTANT text := trail.is_held_sql(m);
+    held CONSTANT text := coalesce(trail.is_held_sql(m), 'false');
     chosen text;
     is_held boolean;
 BEGIN
     IF columns = '{}' THEN
         RETURN false;
     END IF;
-    chosen := format('(%s OR a.%I = ANY (%L)) AND NOT ROW(%s) IS NULL', trail.in_scope_sql(m, scope, e.followed), m.prefix || 'seq',
+    chosen := trail.in_scope_sql(m, scope, e.followed);
+    -- A row that retention has left stands for its earlier ones too.
+    IF m.expired_seq IS NOT NULL THEN
+        chosen := format('%s OR a.%I <= %s AND %s', chosen, m.prefix || 'seq', m.expired_seq,
+                         trail.in_scope_sql(m, scope - 'until', e.followed));
+    END IF;
+    chosen := format('(%s OR a.%I = ANY (%L)) AND NOT ROW(%s) IS NULL', chosen, m.prefix || 'seq',
                      ARRAY(SELECT seq FROM trail.erased_events WHERE (erasure, source, table_id) = (e.id, e.source, m.table_id)),
                      trail.list_sql(columns, 'a.%I'));
     EXECUTE format('SELECT EXISTS (SELECT FROM %s AS a WHERE %s AND %s)', m.audit_table, held, chosen) INTO is_held;
@@ -165,18 +186,27 @@ CREATE OR REPLACE FUNCTION trail.mirror_expire(mirror_id integer, retention inte
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     m trail.mirrors;
+    held text;
     up_to bigint;
 BEGIN
     SELECT * INTO m FROM trail.mirrors WHERE id = mirror_id FOR NO KEY UPDATE;
     IF trail.path_of(m.audit_table) IS NULL OR m.layout = '[]' THEN
         RETURN;
     END IF;
+    -- Without its later delete, a held row would count as standing. Rows without a key cannot be paired.
+    held := trail.is_held_sql(m);
+    IF held IS NOT NULL AND m.key = '{}' THEN
+        RETURN;
+    ELSIF held IS NOT NULL THEN
+        held := format('(%1$s OR a.%2$I = ''DELETE'' AND ((%3$s) IN (SELECT %3$s FROM %4$s AS a WHERE %1$s)) IS TRUE)',
+                       held, m.prefix || 'action', trail.list_sql(m.key, 'a.%I'), m.audit_table);
+    END IF;
     EXECUTE format('SELECT max(%1$I) FROM %2$s WHERE %1$I < coalesce((SELECT min(%1$I) FROM %2$s WHERE %3$I >= $1), $2)',
                    m.prefix || 'seq', m.audit_table, m.prefix || 'at') INTO up_to USING now() - retention, m.applied_seq + 1;
     IF up_to IS NOT NULL THEN
         EXECUTE format('DELETE FROM %s AS a WHERE a.%I <= %s AND NOT %s
                             AND NOT EXISTS (SELECT FROM (%s) AS kept (place) WHERE kept.place = a.ctid)',
-                       m.audit_table, m.prefix || 'seq', up_to, trail.is_held_sql(m),
+                       m.audit_table, m.prefix || 'seq', up_to, coalesce(held, 'false'),
                        trail.standing_rows_sql(m, format('a.%I <= %s', m.prefix || 'seq', up_to)));
         UPDATE trail.mirrors SET expired_seq = greatest(expired_seq, up_to) WHERE id = m.id;
     END IF;
