@@ -162,7 +162,7 @@ BEGIN ATOMIC
            j.origin ->> 'application', (j.origin ->> 'client')::inet, j.origin ->> 'statement',
            j.notes -> 'tags', j.notes -> 'old_tags',
            audit_internal.listed_in(j.notes, 'hashed'), audit_internal.listed_in(j.notes, 'masked_json'),
-           audit_internal.listed_in(j.notes, 'erased'), audit_internal.listed_in(j.notes, 'erased_by')::uuid[]
+           audit_internal.listed_in(j.notes, 'erased'), audit_internal.listed_in(j.notes, 'erased_by')
     FROM (SELECT o.notes::jsonb, o.origin::jsonb OFFSET 0) AS j (notes, origin);
 END;
 COMMENT ON FUNCTION audit_internal.as_change(audit.outbox) IS 'A row event as people read it. Needs: read.';

@@ -32,7 +32,7 @@ SELECT audit_internal.event_id(o.at, o.seq) AS id, o.seq, o.at, o.txid, o.tx_at,
        CASE WHEN o.notes::jsonb ? 'erased'
             THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'erased')) END AS erased,
        CASE WHEN o.notes::jsonb ? 'erased_by'
-            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'erased_by')::uuid) END AS erased_by
+            THEN ARRAY(SELECT jsonb_array_elements_text(o.notes::jsonb -> 'erased_by')) END AS erased_by
 FROM audit.outbox AS o;
 COMMENT ON VIEW audit_internal.events IS 'audit.changes with each event''s locator. Needs: read.';
 

@@ -51,7 +51,7 @@ RESET ROLE;
 SELECT ok(NOT test.leaks('name-41') AND NOT test.leaks('ssn-41') AND NOT test.leaks('name-42'), 'the values are gone');
 SELECT ok(test.leaks('other-41') AND test.leaks('name-7'), 'but not those of the next row with a former key');
 SELECT results_eq($$SELECT new_values, erased, erased_by FROM audit.history('clients', '42') LIMIT 1$$,
-                  $$SELECT '{"id": 41, "name": "***", "ssn": "***", "card": "***"}'::jsonb, '{name,ssn}'::text[], ARRAY[id]
+                  $$SELECT '{"id": 41, "name": "***", "ssn": "***", "card": "***"}'::jsonb, '{name,ssn}'::text[], ARRAY[id::text]
                     FROM audit.erasures$$, 'keys stay, and the event names what is erased');
 SELECT results_eq($$SELECT op, role, new_values ->> 'reason' FROM test.last()$$, $$VALUES ('erase', 'officer', 'request 17')$$);
 SELECT is(erased($$'clients', '42'$$), '', 'a second time finds nothing');

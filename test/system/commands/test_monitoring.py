@@ -10,7 +10,7 @@ from harness import REPOSITORY, reserve_port, run, scratch_folder
 from harness.tools import promtool
 
 ALERTS = REPOSITORY / "config/alerts.yaml"
-OF_THE_COLLECTOR = ("collector_", "duty_", "mirror_", "search_", "archive_", "check_")
+OF_THE_COLLECTOR = ("collector_", "duty_", "mirror_", "search_", "archive_", "check_", "seal_")
 OF_TROUBLE = {"first_problem", "stage_not_checked"}
 
 

@@ -9,6 +9,7 @@ from harness import Forwarder, Installation, Postgres
 from harness.archive import archived_lines
 from harness.catalog import assert_same, catalog
 from harness.collector import Collector, foreign_event, publish
+from harness.erasures import dumped, erase, wait_erased
 from harness.installation import RELEASES
 from harness.server import Server, bearer, signed
 from released.stored import GROUP, INDEX, POSITION_TOPIC, SOURCE, TOPIC, Stored
@@ -180,6 +181,16 @@ def test_a_running_pipeline_is_upgraded_as_the_manual_says(stored, store, kafka,
     assert_kept(store, in_store)
     collector.wait_for(f"SELECT status = 'failed' FROM trail.check_runs WHERE id = {queued_run}")
     assert not store.rows("SELECT FROM trail.events WHERE event::text ~ 'S3CR3T'")
+
+    # Two rows had this address, and one of them has changed its key.
+    for database in (shop, store):
+        assert "ada@example.com" in dumped(database)
+    shop.execute("UPDATE customers SET email = NULL, doc = NULL WHERE id IN (1, -2)")
+    for key in (1, -2):
+        wait_erased(collector, erase(shop, f"'customers', '{key}'"))
+    assert_followers_catch_up(collector, shop, [*actors, "new extension"])
+    for database in (shop, store):
+        assert "ada@example.com" not in dumped(database)
 
 
 def test_a_restored_dump_is_forwarded_from_its_position(stored, make_database, kafka, topic):

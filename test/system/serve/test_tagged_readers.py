@@ -97,7 +97,7 @@ def test_the_filter_finds_updates_deletes_and_moves(api):
     assert told(reader, tag="tenant=1", op="update", column="doc") == [OF_TENANT[3]]
     assert reader.get("counts", tag="tenant=1")["total"] == len(OF_TENANT)
     header, *lines = reader.request("GET", "export", tag="tenant=1", format="csv").text.splitlines()
-    assert header.endswith(",tags,old_tags,hashed,masked_json")
+    assert header.endswith(",tags,old_tags,hashed,masked_json,erased,erased_by")
     assert len(lines) == len(OF_TENANT)
     for bad in ("tenant", "=1", ["tenant=1", "tenant=2"], [f"t{n}=1" for n in range(9)]):
         status, message = reader.refusal("events", tag=bad)
@@ -133,7 +133,11 @@ def test_a_tenant_sees_its_own_and_nothing_else(api, role):
         if path != pattern and not path.startswith("outer/"):
             query = {"table": "orders", "key": 1} if path == "history" else {}
             reply = tenant.request(method, path.format(txid=txid, id=1, name="x"), **query)
-            assert reply.status in (200, 403), (path, reply.text)
+            # This server has no public keys.
+            assert reply.status in ((404,) if path.endswith("proof") else (200, 403)), (
+                path,
+                reply.text,
+            )
             assert "OTHER" not in reply.text, path
             answered |= {path.partition("/")[0]} if reply.status == 200 else set()
     assert answered == {"whoami", "events", "history", "transactions", "counts", "export", "tables"}

@@ -42,7 +42,8 @@ def by_seq(events):
 
 def test_the_proto_and_the_schema_have_the_same_fields(message_class):
     names = [field.name for field in message_class.DESCRIPTOR.fields]
-    assert sorted(names) == sorted([*event_schema.SCHEMA["properties"], "other"])
+    in_other = ["salt", "late_salt", "seal", "signature", "erased", "erased_by", "salts", "hashes"]
+    assert sorted(names + in_other) == sorted([*event_schema.SCHEMA["properties"], "other"])
 
 
 def test_it_loses_nothing(typed, shop, stream, published, tail, message_class, kafka, topic):

@@ -49,6 +49,7 @@ TEST(Signature, PutsABucketThatIsNoHostNameInThePath) {
 TEST(Signature, KnowsTheDomainOfEachRegion) {
   const auto host = [](const std::string& region) {
     s3::Config config;
+    config.credentials = amazons_example;
     config.bucket = "b";
     config.region = region;
     return signed_request(config, {"GET", "a"}, {}).headers.at("host");
