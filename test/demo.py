@@ -63,7 +63,8 @@ WHERE table_name = 'customers' AND op = 'update' AND new_values ? 'email' ORDER 
 """
 ERASURE = """
 SELECT table_name, events
-FROM audit.erase('customers', key => '1', columns => '{email}', reason => 'request 17', dry_run => false);
+FROM audit.erase('customers', key => '1', columns => '{email}',
+                 reason => 'request 17', dry_run => false);
 """
 SEGMENTS = "SELECT segment, opened_at::time(0), closed_at::time(0) FROM audit.segments;"
 RETENTION = "SELECT audit.configure(retention => '1 second', segment_span => '1 second');"

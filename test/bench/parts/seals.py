@@ -67,8 +67,7 @@ def _store_and_verify(
         collector.wait_for("SELECT revision = trail.last_revision() FROM trail.settled")
     collector.configure(verifying())
     began = time.monotonic()
-    command = [BINARY, "verify", "--config", collector.config_file]
-    result = run(["/usr/bin/time", "--format=%M", *command])
+    result = run(["/usr/bin/time", "-f%M", BINARY, "verify", "--config", collector.config_file])
     verified_in = time.monotonic() - began
     workload.expect("all verified", f" {events} events verified" in result.stdout, True)
     postgres.drop_database(store)

@@ -238,7 +238,8 @@ def test_what_a_collector_stores_unaware_is_blanked_too(billing, store, kafka, t
     late = payment("ann", "GONE", at=(datetime.now(UTC) - timedelta(seconds=30)).isoformat())
     store.execute("SELECT trail.ensure_partition(%s, 'month')", [late["at"]])
     store.execute(
-        """INSERT INTO trail.events (at, id, kafka_offset, kafka_partition, kafka_topic, source, table_name, op, key, event)
+        """INSERT INTO trail.events (at, id, kafka_offset, kafka_partition, kafka_topic, source,
+                                     table_name, op, key, event)
            VALUES (%s, %s, 0, 0, '', 'billing', 'payments', 'pay', %s, %s)""",
         [late["at"], late["id"], json.dumps(late["key"]), json.dumps(late)],
     )
@@ -254,7 +255,8 @@ def test_blanking_in_the_outbox_needs_its_erasure_too(trail):
     trail.source.execute(f"""
         UPDATE audit.outbox AS o SET (new_values, notes) = (
             SELECT new_values, replace(notes, '"erased_by":[', '"erased_by":["{uuid.uuid4()}",')
-            FROM audit_internal.blanked(o, jsonb_build_object('tables', jsonb_build_object(table_id, '{{}}'::jsonb)), '{erasure}'))
+            FROM audit_internal.blanked(o, jsonb_build_object(
+                'tables', jsonb_build_object(table_id, '{{}}'::jsonb)), '{erasure}'))
         WHERE new_values ~ 'Bob'""")
     [problem] = trail.verify()["problems"]
     assert problem["detail"] == "in the outbox, it has been blanked without a sealed erasure"

@@ -19,7 +19,8 @@ SELECT audit.enable('"odd ""name"" é"', statement => true);
 SET audit.actor = 'Zoë "Z" \';
 SET audit.context = '{"b": [1.50, {"é": null}], "a": "\u007f\u2028"}';
 INSERT INTO "odd ""name"" é" VALUES
-    (E'tab\t "quote" \\ / \x01 \x7f 😀', 1e300, '{"bb": 1, "a": [1e3]}', '"\u00e9\/"', 'NaN', '\x00'),
+    (E'tab\t "quote" \\ / \x01 \x7f 😀', 1e300, '{"bb": 1, "a": [1e3]}',
+     '"\u00e9\/"', 'NaN', '\x00'),
     ('', '-0', '"x"', '{"a":  1, "a": 2}', 1e-40, repeat('x', 20000)::bytea);
 UPDATE "odd ""name"" é" SET a = a || '!', n = -9223372036854775808;
 DELETE FROM "odd ""name"" é" WHERE b > 0;

@@ -246,13 +246,16 @@ def test_being_behind_is_no_excuse_for_long(aged):
 def test_a_forger_cannot_hide_in_a_revision_a_time_or_another_source(aged):
     aged.collector.stop()
     aged.store.execute("CREATE TABLE genuine AS TABLE trail.events")
-    copy = """INSERT INTO trail.events (at, id, revision, kafka_offset, kafka_partition, kafka_topic, source, op, event)
-              SELECT at, '{0}', {1}, 0, 0, '', {2}, 'note', json_build_object('id', '{0}', 'source', source, 'at', at, 'op', 'note')
+    copy = """INSERT INTO trail.events (at, id, revision, kafka_offset, kafka_partition,
+                                        kafka_topic, source, op, event)
+              SELECT at, '{0}', {1}, 0, 0, '', {2}, 'note',
+                     json_build_object('id', '{0}', 'source', source, 'at', at, 'op', 'note')
               FROM genuine WHERE key = '{{"id": 7}}'"""
+    flag = """UPDATE trail.events SET orphaned = true, revision = 9e18 WHERE key = '{"id": 7}'"""
     in_2090 = "03720000-0000-7000-8000-000000000001"
     stalling = ("not_judged", "the store")
     for forgery, problem in {
-        """UPDATE trail.events SET orphaned = true, revision = 9e18 WHERE key = '{"id": 7}'""": stalling,
+        flag: stalling,
         copy.format(in_2090, "9e18", "source"): stalling,
         copy.format(in_2090, 1, "'billing'"): ("unsealed", in_2090),
     }.items():

@@ -9,7 +9,7 @@ from harness import Forwarder, Installation, Postgres
 from harness.archive import archived_lines
 from harness.catalog import assert_same, catalog
 from harness.collector import Collector, foreign_event, publish
-from harness.erasures import dumped, erase, wait_erased
+from harness.erasures import dumped, erase
 from harness.installation import RELEASES
 from harness.server import Server, bearer, signed
 from released.stored import GROUP, INDEX, POSITION_TOPIC, SOURCE, TOPIC, Stored
@@ -187,7 +187,12 @@ def test_a_running_pipeline_is_upgraded_as_the_manual_says(stored, store, kafka,
         assert "ada@example.com" in dumped(database)
     shop.execute("UPDATE customers SET email = NULL, doc = NULL WHERE id IN (1, -2)")
     for key in (1, -2):
-        wait_erased(collector, erase(shop, f"'customers', '{key}'"))
+        erase(shop, f"'customers', '{key}'")
+    done = "SELECT count(*) = 6 FROM trail.erasure_progress WHERE state = 'done'"
+    collector.wait_for(done, "the store, the mirror and the checks")
+    # The release had an archive and an index, which this file leaves out.
+    waiting = "SELECT DISTINCT copy FROM trail.erasure_progress WHERE detail ~ 'configuration'"
+    assert sorted(store.column(waiting)) == ["archive", "search"]
     assert_followers_catch_up(collector, shop, [*actors, "new extension"])
     for database in (shop, store):
         assert "ada@example.com" not in dumped(database)

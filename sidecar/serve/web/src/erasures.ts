@@ -1,12 +1,13 @@
 // Says of an erased event when that was done, by whom and why.
 
 import type { Api } from "./api";
-import { type Content, h, replace } from "./dom";
+import type { Content } from "./dom";
 import { time } from "./format";
 import { erasuresIn } from "./tags";
 import type { Change } from "./types";
 import { text } from "./value";
 import type { Context } from "./view";
+import { later } from "./widgets";
 
 async function account(api: Api, id: string, source: string): Promise<Content> {
   const erasure = (await api.erasures(id)).find((found) => found.source === source);
@@ -16,14 +17,5 @@ async function account(api: Api, id: string, source: string): Promise<Content> {
 }
 
 export function erasuresOf({ api }: Context, change: Change): Content {
-  return erasuresIn(change).map((id) => {
-    const place = h("p", { class: "erasure", "aria-busy": "true" }, "Erased…");
-    void account(api, id, change.source)
-      .catch((error: Error) => ["Erased, but its record cannot be read. ", text(error.message)])
-      .then((content) => {
-        replace(place, content);
-        place.ariaBusy = null;
-      });
-    return place;
-  });
+  return erasuresIn(change).map((id) => later(() => account(api, id, change.source), "erasure"));
 }

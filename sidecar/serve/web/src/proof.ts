@@ -1,12 +1,12 @@
 // Whether an event is sealed and verified, as the server finds when it is asked.
 
 import type { Api } from "./api";
-import { type Content, h, replace } from "./dom";
+import { type Content, h } from "./dom";
 import { time } from "./format";
 import type { Change, Proof } from "./types";
 import { text } from "./value";
 import type { Context } from "./view";
-import { badge, type Tone } from "./widgets";
+import { badge, later, type Tone } from "./widgets";
 
 const STATES: Record<Proof["state"], [label: string, tone: Tone, meaning: string]> = {
   verified: ["verified", "good", "It is what the forwarder sealed."],
@@ -34,13 +34,5 @@ async function finding(api: Api, change: Change): Promise<Content> {
 
 /** Nothing if the server has no keys to verify with. */
 export function sealOf({ api, caller }: Context, change: Change): Content {
-  if (!caller.verifies) return null;
-  const place = h("p", { class: "seal", "aria-busy": "true" }, "Checking its seal…");
-  void finding(api, change)
-    .catch((error: Error) => [badge("not checked", "warn"), " ", text(error.message)])
-    .then((content) => {
-      replace(place, content);
-      place.ariaBusy = null;
-    });
-  return place;
+  return caller.verifies && later(() => finding(api, change), "seal");
 }
