@@ -4,9 +4,13 @@
 #include <librdkafka/rdkafka.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <future>
 #include <span>
 #include <thread>
+
+#include "base/log.hpp"
+#include "base/quantity.hpp"
 
 namespace tupletrail::kafka {
 namespace {
@@ -63,6 +67,17 @@ bool is_brokers_answer(rd_kafka_resp_err_t error) {
   return error > RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+// A rebalance waits this long for a member that does not rejoin. A coordinator that is elected
+// twice in a row, as after a broker's crash, can keep dead members whose sessions never expire.
+// librdkafka refuses less than the session's timeout.
+std::string longest_rebalance_ms(const Properties& given) {
+  constexpr std::int64_t kMinute = 60'000;
+  const auto session = given.find("session.timeout.ms");
+  return std::to_string(session == given.end()
+                            ? kMinute
+                            : std::max(kMinute, parse_integer(session->second).value_or(0)));
+}
+
 // librdkafka before 2.2 rests for up to a second when its queue is full, so the queue holds a
 // second's work. Fetches are small because their size counts before decompression.
 Properties defaults_beside(const Properties& given) {
@@ -76,6 +91,7 @@ Properties defaults_beside(const Properties& given) {
   if (protocol == given.end() || strcasecmp(protocol->second.c_str(), "consumer") != 0) {
     defaults.insert({{"session.timeout.ms", "10000"},
                      {"heartbeat.interval.ms", "1000"},
+                     {"max.poll.interval.ms", longest_rebalance_ms(given)},
                      {"partition.assignment.strategy", "roundrobin"}});
   }
   return defaults;
@@ -152,6 +168,11 @@ std::optional<Message> GroupConsumer::poll(std::chrono::milliseconds timeout) {
   std::optional<Message> message = read_message(*message_);
   if (message) {
     return message;
+  }
+  // No fault of Kafka's, and librdkafka rejoins by itself.
+  if (message_->err == RD_KAFKA_RESP_ERR__MAX_POLL_EXCEEDED) {
+    log::warn("a batch took longer than max.poll.interval.ms; joining the group again");
+    return std::nullopt;
   }
   const std::string reason = rd_kafka_message_errstr(message_.get());
   // Only a new assignment moves a partition that has lost its position.

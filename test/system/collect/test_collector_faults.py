@@ -7,12 +7,18 @@ import socket
 import pytest
 
 from harness import wait_until
-from harness.collector import foreign_event, publish
+from harness.collector import STORE_OWNER, foreign_event, publish
+from harness.sizes import FULL_SIZE
 from harness.tools import new_librdkafka
 
 LEADER = "tupletrail_collector_leader"
 PARTITIONS = "tupletrail_collector_partitions"
 LAG = "tupletrail_collector_lag_records"
+HOLD_UP_THE_SLOW = """
+    CREATE FUNCTION hold_up() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+    CREATE TRIGGER hold_up BEFORE INSERT ON trail.offsets
+        WHEN (current_setting('test.slow', true) = 'on') EXECUTE FUNCTION hold_up()"""
 
 
 def in_parts(event, count):
@@ -176,6 +182,41 @@ def test_a_frozen_leader_is_replaced(store, kafka, topic, make_collector):
     first.wait_until(lambda: first.metric(LEADER) == 0, "the old leader to stand down")
     wait_until(lambda: first.metric(PARTITIONS) == second.metric(PARTITIONS) == 2, "its return")
     assert store.value("SELECT count(*) FROM trail.events") == 4
+
+
+@pytest.mark.large
+def test_a_member_that_does_not_rejoin_holds_up_the_others_for_a_minute(
+    store, kafka, topic, make_collector
+):
+    publish(kafka, topic, [foreign_event()])
+    limit = {} if FULL_SIZE else {"kafka": {"properties": {"max.poll.interval.ms": 6000}}}
+    slow, other = make_collector(limit), make_collector(limit)
+    slow.configure({"store": {"postgres": store.dsn(user=STORE_OWNER, options="-c test.slow=on")}})
+    slow.start()
+    slow.wait_stored()
+    store.execute(HOLD_UP_THE_SLOW)
+    with store.connect() as session:
+        session.execute("SELECT pg_advisory_lock(1)")
+        publish(kafka, topic, [foreign_event()])
+        slow.wait_for("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+        other.start()
+        publish(kafka, topic, [foreign_event()])
+        other.wait_stored()
+
+    slow.wait_for_log("a batch took longer than max.poll.interval.ms")
+    slow.wait_until(lambda: 0 < slow.metric(PARTITIONS) < 3, "a share of the partitions")
+    for partition in range(3):
+        publish(kafka, topic, [foreign_event()], partition)
+    slow.wait_stored()
+    assert store.value("SELECT count(*) FROM trail.events") == 6
+    assert slow.metric("tupletrail_collector_errors_total") == 0
+
+
+def test_a_session_timeout_may_be_longer_than_a_minute(kafka, topic, make_collector):
+    publish(kafka, topic, [foreign_event()])
+    collector = make_collector({"kafka": {"properties": {"session.timeout.ms": 90_000}}})
+    collector.start()
+    collector.wait_for("SELECT count(*) = 1 FROM trail.events")
 
 
 def test_instances_share_partitions_under_the_new_group_protocol(
