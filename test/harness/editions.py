@@ -49,7 +49,10 @@ def let_owner_act_for_every_role(database: Database) -> None:
                     AND NOT pg_has_role('{TRAIL_OWNER}', oid, 'USAGE')
                     AND (rolsuper OR NOT pg_has_role(oid, '{TRAIL_OWNER}', 'MEMBER'))
                 LOOP
-                    EXECUTE format('GRANT %s TO {TRAIL_OWNER}', owner);
+                    BEGIN
+                        EXECUTE format('GRANT %s TO {TRAIL_OWNER}', owner);
+                    EXCEPTION WHEN unique_violation THEN  -- another session was quicker
+                    END;
                 END LOOP;
             END $$;
             CREATE EVENT TRIGGER join_owners ON ddl_command_start

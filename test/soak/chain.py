@@ -51,6 +51,7 @@ class Chain:
         self.server = Server({"source": source, "store": self._store_config, **QUICK_HEALTH})
         stack.enter_context(self.server)
         self.recover()
+        self.wait_mirrored_so_far()  # a new mirror is healthy before it has its columns
 
     def _start_store(self) -> None:
         # What it acknowledges may be lost in a crash, as after a failover.
